@@ -1,0 +1,1 @@
+"""What a case is: its model, its meaning, its limits and its file format."""

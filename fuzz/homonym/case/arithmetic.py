@@ -1,0 +1,188 @@
+"""The operations that round, on legal intervals. Operands have one dtype and one rank."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from homonym.case import legal
+from homonym.case.legal import PRECISION, Array, Licence, Trail, Value
+from homonym.case.model import DType
+from homonym.errors import BadInput
+
+TRANSCENDENTAL_ULPS = 16
+TF32_PRECISION = 11
+
+
+def add(a: Value, b: Value, licence: Licence) -> Value:
+    lo = a.lo + b.lo
+    hi = lo if a.lo is a.hi and b.lo is b.hi else a.hi + b.hi
+    return _finish(a, b, lo, hi, _sum_trail, licence)
+
+
+def negate(a: Value) -> Value:
+    lo = -a.hi
+    hi = lo if a.lo is a.hi else -a.lo
+    return replace(a, lo=lo, hi=hi) if a.is_float else legal.integers(a.dtype, lo, hi)
+
+
+def multiply(a: Value, b: Value, licence: Licence) -> Value:
+    lo, hi = _corners(np.multiply, a, b)
+    return _finish(a, b, lo, hi, _product_trail, licence, may_skip=Licence.FMA in licence)
+
+
+def divide(a: Value, b: Value, licence: Licence) -> Value:
+    unsafe = (b.lo <= 0) & (b.hi >= 0)
+    if unsafe.any() and not (a.shape or b.shape):
+        raise BadInput("a scalar divisor may be zero")
+    lo, hi = _corners(np.divide, a, b)
+    if unsafe.any():
+        lo = np.where(unsafe, np.nan, lo)
+    quotient = Value(a.dtype, lo, hi, a.signed_zeros)
+    if not licence & (Licence.RECIPROCAL | Licence.REASSOCIATE):
+        return legal.rounded(quotient, licence)
+    trail = _product_trail(a.behind(), _reciprocal_trail(b))
+    quotient = legal.regrouped(replace(quotient, trail=trail), trail)
+    return legal.rounded(quotient, licence, may_skip=Licence.FMA in licence)
+
+
+def convert(a: Value, dtype: DType, licence: Licence) -> Value:
+    if dtype not in PRECISION:
+        return legal.integers(dtype, a.lo, a.hi)
+    # The trail goes on, because a compiler that drops this conversion can regroup across it.
+    return legal.rounded(replace(a, dtype=dtype), licence)
+
+
+def monotone(function: Callable[[Array], Array], a: Value, licence: Licence) -> Value:
+    """A rising transcendental function, good to TRANSCENDENTAL_ULPS in at least float32."""
+    if Licence.REASSOCIATE in licence:  # exp(a) * exp(b) may round a + b instead.
+        a = legal.widened(a, a.magnitude * 2.0 ** (1 - PRECISION[a.dtype]))
+    lo = np.where(np.isfinite(a.lo), function(a.lo), np.nan)
+    hi = function(a.hi)
+    error = TRANSCENDENTAL_ULPS * 2.0 ** (1 - _accumulator(a.dtype))
+    tiny = legal.TINY[a.dtype]
+    result = Value(a.dtype, lo - abs(lo) * error - tiny, hi + abs(hi) * error + tiny, False)
+    return legal.rounded(result, licence)
+
+
+def total(a: Value, axis: int, licence: Licence) -> Value:
+    lo, hi = a.lo.sum(axis), a.hi.sum(axis)
+    if not a.is_float:
+        legal.integers(a.dtype, a.magnitude.sum(axis), lo)
+        return legal.integers(a.dtype, lo, hi)
+    terms, before = a.lo.shape[axis], a.behind()
+    trail = replace(before, size=before.size.sum(axis), ceiling=before.ceiling * terms)
+    return _accumulated(Value(a.dtype, lo, hi), trail, terms, licence)
+
+
+def matmul(a: Value, b: Value, licence: Licence) -> Value:
+    """The product of two stacks of matrices."""
+    left, right = a.behind(), b.behind()
+    terms = min(np.count_nonzero(left.size, -1).max(), np.count_nonzero(right.size, -2).max())
+    trail = _product_trail(left, right, np.matmul)
+    trail = replace(trail, ceiling=trail.ceiling * max(int(terms), 1), roundings=trail.roundings - 1)
+    if a.pinned and b.pinned:
+        product = a.lo @ b.lo
+        result = Value(a.dtype, product, product)
+    else:
+        mid_a, mid_b = a.lo / 2 + a.hi / 2, b.lo / 2 + b.hi / 2
+        far_a, far_b = a.hi / 2 - a.lo / 2, b.hi / 2 - b.lo / 2
+        middle, radius = mid_a @ mid_b, abs(mid_a) @ far_b + far_a @ b.magnitude
+        result = Value(a.dtype, middle - radius, middle + radius)
+    if not a.is_float:
+        legal.integers(a.dtype, trail.size, trail.size)
+        return legal.integers(a.dtype, result.lo, result.hi)
+    if Licence.TF32 in licence and a.dtype == "float32":
+        # Either operand may be truncated, which errs by a whole last place.
+        error = 2 * 2.0 ** (1 - TF32_PRECISION)
+        if not all(legal.exact_in(t, TF32_PRECISION, a.dtype).all() for t in (left, right)):
+            result = legal.widened(result, trail.size * error * (1 + error))
+        precision = min(trail.precision, TF32_PRECISION)
+        trail = replace(trail, error=trail.error + error, precision=precision)
+    return _accumulated(result, trail, a.lo.shape[-1], licence)
+
+
+def _accumulator(dtype: DType) -> int:
+    return max(PRECISION[dtype], PRECISION["float32"])
+
+
+def _accumulated(exact: Value, trail: Trail, terms: int, licence: Licence) -> Value:
+    """Allow for summing `terms` terms in any order, in at least float32."""
+    precision = _accumulator(exact.dtype)
+    # The second term is for the float64 sums that produced `exact`.
+    error = terms * 2.0**-precision + (terms + 4) * 2.0**-53
+    exact = legal.widened(exact, legal.error_bound(trail, error, 2 * terms, precision, exact.dtype))
+    trail = replace(trail, roundings=trail.roundings + 1, error=trail.error + error)
+    if trail.roundings > 1:
+        exact = legal.regrouped(exact, trail)
+    return legal.rounded(replace(exact, signed_zeros=False, trail=trail), licence)
+
+
+def _finish(
+    a: Value,
+    b: Value,
+    lo: Array,
+    hi: Array,
+    join: Callable[[Trail, Trail], Trail],
+    licence: Licence,
+    may_skip: bool = False,
+) -> Value:
+    if not a.is_float:
+        return legal.integers(a.dtype, lo, hi)
+    result = Value(a.dtype, lo, hi, a.signed_zeros and b.signed_zeros)
+    if licence & (Licence.FMA | Licence.WIDER | Licence.REASSOCIATE):
+        trail = join(a.behind(), b.behind())
+        # float64 rounded `lo` and `hi`, and a wider or fused operation would not have.
+        inexact = ~legal.exact_in(trail, PRECISION["float64"], "float64")
+        result = legal.widened(replace(result, trail=trail), np.where(inexact, 5e-324, 0.0))
+        if trail.roundings > 1:
+            result = legal.regrouped(result, trail)
+    return legal.rounded(result, licence, may_skip=may_skip)
+
+
+def _corners(op: np.ufunc, a: Value, b: Value) -> tuple[Array, Array]:
+    if a.pinned and b.pinned:
+        point = op(a.lo, b.lo)
+        return point, point
+    corners = [op(x, y) for x in (a.lo, a.hi) for y in (b.lo, b.hi)]
+    return np.minimum.reduce(corners), np.maximum.reduce(corners)
+
+
+def _sum_trail(a: Trail, b: Trail) -> Trail:
+    return Trail(
+        size=a.size + b.size,
+        quantum=min(a.quantum, b.quantum),
+        floor=min(a.floor, b.floor),
+        ceiling=a.ceiling + b.ceiling,
+        roundings=a.roundings + b.roundings + 1,
+        error=a.error + b.error,
+        precision=min(a.precision, b.precision),
+    )
+
+
+def _product_trail(a: Trail, b: Trail, times: np.ufunc = np.multiply) -> Trail:
+    return Trail(
+        size=times(a.size, b.size),
+        quantum=a.quantum * b.quantum,
+        floor=a.floor * b.floor,
+        ceiling=a.ceiling * b.ceiling,
+        roundings=a.roundings + b.roundings + 1,
+        error=a.error + b.error,
+        precision=min(a.precision, b.precision),
+    )
+
+
+def _reciprocal_trail(b: Value) -> Trail:
+    behind = b.behind()
+    size = 1 / np.minimum(abs(b.lo), abs(b.hi))
+    largest = float(size.max(where=np.isfinite(size), initial=1.0))
+    exact = b.pinned and not behind.roundings and bool((np.frexp(size)[0] == 0.5).all())
+    quantum = float(size.min()) if exact else 0.0
+    return replace(
+        behind,
+        size=size,
+        quantum=quantum,
+        floor=min(quantum, 1.0),
+        ceiling=behind.ceiling * largest,
+        roundings=behind.roundings + 1,
+    )

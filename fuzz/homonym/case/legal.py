@@ -1,0 +1,205 @@
+"""Legal intervals: for each element, every value that a correct compiler may produce.
+
+Invariants:
+- `lo` and `hi` are float64 for every dtype. Integers stay below 2**53, so they are exact.
+- An element that may overflow or be NaN is (-inf, inf): anything is legal there.
+- Arrays have one more leading axis than the value's shape. It has length 1 except under `vmap`.
+"""
+
+import enum
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from homonym.case.model import DType, Tensor
+from homonym.errors import BadInput
+
+Array = NDArray[np.float64]
+
+
+class Licence(enum.Flag):
+    """What a compiler may do to floating point.
+
+    Every compiler may sum a matmul or a reduction in any order, and may choose NaN payloads.
+    """
+
+    NONE = 0
+    FMA = enum.auto()
+    WIDER = enum.auto()
+    TF32 = enum.auto()
+    RECIPROCAL = enum.auto()
+    REASSOCIATE = enum.auto()
+    FLUSH_TO_ZERO = enum.auto()
+    ZERO_SIGN = enum.auto()
+
+
+PRECISION: dict[DType, int] = {"bfloat16": 8, "float32": 24, "float64": 53}
+TINY: dict[DType, float] = {"bfloat16": 2.0**-126, "float32": 2.0**-126, "float64": 2.0**-1022}
+INT_LIMIT: dict[DType, float] = {"bool": 2, "int32": 2.0**31, "int64": 2.0**53}
+
+
+@dataclass(frozen=True)
+class Trail:
+    """Bounds on the sums and products behind a value that hold however they are regrouped."""
+
+    size: Array  # The same expression over absolute values.
+    quantum: float  # Every term is a multiple of this power of two; 0 if there is none.
+    floor: float  # No partial product is a finer multiple than this.
+    ceiling: float  # No partial sum or product is larger.
+    roundings: float = 0  # Roundings to the value's own dtype.
+    error: float = 0  # Relative error from accumulators and TF32.
+    precision: int = 53  # The fewest bits that a partial result may be squeezed through.
+
+
+@dataclass(frozen=True)
+class Value:
+    dtype: DType
+    lo: Array
+    hi: Array
+    signed_zeros: bool = True  # Whether a zero must have the sign that `lo` has.
+    trail: Trail | None = None  # Kept only under Licence.REASSOCIATE.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.lo.shape[1:]
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype in PRECISION
+
+    @property
+    def pinned(self) -> bool:
+        """Whether each element has one legal value."""
+        return self.lo is self.hi or bool((self.lo == self.hi).all())
+
+    @property
+    def magnitude(self) -> Array:
+        return abs(self.lo) if self.lo is self.hi else np.maximum(abs(self.lo), abs(self.hi))
+
+    def behind(self) -> Trail:
+        """The value's trail; for a leaf of the expression, one that starts here."""
+        if self.trail:
+            return self.trail
+        size = self.magnitude
+        quantum = _quantum(self.lo) if self.pinned else 0.0
+        largest = size.max(where=np.isfinite(size), initial=1.0)
+        return Trail(size, quantum, min(quantum, 1.0), float(largest))
+
+
+def load(tensor: Tensor, licence: Licence = Licence.NONE) -> Value:
+    data = np.array(tensor.data, dtype=np.float64)
+    data = nearest(data, tensor.dtype) if tensor.dtype in PRECISION else data + 0.0
+    data = np.resize(data, (1, *tensor.shape))
+    value = Value(tensor.dtype, data, data)
+    return _flushed(value) if value.is_float and Licence.FLUSH_TO_ZERO in licence else value
+
+
+def nearest(exact: Array, dtype: DType) -> Array:
+    """Round to `dtype` in one step, ties to even."""
+    if dtype == "float64":
+        return exact
+    if dtype == "bfloat16":
+        unit = np.ldexp(1.0, np.maximum(np.frexp(exact)[1], -125) - PRECISION[dtype])
+        exact = np.rint(exact / unit) * unit
+    with np.errstate(over="ignore"):
+        return exact.astype(np.float32).astype(np.float64)
+
+
+def integers(dtype: DType, lo: Array, hi: Array) -> Value:
+    if not max(-lo.min(), hi.max()) < INT_LIMIT[dtype]:
+        raise BadInput(f"{dtype} arithmetic overflows")
+    low = lo + 0.0  # Integers have no negative zero.
+    return Value(dtype, low, low if lo is hi else hi + 0.0)
+
+
+def rounded(exact: Value, licence: Licence, *, may_skip: bool = False) -> Value:
+    """Round the exact result of an operation. With `may_skip`, the compiler need not."""
+    may_skip = may_skip or Licence.WIDER in licence
+    lows = _roundings(exact.lo, exact.dtype, may_skip)
+    highs = lows if exact.lo is exact.hi else _roundings(exact.hi, exact.dtype, may_skip)
+    lo = lows[0] if len(lows) == 1 else np.minimum.reduce(lows)
+    hi = highs[0] if len(highs) == 1 else np.maximum.reduce(highs)
+    value = bounded(replace(exact, lo=lo, hi=hi), licence)
+    return _flushed(value) if Licence.FLUSH_TO_ZERO in licence else value
+
+
+def bounded(value: Value, licence: Licence) -> Value:
+    """Restore the invariants after an operation."""
+    finite = np.isfinite(value.lo) & np.isfinite(value.hi)
+    if not finite.all():
+        lo, hi = np.where(finite, value.lo, -np.inf), np.where(finite, value.hi, np.inf)
+        value = replace(value, lo=lo, hi=hi)
+    trail = value.trail if Licence.REASSOCIATE in licence else None
+    if trail:
+        trail = replace(trail, size=np.maximum(trail.size, value.magnitude))
+    signed = value.signed_zeros and Licence.ZERO_SIGN not in licence and value.pinned
+    return Value(value.dtype, value.lo, value.hi, signed, trail)
+
+
+def stored(value: Value) -> Value:
+    """What the caller can see: however wide the intermediates were, a result has its dtype."""
+    if not value.is_float:
+        return value
+    return rounded(value, Licence.NONE)
+
+
+def exact_in(trail: Trail, precision: int, dtype: DType) -> NDArray[np.bool_]:
+    """Where every partial result fits in `precision` bits, so that no grouping rounds at all."""
+    if trail.floor < TINY[dtype]:
+        return trail.size == -1
+    return trail.size <= trail.quantum * 2.0**precision
+
+
+def widened(value: Value, slack: Array) -> Value:
+    """Move both ends out by `slack`, rounding away from the interval."""
+    if not slack.any():
+        return value
+    lo = np.where(slack == 0, value.lo, np.nextafter(value.lo - slack, -np.inf))
+    hi = np.where(slack == 0, value.hi, np.nextafter(value.hi + slack, np.inf))
+    return replace(value, lo=lo, hi=hi)
+
+
+def error_bound(trail: Trail, relative: float, steps: float, precision: int, dtype: DType) -> Array:
+    """The most that `steps` roundings, of `relative` error in all, can move a sum of products."""
+    if trail.ceiling * (1 + min(relative, 1)) * TINY[dtype] >= 1:
+        return np.full_like(trail.size, np.inf)
+    growth = relative / (1 - relative) if relative < 0.5 else math.inf
+    bound = growth * trail.size + steps * TINY[dtype] * trail.ceiling
+    return np.where(exact_in(trail, precision, dtype), 0.0, bound)
+
+
+def regrouped(value: Value, trail: Trail) -> Value:
+    """Allow for every other grouping of the sums and products in `trail`."""
+    precision = min(PRECISION[value.dtype], trail.precision)
+    relative = trail.roundings * 2.0 ** -PRECISION[value.dtype] + trail.error
+    # Both this grouping and the other one err, hence the factor of two.
+    return widened(value, error_bound(trail, 2 * relative, trail.roundings, precision, value.dtype))
+
+
+def _roundings(exact: Array, dtype: DType, may_skip: bool) -> list[Array]:
+    results = [nearest(exact, dtype)]
+    if dtype == "bfloat16":  # Hardware computes in float32, and so rounds twice.
+        single = nearest(exact, "float32")
+        results += [nearest(single, dtype), *([single] if may_skip else [])]
+    return [*results, exact] if may_skip and dtype != "float64" else results
+
+
+def _flushed(value: Value) -> Value:
+    tiny = TINY[value.dtype]
+    low, high = (value.lo > 0) & (value.lo < tiny), (value.hi < 0) & (value.hi > -tiny)
+    if not (low.any() or high.any()):
+        return value
+    lo, hi = np.where(low, 0.0, value.lo), np.where(high, 0.0, value.hi)
+    return replace(value, lo=lo, hi=hi, signed_zeros=False)
+
+
+def _quantum(data: Array) -> float:
+    """The largest power of two that divides every element."""
+    data = data[data != 0]
+    if not data.size:
+        return 1.0
+    fraction, exponent = np.frexp(data)
+    bits = np.ldexp(abs(fraction), 53).astype(np.int64)
+    return float(np.ldexp((bits & -bits).astype(np.float64), exponent - 53).min())

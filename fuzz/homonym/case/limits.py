@@ -1,0 +1,18 @@
+"""How large a case may be. docs/case-format.md lists these for users."""
+
+FILE_BYTES = 1 << 20
+JSON_DEPTH = 32
+FUNCTIONS = 512
+NODES = 2000
+PARAMS = 200
+FACTORIES = 3
+NAME_BYTES = 32  # A function's name and its factories' names end up in one file name.
+STEPS = 1024
+PROCESSES = 32
+PROCESS_DEPTH = 6
+HASH_SEEDS = 6  # Each pair of hash seed and settings keeps a fork server alive.
+CALL_DEPTH = 16
+RANK = 4
+ELEMENTS = 1 << 21
+OPERATIONS = 50_000
+WORK = 1 << 27  # Elements computed in all, which bounds the reference's time.

@@ -1,0 +1,160 @@
+"""A case is a program and a history: immutable data that means the same on every machine.
+
+Definitions carry no types. A function takes the types of the values that reach it, as it does in
+the compilers under test, so one factory can close over `1`, `1.0` and `True`.
+
+An *id* refers to something inside the case. A *name* is what the compiler sees, and may repeat.
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+DType = Literal["bool", "int32", "int64", "bfloat16", "float32", "float64"]
+Kind = Literal["jit", "plain", "fused"]
+MAIN = "main"
+
+
+class Data(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The base of everything in a case."""
+
+
+class Tensor(Data, tag="tensor"):
+    """A scalar or an array. `data` repeats, in row-major order, until it fills `shape`."""
+
+    dtype: DType
+    data: tuple[bool | int | float, ...]
+    shape: tuple[int, ...] = ()
+
+
+class Tuple(Data, tag="tuple"):
+    """A captured tuple."""
+
+    items: tuple[Tensor, ...]
+
+
+class Ref(Data, tag="ref"):
+    """A captured function: one that was made earlier, or one that needs no factory."""
+
+    id: str
+
+
+Capture = Tensor | Tuple | Ref
+
+
+class Node(Data):
+    """One operation. `ops.OPS` and `reference.CALLS` say which fields each op takes."""
+
+    id: str
+    op: str
+    args: tuple[str, ...] = ()
+    callees: tuple[str, ...] = ()
+    ints: tuple[int, ...] = ()
+    dtype: DType | None = None
+    value: Tensor | None = None
+
+
+class Factory(Data):
+    """One enclosing function, whose parameters the inner function captures."""
+
+    name: str
+    captures: tuple[str, ...] = ()
+
+
+class Function(Data, tag="function"):
+    """A function inside zero or more factories, outermost first."""
+
+    id: str
+    name: str
+    params: tuple[str, ...]
+    body: tuple[Node, ...]
+    results: tuple[str, ...]
+    factories: tuple[Factory, ...] = ()
+    kind: Kind = "jit"
+    cached: bool = False
+    options: tuple[str, ...] = ()
+
+    @property
+    def captures(self) -> tuple[str, ...]:
+        return tuple(capture for factory in self.factories for capture in factory.captures)
+
+
+class Make(Data, tag="make"):
+    """Call a function's factories. In a module it runs on import; in a history it is a step."""
+
+    id: str
+    function: str
+    captures: tuple[Capture, ...] = ()
+
+
+class Call(Data, tag="call"):
+    """Call a function, and check what it returns."""
+
+    callee: str
+    args: tuple[Tensor, ...] = ()
+
+
+class Process(Data, tag="process"):
+    """A process. As a step, it runs to its end while its parent waits.
+
+    A fork sees all that its parent had made. Either kind is sent pickled copies of `receives`.
+    """
+
+    steps: tuple["Make | Call | Process", ...]
+    start: Literal["fresh", "fork"] = "fresh"
+    hash_seed: int = 0
+    settings: tuple[str, ...] = ()
+    receives: tuple[str, ...] = ()
+
+
+Step = Make | Call | Process
+
+
+class Module(Data):
+    """A source file. `main` is the script itself; it comes last and imports the others."""
+
+    name: str
+    items: tuple[Function | Make, ...]
+
+
+class Case(Data):
+    """A program and a history, the target they are for, and the remedies they run under."""
+
+    target: str
+    program: tuple[Module, ...]
+    history: Process
+    remedies: tuple[str, ...] = ()
+
+    @property
+    def functions(self) -> dict[str, Function]:
+        items = (item for module in self.program for item in module.items)
+        return {item.id: item for item in items if isinstance(item, Function)}
+
+    @property
+    def steps(self) -> list[Step]:
+        """Every step in the order it starts. Its position here is its *number*.
+
+        Step 0 is the root process, and a process is known by the number of its own step.
+        """
+        return list(walk(self.history))
+
+    @property
+    def makes(self) -> list[Make]:
+        items = (item for module in self.program for item in module.items)
+        return [make for make in (*items, *self.steps) if isinstance(make, Make)]
+
+
+def walk(step: Step) -> Iterator[Step]:
+    yield step
+    if isinstance(step, Process):
+        for inner in step.steps:
+            yield from walk(inner)
+
+
+def numbered(process: Process, number: int) -> Iterator[tuple[int, Step]]:
+    """The direct steps of process `number`, each with its own number."""
+    number += 1
+    for step in process.steps:
+        yield number, step
+        number += sum(1 for _ in walk(step))

@@ -1,0 +1,200 @@
+"""Whether a case is well formed. Types and undefined behaviour are the reference's to check."""
+
+import math
+import re
+from collections.abc import Iterable, Set
+
+import numpy as np
+
+from homonym.case import legal, limits, ops
+from homonym.case.model import (
+    MAIN,
+    Call,
+    Case,
+    Function,
+    Make,
+    Node,
+    Process,
+    Ref,
+    Tensor,
+    numbered,
+)
+from homonym.case.reference import CALLS
+from homonym.errors import BadInput
+
+# Ids go into rendered source as they are. No keyword, builtin or helper has this form.
+ID = re.compile(r"[a-z][0-9]{0,6}")
+FACTORY_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+LIBRARY_NAME = re.compile(r"lib(_[0-9]{1,3})?")
+
+
+def validate(case: Case) -> None:
+    """Raise BadInput, naming the place and the cause, unless `case` is well formed."""
+    names = [module.name for module in case.program]
+    _need(names[-1:] == [MAIN], f"the last module must be {MAIN!r}")
+    for name in names[:-1]:
+        _need(LIBRARY_NAME.fullmatch(name), f"module {name[:40]!r} must be named lib or lib_N")
+    _need(len(set(names)) == len(names), "two modules have one name")
+    items = [item for module in case.program for item in module.items]
+    steps = case.steps
+    processes = [step for step in steps if isinstance(step, Process)]
+    _at_most(len(items), limits.FUNCTIONS, "definitions")
+    _at_most(len(steps), limits.STEPS, "steps")
+    _at_most(len(processes), limits.PROCESSES, "processes")
+    starts = {(p.hash_seed, p.settings) for p in processes if p.start == "fresh"}
+    _at_most(len(starts), limits.HASH_SEEDS, "pairs of hash seed and settings")
+    _need(any(isinstance(step, Call) for step in steps), "the history calls nothing")
+    _need(case.history.start == "fresh", "the root process must start fresh")
+    all_ids = _ids([item.id for item in (*items, *steps) if isinstance(item, Function | Make)])
+    functions: dict[str, Function] = {}
+    callable_ids: set[str] = set()
+    for item in items:
+        if isinstance(item, Make):
+            _make(item, functions, callable_ids)
+        else:
+            _function(item, callable_ids, all_ids)
+            functions[item.id] = item
+        if isinstance(item, Make) or not item.factories:
+            callable_ids.add(item.id)
+    _process(case.history, 0, functions, callable_ids, set(), depth=0)
+
+
+def _need(condition: object, problem: str) -> None:
+    if not condition:
+        raise BadInput(problem)
+
+
+def _at_most(count: int, limit: int, what: str) -> None:
+    _need(count <= limit, f"{count} {what} is over the limit of {limit}")
+
+
+def _ids(ids: Iterable[str], taken: Set[str] = frozenset()) -> set[str]:
+    seen: set[str] = set()
+    for id_ in ids:
+        _need(ID.fullmatch(id_), f"id {id_[:40]!r} must be a lower-case letter and up to 6 digits")
+        _need(id_ not in seen and id_ not in taken, f"id {id_} is defined twice")
+        seen.add(id_)
+    return seen
+
+
+def _defined(id_: str, scope: Set[str], where: str) -> None:
+    if id_ not in scope:
+        raise BadInput(f"{where}: {id_[:40]!r} is not defined here")
+
+
+def _tensor(tensor: Tensor, where: str) -> None:
+    _at_most(len(tensor.shape), limits.RANK, f"axes in {where}")
+    _need(all(size > 0 for size in tensor.shape), f"{where}: sizes must be positive")
+    size = math.prod(min(size, limits.ELEMENTS + 1) for size in tensor.shape)
+    _need(size <= limits.ELEMENTS, f"{where}: a tensor has more than {limits.ELEMENTS} elements")
+    _need(0 < len(tensor.data) <= size, f"{where}: a tensor needs from 1 to {size} values")
+    for item in tensor.data:
+        if isinstance(item, bool) or tensor.dtype == "bool":
+            fits = isinstance(item, bool) and tensor.dtype == "bool"
+        elif tensor.dtype in legal.INT_LIMIT:
+            fits = abs(item) < legal.INT_LIMIT[tensor.dtype] and item == int(item)
+        else:
+            fits = abs(item) <= (1.7976931348623157e308 if tensor.dtype == "float64" else 3.4028e38)
+        if not fits:
+            raise BadInput(f"{where}: {str(item)[:40]} is not a valid {tensor.dtype}")
+    if tensor.dtype == "bfloat16":
+        data = np.array(tensor.data, dtype=np.float64)
+        _need((legal.nearest(data, "bfloat16") == data).all(), f"{where}: not exact in bfloat16")
+
+
+def _function(function: Function, callable_ids: Set[str], all_ids: Set[str]) -> None:
+    where = f"function {function.id}"
+    _at_most(len(function.body), limits.NODES, f"nodes in {where}")
+    _at_most(len(function.factories), limits.FACTORIES, f"factories around {where}")
+    for count in map(len, (function.params, function.captures, function.results)):
+        _at_most(count, limits.PARAMS, f"parameters, captures or results of {where}")
+    for name in (function.name, *(factory.name for factory in function.factories)):
+        # Compilers put names into file names, so a name must not be a path.
+        plain = name.isprintable() and not set(name) & set("/\\")
+        _need(plain, f"{where}: name {name[:40]!r} has a slash or an unprintable character")
+        _need(0 < len(name.encode()) <= limits.NAME_BYTES, f"{where}: a name is empty or too long")
+    for factory in function.factories:
+        _need(FACTORY_NAME.fullmatch(factory.name), f"{where}: {factory.name!r} is no identifier")
+    _ids((*function.captures, *function.params, *(node.id for node in function.body)), all_ids)
+    scope = {*function.captures, *function.params}
+    callees = {*function.captures, *callable_ids}
+    for node in function.body:
+        here = f"{where}, {node.id}"
+        _node(node, here)
+        for arg in node.args:
+            _defined(arg, scope, here)
+        for callee in node.callees:
+            _defined(callee, callees, here)
+        scope.add(node.id)
+    _need(function.results, f"{where} returns nothing")
+    for result in function.results:
+        _defined(result, scope, where)
+    used = {*function.results, *(u for n in function.body for u in (*n.args, *n.callees))}
+    for local in (*function.captures, *(node.id for node in function.body)):
+        _need(local in used, f"{where}: {local} is never used")
+
+
+def _node(node: Node, where: str) -> None:
+    ints: int | None
+    if node.op in CALLS:
+        ints = int(node.op == "loop")
+        _need(node.args or node.op in ("call", "call_symbol"), f"{where}: {node.op} needs args")
+        _need(node.op != "loop" or 0 not in node.ints, f"{where}: a loop must run at least once")
+    else:
+        _need(node.op in ops.OPS or node.op == "item", f"{where}: unknown op {node.op[:40]!r}")
+        arity, ints = (1, 1) if node.op == "item" else (ops.OPS[node.op].arity, ops.OPS[node.op].ints)
+        _need(len(node.args) == arity, f"{where}: {node.op} takes {arity} args")
+    callees = CALLS.get(node.op, 0)
+    _need(len(node.callees) == callees, f"{where}: {node.op} takes {callees} callees")
+    _need(ints in (None, len(node.ints)), f"{where}: {node.op} takes {ints} ints")
+    _need(all(0 <= i <= limits.ELEMENTS for i in node.ints), f"{where}: ints are out of range")
+    _need((node.dtype is None) != (node.op == "convert"), f"{where}: dtype goes with convert")
+    _need((node.value is None) != (node.op == "const"), f"{where}: value goes with const")
+    if node.value:
+        _tensor(node.value, where)
+
+
+def _make(make: Make, functions: dict[str, Function], visible: Set[str]) -> None:
+    where = f"make {make.id}"
+    _defined(make.function, functions.keys(), where)
+    function = functions[make.function]
+    _need(function.factories, f"{where}: {function.id} has no factory")
+    count = len(function.captures)
+    _need(len(make.captures) == count, f"{where}: {function.id} takes {count} captures")
+    for capture in make.captures:
+        if isinstance(capture, Ref):
+            _defined(capture.id, visible, where)
+        else:
+            tensors = (capture,) if isinstance(capture, Tensor) else capture.items
+            _need(0 < len(tensors) <= limits.PARAMS, f"{where}: a tuple is empty or too long")
+            for tensor in tensors:
+                _tensor(tensor, where)
+
+
+def _process(
+    process: Process,
+    number: int,
+    functions: dict[str, Function],
+    module_level: Set[str],
+    parent_made: Set[str],
+    depth: int,
+) -> None:
+    where = f"step {number}"
+    _at_most(depth, limits.PROCESS_DEPTH, "levels of processes")
+    _need(0 <= process.hash_seed < 2**32, f"{where}: a hash seed is from 0 to 4294967295")
+    inherits = process.start == "fork"
+    own = process.hash_seed or process.settings
+    _need(not (inherits and own), f"{where}: a fork inherits its hash seed and settings")
+    for sent in _ids(process.receives):
+        _defined(sent, parent_made, where)
+    made = {*process.receives, *(parent_made if inherits else ())}
+    for inner, step in numbered(process, number):
+        if isinstance(step, Make):
+            _make(step, functions, made | module_level)
+            made.add(step.id)
+        elif isinstance(step, Call):
+            _defined(step.callee, made | module_level, f"step {inner}")
+            for arg in step.args:
+                _tensor(arg, f"step {inner}")
+        else:
+            _process(step, inner, functions, module_level, made, depth + 1)

@@ -1,0 +1,13 @@
+"""The errors that Homonym explains to its user."""
+
+
+class HomonymError(Exception):
+    """The base of every error that Homonym raises on purpose."""
+
+
+class BadInput(HomonymError, ValueError):
+    """A file, case or option is wrong. Exit status 2."""
+
+
+class CannotCheck(HomonymError):
+    """A toolchain is missing or broken, so there is no verdict either way. Exit status 3."""

@@ -1,0 +1,68 @@
+"""Whole cases: as a strategy, and as a seeded stream."""
+
+import random
+from collections.abc import Callable
+
+from hypothesis import HealthCheck, given, reject, settings
+from hypothesis import strategies as st
+
+from homonym.case.edit import prune
+from homonym.case.model import Case
+from homonym.case.validate import validate
+from homonym.errors import BadInput
+from homonym.generate.choices import Choices
+from homonym.generate.closures import closures
+from homonym.generate.draft import Draft
+from homonym.generate.histories import history
+from homonym.targets.interface import Target
+
+FAMILIES: dict[str, Callable[[Draft], None]] = {"closures": closures}
+_BUFFER_BYTES = 8192
+_ATTEMPTS = 200
+
+
+@st.composite
+def drafts(draw: st.DrawFn, target: Target) -> Case:
+    """Well-formed cases, a few of which overflow an integer or pass a limit."""
+    draft = Draft(Choices(draw), target.profile)
+    FAMILIES[draft.choose.weighted(target.profile.families)](draft)
+    root = history(draft)
+    return prune(Case(target.name, draft.program(), root))
+
+
+@st.composite
+def cases(draw: st.DrawFn, target: Target) -> Case:
+    case = draw(drafts(target))
+    try:
+        validate(case)
+        target.interpret(case)
+    except BadInput:
+        reject()
+    return case
+
+
+class Stream:
+    """Case `index` depends only on the seed and the index.
+
+    Each is drawn from its own random buffer. Under `@given`, Hypothesis would mutate earlier
+    examples, and three quarters of them would be duplicates once dead code is gone.
+    """
+
+    def __init__(self, target: Target, seed: int) -> None:
+        self._key = f"{target.name} {seed}"
+        self._drawn: list[Case] = []
+
+        @settings(database=None, deadline=None, suppress_health_check=list(HealthCheck))
+        @given(cases(target))
+        def keep(case: Case) -> None:
+            self._drawn.append(case)
+
+        self._draw_from = keep.hypothesis.fuzz_one_input  # type: ignore[attr-defined]
+
+    def case(self, index: int) -> Case:
+        source = random.Random(f"{self._key} {index}")
+        for _ in range(_ATTEMPTS):
+            self._draw_from(source.randbytes(_BUFFER_BYTES))
+            if self._drawn:
+                return self._drawn.pop()
+        raise RuntimeError(f"no valid case in {_ATTEMPTS} attempts")

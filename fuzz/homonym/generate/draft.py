@@ -1,0 +1,91 @@
+"""A program under construction, and the functions that a history may make from it."""
+
+from dataclasses import dataclass, field
+
+from homonym.case.model import MAIN, DType, Function, Make, Module, Node, Ref, Tensor, Tuple
+from homonym.generate.choices import Choices
+from homonym.targets.profile import Profile
+
+
+@dataclass(eq=False)
+class Recipe:
+    """How to make one function, and the arguments to call it with."""
+
+    function: Function
+    captures: tuple["Tensor | Tuple | Recipe", ...] = ()
+    inputs: list[tuple[Tensor, ...]] = field(default_factory=list)
+    global_id: str | None = None  # Set if the program makes it on import.
+
+    @property
+    def callees(self) -> list["Recipe"]:
+        return [capture for capture in self.captures if isinstance(capture, Recipe)]
+
+    @property
+    def portable(self) -> bool:
+        """Whether it means the same in any process. One that holds a symbol does not."""
+        binds = any(node.op == "call_symbol" for node in self.function.body)
+        return not binds and all(callee.portable for callee in self.callees)
+
+    def make(self, id_: str, callee_ids: dict["Recipe", str]) -> Make:
+        captures = (Ref(callee_ids[c]) if isinstance(c, Recipe) else c for c in self.captures)
+        return Make(id_, self.function.id, tuple(captures))
+
+
+class Draft:
+    def __init__(self, choose: Choices, profile: Profile) -> None:
+        self.choose, self.profile = choose, profile
+        self.items: list[Function | Make] = []
+        self.entries: list[Recipe] = []  # What a history may call.
+
+    def options(self, groups: tuple[tuple[str, ...], ...], probability: float) -> tuple[str, ...]:
+        """At most one of each group. A case sticks to a few groups, so that they meet."""
+        choose = self.choose
+        return tuple(
+            choose.pick(group) for group in groups if choose.uses(group[0], probability, here=0.6)
+        )
+
+    def cached(self) -> bool:
+        return self.profile.caches and self.choose.uses("cache", 0.75, here=0.8)
+
+    def make_global(self, recipe: Recipe) -> str:
+        if recipe.global_id is None:
+            callee_ids = {callee: self.make_global(callee) for callee in recipe.callees}
+            recipe.global_id = self.choose.new_id("f")
+            self.items.append(recipe.make(recipe.global_id, callee_ids))
+        return recipe.global_id
+
+    def program(self) -> tuple[Module, ...]:
+        """The definitions so far, with some of the first ones moved into libraries."""
+        modules, items = [], self.items
+        for name in ("lib", "lib_1"):
+            if items and self.choose.uses("libraries", 0.35, here=0.7):
+                cut = self.choose.between(1, len(items))
+                modules.append(Module(name, tuple(items[:cut])))
+                items = items[cut:]
+        return (*modules, Module(MAIN, tuple(items)))
+
+
+class Body:
+    """The nodes of one function."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self._constants: dict[str, str] = {}
+
+    def add(
+        self,
+        op: str,
+        *args: str,
+        callees: tuple[str, ...] = (),
+        ints: tuple[int, ...] = (),
+        dtype: DType | None = None,
+        value: Tensor | None = None,
+    ) -> str:
+        self.nodes.append(Node(f"t{len(self.nodes) + 1}", op, args, callees, ints, dtype, value))
+        return self.nodes[-1].id
+
+    def constant(self, dtype: DType, number: float) -> str:
+        key = f"{dtype} {number!r}"
+        if key not in self._constants:
+            self._constants[key] = self.add("const", value=Tensor(dtype, (number,)))
+        return self._constants[key]

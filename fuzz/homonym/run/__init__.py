@@ -1,0 +1,1 @@
+"""Running cases: toolchains, fork servers and the worker. Workers import this package."""

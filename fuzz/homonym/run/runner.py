@@ -1,0 +1,184 @@
+"""Runs cases on one toolchain, one at a time, and judges them."""
+
+import os
+import shutil
+import socket
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+
+import msgspec
+import numpy as np
+
+from homonym.case import limits as case_limits
+from homonym.case.files import digest
+from homonym.case.model import Case, Process
+from homonym.case.reference import Meaning, leaves
+from homonym.errors import CannotCheck, HomonymError
+from homonym.run.expectations import expectations
+from homonym.run.history import run_history
+from homonym.run.server import ForkServer
+from homonym.run.toolchain import Description, Limits, Toolchain, environment
+from homonym.targets.interface import Target
+from homonym.targets.registry import target_named
+from homonym_oracles.evidence import (
+    Began,
+    Counted,
+    Defined,
+    Evidence,
+    Fault,
+    Loaded,
+    Raised,
+    Returned,
+)
+from homonym_oracles.judge import judge
+from homonym_oracles.verdict import Verdict
+
+_SERVERS = case_limits.HASH_SEEDS + 4
+
+
+class HarnessError(HomonymError):
+    """A fault of Homonym's own: neither a pass nor a finding."""
+
+
+class Skipped(HomonymError):
+    """The toolchain lacks something that this one case needs."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    meaning: Meaning
+    evidence: Evidence
+    verdicts: list[Verdict]
+
+    @property
+    def refusal(self) -> str | None:
+        """What the compiler said, if it cleanly declined some of the case."""
+        refusals = (e for e in self.evidence if isinstance(e, Raised) and e.refusal)
+        return next((f"{e.error}: {e.message}" for e in refusals), None)
+
+    def reached(self, step: int) -> bool:
+        return any(isinstance(event, Began) and event.step == step for event in self.evidence)
+
+    def counts(self) -> Counter[str]:
+        """How much was really checked."""
+        counts: Counter[str] = Counter()
+        for event in self.evidence:
+            if isinstance(event, Counted):
+                counts[event.name] += event.count
+            elif isinstance(event, Defined) and event.subject:
+                counts["symbols"] += 1
+            elif isinstance(event, Loaded):
+                counts["cache_hits"] += 1
+            elif isinstance(event, Returned):
+                values = leaves(self.meaning.results[event.step])
+                counts["calls"] += 1
+                counts["calls_bit_exact"] += all(value.pinned for value in values)
+                counts["calls_unbounded"] += all(np.isinf(value.hi).all() for value in values)
+        return counts
+
+
+class Runner:
+    """Owns a scratch folder and a small pool of fork servers. Use it in a `with` statement."""
+
+    def __init__(self, toolchain: Toolchain, limits: Limits, parent: Path | None = None) -> None:
+        self.toolchain, self.limits = toolchain, limits
+        self.scratch = Path(tempfile.mkdtemp(prefix="homonym-", dir=parent)).resolve()
+        self.runs = 0
+        self._servers: dict[tuple[str, int, tuple[str, ...]], ForkServer] = {}
+        self._descriptions: dict[str, Description] = {}
+
+    def __enter__(self) -> "Runner":
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._close_servers()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def cpu_seconds(self) -> float:
+        """Of this process and all that it has started."""
+        return sum(os.times()[:4]) + sum(s.cpu_seconds() for s in self._servers.values())
+
+    def describe(self, target: Target) -> Description:
+        """Raises CannotCheck if the toolchain cannot run the target."""
+        if target.name not in self._descriptions:
+            server = self._server(target, Process(()))
+            ours, theirs = socket.socketpair()
+            with ours, ours.makefile("rb") as lines:
+                with theirs:
+                    pid = server.start({"describe": True}, theirs)
+                answer = lines.readline()
+                server.wait(pid)
+            try:
+                found = msgspec.json.decode(answer, type=Description)
+            except msgspec.DecodeError:
+                raise CannotCheck(f"cannot inspect {target.name}: {answer.decode()}") from None
+            whole = digest((found.fingerprint, self.toolchain.preload))[:16]
+            self._descriptions[target.name] = msgspec.structs.replace(found, fingerprint=whole)
+        return self._descriptions[target.name]
+
+    def run(self, case: Case, limits: Limits | None = None) -> Outcome:
+        """Run a well-formed case. Raises BadInput if its target does not accept it."""
+        target = target_named(case.target)
+        meaning = target.interpret(case)
+        description = self.describe(target)
+        processes = {n: step for n, step in enumerate(case.steps) if isinstance(step, Process)}
+        if not description.can_send and any(p.receives for p in processes.values()):
+            raise Skipped("sending a function needs multiprocess: pip install multiprocess")
+        script = target.render(case, meaning, description.depth)
+        fresh = {n: self._server(target, p) for n, p in processes.items() if p.start == "fresh"}
+        folder = self._emptied("case")
+        for name, text in {**script.files, "repro.py": script.main}.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        self._emptied("cache")
+        self._emptied("tmp")
+        os.truncate(self.scratch / "log", 0)
+        self.runs += 1
+        try:
+            evidence = run_history(folder / "repro.py", fresh, limits or self.limits)
+        except (EOFError, OSError, msgspec.DecodeError) as error:
+            self._close_servers()
+            raise HarnessError(f"lost contact with a worker: {error!r}") from error
+        _require_sound(evidence)
+        return Outcome(case, meaning, evidence, judge(evidence, expectations(case, meaning, target)))
+
+    def _emptied(self, name: str) -> Path:
+        folder = self.scratch / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        return folder
+
+    def _server(self, target: Target, process: Process) -> ForkServer:
+        """Compilers read settings at start-up, so each server has one seed and one set of them."""
+        key = (target.name, process.hash_seed, process.settings)
+        server = self._servers.pop(key, None)
+        if server is None:
+            if len(self._servers) >= _SERVERS:
+                self._servers.pop(next(iter(self._servers))).close()
+            env = environment(target, self._emptied("tmp"))
+            env |= target.environment(str(self.scratch / "cache"), process.settings)
+            env["PYTHONHASHSEED"] = str(process.hash_seed)
+            server = ForkServer(self.toolchain, target, env, self.scratch)
+        self._servers[key] = server  # The most recently used comes last.
+        return server
+
+    def _close_servers(self) -> None:
+        while self._servers:
+            self._servers.popitem()[1].close()
+
+
+def _require_sound(evidence: Evidence) -> None:
+    for event in evidence:
+        if isinstance(event, Fault):
+            raise HarnessError(f"the worker's own code failed:\n{event.message}")
+    kinds = {type(event) for event in evidence}
+    if Returned in kinds and Defined not in kinds:
+        raise HarnessError("a call returned, but the probe saw nothing being compiled")

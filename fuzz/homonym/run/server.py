@@ -1,0 +1,149 @@
+"""The harness's handle on one fork server."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+import homonym
+from homonym.errors import BadInput, CannotCheck
+from homonym.run.toolchain import Toolchain
+from homonym.targets.interface import Target
+
+_START_SECONDS = 180
+# Loads this package by its path, so that the interpreter need not have it, and nothing that is
+# installed beside it leaks in. The inner exec leaves `__main__` empty for the case.
+_BOOTSTRAP = """exec('''
+import importlib.util, sys
+spec = importlib.util.spec_from_file_location("homonym", sys.argv[1])
+sys.modules["homonym"] = importlib.util.module_from_spec(spec)
+from homonym.run.worker.serve import main
+main(int(sys.argv[2]), *sys.argv[3:])
+''', {})"""
+
+
+class Lines:
+    """The lines that arrive on a socket."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self.connection = connection
+        self._partial = bytearray()
+
+    def fileno(self) -> int:
+        return self.connection.fileno()
+
+    def read(self) -> list[bytes]:
+        """Those that one read completes. Raises EOFError once the other end has closed."""
+        data = self.connection.recv(1 << 20)
+        if not data:
+            raise EOFError
+        self._partial += data
+        if b"\n" not in data:
+            return []
+        *lines, self._partial = self._partial.split(b"\n")
+        return [bytes(line) for line in lines]
+
+
+class ForkServer:
+    def __init__(self, toolchain: Toolchain, target: Target, env: dict[str, str], home: Path):
+        preload = home / "preload.py"
+        if toolchain.preload is not None:
+            preload.write_text(toolchain.preload, encoding="utf-8")
+        self._toolchain, self._target, self._log = toolchain, target, home / "log"
+        ours, theirs = socket.socketpair()
+        self._lines = Lines(ours)
+        self._messages: list[dict[str, Any]] = []
+        arguments = [homonym.__file__, str(theirs.fileno()), target.probe]
+        arguments.append("" if toolchain.preload is None else str(preload))
+        with theirs, self._log.open("ab") as log:
+            try:
+                self._process = subprocess.Popen(
+                    [toolchain.python, "-c", _BOOTSTRAP, *arguments],
+                    env=env,
+                    cwd=home,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,  # Ctrl-C goes to the harness, which then cleans up.
+                )
+            except OSError as error:
+                ours.close()
+                raise BadInput(f"--python {toolchain.python}: {error.strerror}") from None
+        try:
+            self._await_ready()
+        except BaseException:
+            self.close()
+            raise
+
+    def fileno(self) -> int:
+        return self._lines.fileno()
+
+    def start(self, request: dict[str, Any], channel: socket.socket) -> int:
+        """Fork a process that leads its own group and reports on `channel`. Returns its pid."""
+        socket.send_fds(self._lines.connection, [json.dumps(request).encode()], [channel.fileno()])
+        return int(self._next("started")["started"])
+
+    def poll(self, pid: int, *, readable: bool) -> int | None:
+        """The exit status of a process from `start`, if it has ended."""
+        if readable:
+            self._read()
+        for message in self._messages:
+            if message.get("ended") == pid:
+                self._messages.remove(message)
+                return int(message["status"])
+        return None
+
+    def wait(self, pid: int) -> int:
+        status = self.poll(pid, readable=False)
+        while status is None:
+            status = self.poll(pid, readable=True)
+        return status
+
+    def cpu_seconds(self) -> float:
+        """Its own, and that of every process that it has reaped."""
+        return float(sum(psutil.Process(self._process.pid).cpu_times()[:4]))
+
+    def close(self) -> None:
+        with contextlib.suppress(psutil.Error):
+            for child in psutil.Process(self._process.pid).children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    child.kill()
+        with contextlib.suppress(OSError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        self._lines.connection.close()
+
+    def _read(self) -> None:
+        self._messages += map(json.loads, self._lines.read())
+
+    def _next(self, *keys: str) -> dict[str, Any]:
+        while True:
+            for message in self._messages:
+                if message.keys() & keys:
+                    self._messages.remove(message)
+                    return message
+            self._read()
+
+    def _await_ready(self) -> None:
+        python, name = self._toolchain.python, self._target.name
+        self._lines.connection.settimeout(_START_SECONDS)
+        try:
+            message = self._next("ready", "failed")
+        except (EOFError, OSError):
+            log = self._log.read_text(errors="replace")[-500:].strip()
+            suspect = "the interpreter" + " or the preload" * (self._toolchain.preload is not None)
+            raise CannotCheck(f"{python} did not start a worker: check {suspect}. {log}") from None
+        if message.get("failed") == "preload":
+            raise BadInput(f"the preload raised {message['error']}")
+        if message.get("failed") == "import":
+            remedy = f"install it with: {self._target.install}"
+            raise CannotCheck(f"{python} cannot run {name} ({message['error']}); {remedy}")
+        if "failed" in message:
+            raise CannotCheck(f"this version of {name} is not supported: {message['error']}")

@@ -1,0 +1,89 @@
+"""A toolchain is an interpreter, the compilers installed in it, and a preload."""
+
+import os
+import shutil
+import sys
+import tokenize
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from homonym.errors import BadInput
+from homonym.targets.interface import Target
+
+# These would change what a case means, or make every cold start recompile the compiler.
+_NEVER_INHERITED = (
+    "PYTHONHASHSEED",
+    "PYTHONOPTIMIZE",
+    "PYTHONWARNINGS",
+    "PYTHONINSPECT",
+    "PYTHONDONTWRITEBYTECODE",
+)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For each case."""
+
+    seconds: float = 20
+    megabytes: int = 4096
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    python: str = sys.executable
+    preload: str | None = None  # The source, read once, so that a later edit changes nothing.
+    flags: tuple[str, ...] = ()  # What selects this toolchain on a command line.
+
+    @classmethod
+    def select(
+        cls,
+        python: str | os.PathLike[str] | None = None,
+        preload: str | os.PathLike[str] | None = None,
+    ) -> "Toolchain":
+        flags: list[str] = []
+        executable, source = sys.executable, None
+        if python is not None:
+            found = shutil.which(python)
+            if found is None:
+                raise BadInput(f"--python {python}: there is no such executable")
+            executable = os.path.abspath(found)  # Resolving a link would leave its environment.
+            flags += ["--python", os.fspath(python)]
+        if preload is not None:
+            source = _read_preload(Path(preload))
+            flags += ["--preload", os.fspath(preload)]
+        return cls(executable, source, tuple(flags))
+
+
+class Description(msgspec.Struct, frozen=True):
+    """What a toolchain can do for one target."""
+
+    version: str
+    depth: str
+    python: str
+    fingerprint: str
+    can_send: bool
+    deeper: str = ""  # Why the depth is not greater, and the command that raises it.
+
+
+def environment(target: Target, temporary: Path) -> dict[str, str]:
+    """The user's environment, less their settings for the compiler."""
+    dropped = (*target.scrubbed, *_NEVER_INHERITED)
+    env = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+    if env.get("PYTHONPATH"):  # Workers run in another folder.
+        entries = env["PYTHONPATH"].split(os.pathsep)
+        env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, entries))
+    return env | {"TMPDIR": str(temporary), "OPENBLAS_NUM_THREADS": "1"}
+
+
+def _read_preload(path: Path) -> str:
+    try:
+        with tokenize.open(path) as file:
+            source = file.read()
+        compile(source, str(path), "exec", dont_inherit=True)
+    except OSError as error:
+        raise BadInput(f"--preload {path}: {error.strerror}") from None
+    except (SyntaxError, ValueError) as error:
+        raise BadInput(f"--preload {path}: not valid Python: {error}") from None
+    return source

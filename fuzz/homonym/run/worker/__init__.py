@@ -1,0 +1,1 @@
+"""Code that runs in the toolchain's interpreter, with only NumPy and the compiler at hand."""

@@ -1,0 +1,95 @@
+"""What the rest of Homonym needs from a target."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from homonym.case.legal import Licence, Value
+from homonym.case.model import Case
+from homonym.case.reference import Instance, Meaning, evaluate
+from homonym.errors import BadInput
+from homonym.targets.profile import Profile
+from homonym_oracles.evidence import Evidence
+from homonym_oracles.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A mechanism of failure that an experiment can tell from all others.
+
+    A verdict has this cause when `explains` holds and the remedy, if there is one, cures it.
+    """
+
+    id: str
+    title: str
+    explains: Callable[[Verdict, Case, Evidence], bool]
+    remedy: str | None
+    broad: bool = False  # The remedy removes a whole mechanism, and may hide other bugs in it.
+
+
+@dataclass(frozen=True)
+class Script:
+    """A case as files. The worker and the reproducer run the same ones."""
+
+    main: str
+    files: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What a reproducer needs to know beyond the case."""
+
+    title: str
+    preload: str | None
+    seconds: float
+    megabytes: int
+    depth: str
+
+
+class Target(ABC):
+    name: str
+    profile: Profile
+    causes: tuple[Cause, ...]  # The specific before the broad: blame tries them in this order.
+    probe: str  # The module that a worker imports; see `run/worker/serve.py`.
+    install: str  # The command that makes the target available.
+    scrubbed: tuple[str, ...]  # Prefixes of the environment variables that workers do not inherit.
+
+    @abstractmethod
+    def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
+        """The start-up environment of a process with these settings and this cache folder."""
+
+    @abstractmethod
+    def licences(self, entry: Instance) -> Licence:
+        """What the compiler may do to floating point in a call of `entry`."""
+
+    @abstractmethod
+    def render(self, case: Case, meaning: Meaning, depth: str) -> Script:
+        """The script that a worker runs."""
+
+    @abstractmethod
+    def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
+        """A script that needs only the compiler, and exits 1 while `verdict` holds."""
+
+    def carrier(self, value: Value) -> str:
+        """The dtype in which a result reaches Python."""
+        return value.dtype
+
+    def restrict(self, case: Case, meaning: Meaning) -> None:  # noqa: B027
+        """Raise BadInput if the case breaks a rule that a profile cannot express."""
+
+    @cached_property
+    def remedies(self) -> frozenset[str]:
+        return frozenset(cause.remedy for cause in self.causes if cause.remedy)
+
+    def interpret(self, case: Case) -> Meaning:
+        """The meaning of a well-formed case here. Raises BadInput if it has none."""
+        meaning = evaluate(case, self.licences)
+        try:
+            for remedy in sorted(set(case.remedies) - self.remedies):
+                raise BadInput(f"it has no remedy {remedy[:40]!r}")
+            self.profile.check(case, meaning)
+            self.restrict(case, meaning)
+        except BadInput as error:
+            raise BadInput(f"target {self.name} cannot run this case: {error}") from None
+        return meaning

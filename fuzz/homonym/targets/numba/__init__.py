@@ -1,0 +1,1 @@
+"""Numba: njit and its disk cache."""

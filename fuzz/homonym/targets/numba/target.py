@@ -1,0 +1,110 @@
+"""The `numba` target."""
+
+from homonym.case.legal import Licence, Value
+from homonym.case.model import Case, Function, Make, Process
+from homonym.case.reference import Instance, Meaning
+from homonym.errors import BadInput
+from homonym.targets.numba.causes import CAUSES
+from homonym.targets.numba.dialect import OPTIONS, NumbaDialect
+from homonym.targets.profile import Profile
+from homonym.targets.script.checks import Additions
+from homonym.targets.script.program import Dialect
+from homonym.targets.script.target import ScriptTarget
+from homonym.targets.script.values import string
+from homonym_oracles.verdict import Site, Verdict
+
+_REGROUP = Licence.REASSOCIATE | Licence.FMA | Licence.ZERO_SIGN
+_LICENCES = {
+    "fastmath": _REGROUP | Licence.RECIPROCAL,
+    "fastmath-contract": Licence.FMA,
+    "fastmath-reassoc": _REGROUP,
+    "fastmath-approximate": Licence.RECIPROCAL | Licence.FMA | Licence.ZERO_SIGN,
+}
+
+
+class Numba(ScriptTarget):
+    name = "numba"
+    causes = CAUSES
+    probe = "homonym.targets.numba.probe"
+    install = "pip install numba"
+    scrubbed = ("NUMBA_",)
+    profile = Profile(
+        ops=frozenset(
+            [
+                *("const", "item", "convert", "lt", "select", "sum"),
+                *("add", "sub", "mul", "div", "max", "min", "neg", "abs", "tanh", "exp"),
+                *("xor", "and", "shr", "call", "call_symbol", "loop", "cond"),
+            ]
+        ),
+        dtypes=("bool", "int32", "int64", "float32", "float64"),
+        kinds=("jit",),
+        options=tuple(tuple(group) for group in OPTIONS.values()),
+        caches=True,
+        sends=True,
+        families={"closures": 1},
+    )
+
+    def dialect(self, case: Case, depth: str) -> Dialect:
+        return NumbaDialect()
+
+    def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
+        return {"NUMBA_CACHE_DIR": cache}
+
+    def licences(self, entry: Instance) -> Licence:
+        """Callees inherit fastmath and inlining mixes it, so one function's holds for the call."""
+        licence = Licence.NONE
+        for instance in entry.reachable():
+            for option in instance.function.options:
+                licence |= _LICENCES.get(option, Licence.NONE)
+        return licence
+
+    def carrier(self, value: Value) -> str:
+        python = {"float32": "float64", "int32": "int64"}
+        return value.dtype if value.shape else python.get(value.dtype, value.dtype)
+
+    def restrict(self, case: Case, meaning: Meaning) -> None:
+        for function in case.functions.values():
+            _check_body(function, meaning)
+        # A symbol means something only in the process that bound it and in its forks. It is safe
+        # in a cached caller only as a capture, since globals are not part of the cache key.
+        exported = [i.id for module in case.program for i in module.items if isinstance(i, Make)]
+        exported += [id_ for p in case.steps if isinstance(p, Process) for id_ in p.receives]
+        for id_ in exported:
+            for instance in meaning.instances[id_].reachable():
+                if any(node.op == "call_symbol" for node in instance.function.body):
+                    raise BadInput(f"{id_} binds a symbol, so it cannot be global or be sent")
+
+    def observations(self, verdict: Verdict) -> Additions:
+        first, last = verdict.sites[0], verdict.sites[-1]
+        if verdict.kind == "misbound":
+            additions = Additions(setup=("record_references()",))
+            return additions.after(last, f"expect(strangers({_subject(last)}), [])")
+        if verdict.oracle == "cache":
+            counter = "cache_hits" if verdict.kind == "stale-hit" else "cache_misses"
+            check = f"expect(count({_subject(last, f'.stats.{counter}')}), 0)"
+            return Additions().after(last, check)
+        name = "symbol({})"
+        if verdict.kind == "unstable-name" and verdict.aspect != "serial":
+            name = f"without_uid({name})"
+        compare = "expect_another" if verdict.kind == "collision" else "expect"
+        additions = Additions().after(first, f"remember({name.format(_subject(first))})")
+        return additions.after(last, f"{compare}({name.format(_subject(last))}, remembered())")
+
+
+def _subject(site: Site, attribute: str = "") -> str:
+    assert site.subject is not None
+    return f"{site.subject.expression}{attribute}, {string(site.subject.signature)}"
+
+
+def _check_body(function: Function, meaning: Meaning) -> None:
+    signatures: dict[str, object] = {}
+    for node in function.body:
+        if node.value and node.value.shape:
+            raise BadInput("an array must be a capture or an argument, not a constant")
+        if node.op == "call_symbol":
+            types = [meaning.types.get((function.id, id_), []) for id_ in (*node.args, node.id)]
+            if not all(len(t) == 1 and not t[0].shape and t[0].dtype != "bool" for t in types):
+                raise BadInput("call_symbol needs scalar numbers, each of one dtype")
+            (callee,) = node.callees
+            if callee not in function.captures or signatures.setdefault(callee, types) != types:
+                raise BadInput("call_symbol needs a captured callee, at one signature")

@@ -1,0 +1,63 @@
+"""What a target accepts, as data. The generator reads this and nothing else about a compiler."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from homonym.case.model import Case, DType, Kind, Process
+from homonym.case.reference import Meaning
+from homonym.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Profile:
+    ops: frozenset[str]
+    dtypes: tuple[DType, ...]
+    kinds: tuple[Kind, ...]
+    # Options of a function and settings of a process, in groups of which at most one may be used.
+    options: tuple[tuple[str, ...], ...] = ()
+    settings: tuple[tuple[str, ...], ...] = ()
+    caches: bool = False
+    sends: bool = False
+    forks_after_compiling: bool = True
+    share_with_processes: float = 0.8  # Of generated cases, those with more than one process.
+    # How often the generator draws each family of programs.
+    families: Mapping[str, int] = field(default_factory=dict)
+
+    def check(self, case: Case, meaning: Meaning) -> None:
+        """Raise BadInput if the case uses anything that the target lacks."""
+        for function in case.functions.values():
+            _within({node.op for node in function.body}, self.ops, "op")
+            _within({function.kind}, frozenset(self.kinds), "kind of function")
+            _choices(function.options, self.options, "option")
+            if function.cached and not self.caches:
+                raise BadInput("it has no cache")
+        dtypes = {type_.dtype for types in meaning.types.values() for type_ in types}
+        _within({str(dtype) for dtype in dtypes}, frozenset(self.dtypes), "dtype")
+        for process in (step for step in case.steps if isinstance(step, Process)):
+            _choices(process.settings, self.settings, "setting")
+            if process.receives and not self.sends:
+                raise BadInput("its functions cannot be sent to another process")
+            if not self.forks_after_compiling and forks_late(process):
+                raise BadInput("a process cannot fork once it has used the compiler")
+
+
+def forks_late(process: Process) -> bool:
+    used = False
+    for step in process.steps:
+        if isinstance(step, Process) and step.start == "fork" and used:
+            return True
+        used = used or not isinstance(step, Process)
+    return False
+
+
+def _within(used: set[str], allowed: frozenset[str], what: str) -> None:
+    if not used <= allowed:
+        raise BadInput(f"it has no {what} {min(used - allowed)[:40]!r}")
+
+
+def _choices(chosen: tuple[str, ...], groups: tuple[tuple[str, ...], ...], what: str) -> None:
+    _within(set(chosen), frozenset(name for group in groups for name in group), what)
+    for group in groups:
+        clashing = [name for name in chosen if name in group]
+        if len(clashing) > 1:
+            raise BadInput(f"{what}s {' and '.join(clashing)} exclude each other")

@@ -1,0 +1,13 @@
+"""The targets, by name."""
+
+from homonym.errors import BadInput
+from homonym.targets.interface import Target
+from homonym.targets.numba.target import Numba
+
+TARGETS: dict[str, Target] = {target.name: target for target in (Numba(),)}
+
+
+def target_named(name: str) -> Target:
+    if name not in TARGETS:
+        raise BadInput(f"there is no target {name[:40]!r}; the targets are {', '.join(TARGETS)}")
+    return TARGETS[name]

@@ -1,0 +1,72 @@
+"""The lines with which a reproducer checks its one verdict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from homonym.case.legal import Value
+from homonym.case.model import Step
+from homonym.case.reference import leaves
+from homonym.targets.script import values
+from homonym.targets.script.program import Program, block
+from homonym_oracles.verdict import Site, Verdict
+
+Rewrite = Callable[[list[str]], list[str]]
+
+
+@dataclass
+class Additions:
+    setup: tuple[str, ...] = ()  # Lines that run before the program is defined.
+    rewrites: list[tuple[int, Rewrite]] = field(default_factory=list)
+
+    def after(self, site: Site, line: str) -> "Additions":
+        self.rewrites.append((site.step, lambda code: [*code, line]))
+        return self
+
+    def around(self, step: int, template: str) -> "Additions":
+        """Put the step's call where the template has `...`."""
+        self.rewrites.append((step, lambda code: template.replace("...", code[0], 1).split("\n")))
+        return self
+
+    def apply(self, number: int, step: Step, code: list[str]) -> list[str]:
+        for at, rewrite in self.rewrites:
+            if at == number:
+                code = rewrite(code)
+        return code
+
+
+def behaviour(verdict: Verdict, program: Program, carrier: Callable[[Value], str]) -> Additions:
+    """Checks for the results and outcome oracles. The launcher itself sees crashes and hangs."""
+    if verdict.kind == "rejected":
+        handler = block("except Exception", ["traceback.print_exc()", "sys.exit(3)"])
+        return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + handler)])
+    if verdict.kind != "wrong-result":
+        return Additions()
+    outputs = leaves(program.meaning.results[verdict.step])
+    if verdict.aspect == "count":
+        count = "len(result) if isinstance(result, tuple) else 1"
+        return Additions().around(verdict.step, f"result = ...\nexpect({count}, {len(outputs)})")
+    legal = outputs[verdict.output]
+    output = f"...[{verdict.output}]" if len(outputs) > 1 else "..."
+    if verdict.aspect == "type":
+        wanted = (carrier(legal), legal.shape)
+        check = f"expect((result.dtype.name, result.shape), {wanted})"
+        return Additions().around(verdict.step, f"result = np.asarray({output})\n{check}")
+    element = program.dialect.readable(output, legal.dtype)
+    element += str(list(verdict.index)) if verdict.index else ""
+    if verdict.aspect == "history":
+        additions = Additions().around(verdict.sites[0].step, f"remember(float({element}))")
+        return additions.around(verdict.step, f"expect(float({element}), remembered())")
+    if all(_prints_exactly(value) for value in outputs):
+        numbers = [values.number(value.lo[0], value.dtype).text for value in outputs]
+        whole = values.tuple_of(numbers) if len(outputs) > 1 else numbers[0]
+        if program.dialect.returns_python_numbers:
+            return Additions().around(verdict.step, f"expect(..., {whole})")
+    lo, hi = float(legal.lo[0][verdict.index]), float(legal.hi[0][verdict.index])
+    if lo == hi and (lo != 0 or legal.signed_zeros):
+        return Additions().around(verdict.step, f"expect(float({element}), {lo!r})")
+    return Additions().around(verdict.step, f"expect_between({element}, {lo!r}, {hi!r})")
+
+
+def _prints_exactly(value: Value) -> bool:
+    plain = not value.shape and value.dtype != "bfloat16"
+    return plain and value.pinned and (value.signed_zeros or bool(value.lo.all()))

@@ -1,0 +1,99 @@
+"""What reproducers are made of. Nothing imports this: `excerpts` copies out what a script uses.
+
+Within a reproducer, status 3 or a signal means that the bug showed. Status 1 is Python's own, for
+an uncaught exception, and means that the script could not tell.
+"""
+
+import multiprocessing
+import os
+import signal  # noqa: F401
+import subprocess
+import sys
+import tempfile  # noqa: F401
+import time  # noqa: F401
+import traceback  # noqa: F401
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import multiprocess
+import numpy as np  # noqa: F401
+from multiprocess.reduction import ForkingPickler
+
+
+def named(name: str) -> Callable[[Any], Any]:
+    def rename(function: Any) -> Any:
+        function.__qualname__ = function.__qualname__.removesuffix(function.__name__) + name
+        function.__name__ = name
+        return function
+
+    return rename
+
+
+def fork(process: Callable[[], None]) -> None:
+    child = multiprocessing.get_context("fork").Process(target=process)
+    child.start()
+    child.join()
+    if child.exitcode:
+        sys.exit(child.exitcode)
+
+
+def fork_and_send(process: Callable[..., None], *functions: object) -> None:
+    ours, theirs = multiprocess.Pipe()
+    child = multiprocess.get_context("fork").Process(target=lambda: process(*theirs.recv()))
+    child.start()
+    ours.send(functions)
+    child.join()
+    if child.exitcode:
+        sys.exit(child.exitcode)
+
+
+def fresh(process: Callable[[], None], **env: str) -> None:
+    status = subprocess.call([sys.executable, __file__, process.__name__], env=os.environ | env)
+    if status:
+        sys.exit(status)
+
+
+def send(*functions: object) -> None:
+    Path("sent.pickle").write_bytes(ForkingPickler.dumps(functions))
+
+
+def receive() -> Any:
+    return ForkingPickler.loads(Path("sent.pickle").read_bytes())
+
+
+def expect(got: object, expected: object) -> None:
+    print(f"expected {expected}, got {got}")
+    if str(got) != str(expected):
+        sys.exit(3)
+
+
+def expect_between(got: Any, lo: float, hi: float) -> None:
+    print(f"expected {lo if lo == hi else f'{lo} to {hi}'}, got {float(got)}")
+    if not lo <= float(got) <= hi:
+        sys.exit(3)
+
+
+def remember(value: object) -> None:
+    Path("remembered.txt").write_text(str(value))
+
+
+def remembered() -> str:
+    return Path("remembered.txt").read_text()
+
+
+def expect_another(got: object, earlier: object) -> None:
+    print(f"expected anything but {earlier}, got {got}")
+    if str(got) == str(earlier):
+        sys.exit(3)
+
+
+def megabytes(group: int) -> float:
+    pages = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            fields = stat.read_text().rpartition(")")[2].split()
+        except OSError:  # That process has just ended.
+            continue
+        pages += int(fields[21]) if int(fields[2]) == group else 0
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20

@@ -1,0 +1,87 @@
+"""The head of a reproducer: it reruns the script in a new interpreter, in a private folder."""
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from homonym.targets.interface import Conditions
+from homonym.targets.script.program import block
+from homonym.targets.script.values import string, tuple_of
+from homonym_oracles.verdict import Verdict
+
+FOLDER = "<folder>"  # Stands for the private folder in an environment.
+
+
+@dataclass(frozen=True)
+class Launcher:
+    files: str
+    code: str
+
+    def calls(self, definition: str) -> bool:
+        """Whether a helper has to come before the launcher."""
+        return definition.startswith("def megabytes(")
+
+
+def docstring(under: Conditions, packages: list[str]) -> str:
+    title = under.title.replace("\\", "\\\\").replace('"', "'")
+    usage = "Exits 1 while the bug shows, 0 once it is gone, 2 if it cannot tell."
+    extra = [name for name in packages if name != "numpy"]
+    return f'"""{textwrap.fill(title, 96)}\n{usage} Needs {", ".join(extra)}."""'
+
+
+def keywords(env: Mapping[str, str]) -> str:
+    return "".join(f", {k}={'folder' if v == FOLDER else string(v)}" for k, v in env.items())
+
+
+def launcher(
+    verdict: Verdict,
+    under: Conditions,
+    scrubbed: tuple[str, ...],
+    env: Mapping[str, str],
+    files: Mapping[str, str],
+) -> Launcher:
+    prefixes = tuple_of(list(map(string, scrubbed))) if scrubbed[1:] else string(scrubbed[0])
+    lines = [
+        f"env = {{k: v for k, v in os.environ.items() if not k.startswith({prefixes})}}",
+        f"env.update({keywords(env)[2:]})",
+    ]
+    if files:
+        lines += block("for name, text in FILES.items()", ['Path(folder, name).write_text(text, "utf-8")'])
+    command = '[sys.executable, __file__, "main"], env=env, cwd=folder'
+    if verdict.kind == "hang" or verdict.aspect == "memory":
+        lines += _watched(command, verdict, under)
+    else:
+        lines.append(f"status = subprocess.call({command})")
+    lines = block("with tempfile.TemporaryDirectory() as folder", lines)
+    if verdict.kind == "crash" and verdict.aspect != "memory":
+        lines.append('print("expected status 0, got", status)')
+    # A compiler that calls exit(1) looks just like an uncaught exception.
+    exits_1 = verdict.kind == "crash" and verdict.actual.endswith("status 1")
+    lines.append("sys.exit(bool(status))" if exits_1 else "sys.exit({0: 0, 1: 2}.get(status, 1))")
+    lines = block("if len(sys.argv) == 1", lines)
+    lines[0] += "  # Run main() in a new interpreter, with an empty cache."
+    if files:
+        lines.append("sys.path.insert(0, os.getcwd())")
+    entries = "".join(f"{string(name)}: {_long_string(text)},\n" for name, text in files.items())
+    return Launcher(f"FILES = {{\n{entries}}}" if files else "", "\n".join(lines))
+
+
+def _watched(command: str, verdict: Verdict, under: Conditions) -> list[str]:
+    if verdict.kind == "hang":
+        over = f"time.monotonic() > started + {under.seconds:g}"
+        complaint = f"expected an end within {under.seconds:g} s, got none"
+    else:
+        over = f"megabytes(run.pid) > {under.megabytes}"
+        complaint = f"expected at most {under.megabytes} MiB of memory, got more"
+    stop = [f'print("{complaint}")', "os.killpg(run.pid, signal.SIGKILL)", "run.wait()"]
+    return [
+        f"run = subprocess.Popen({command}, start_new_session=True)",
+        *["started = time.monotonic()"] * (verdict.kind == "hang"),
+        *block("while run.poll() is None", ["time.sleep(0.05)", *block(f"if {over}", stop)]),
+        "status = run.returncode",
+    ]
+
+
+def _long_string(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace("'''", r"\'\'\'").replace("\r", r"\r")
+    return "'''\\\n" + escaped.removesuffix("\n") + "\n'''"

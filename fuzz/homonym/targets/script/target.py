@@ -1,0 +1,112 @@
+"""The base of every target whose cases are Python programs."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+
+from homonym.case.model import Call, Case, Process, Step
+from homonym.case.reference import Meaning
+from homonym.targets.interface import Conditions, Script, Target
+from homonym.targets.script import checks, history, launcher, values
+from homonym.targets.script.program import Dialect, Program, block
+from homonym_oracles.verdict import Verdict
+
+_WORKER_IMPORT = (
+    "from homonym.run.worker.steps import fork, fork_and_send, fresh, receive, report, send, step"
+)
+_FROM_WORKER = frozenset(["fork", "fork_and_send", "fresh", "receive", "send"])
+
+
+class ScriptTarget(Target):
+    @abstractmethod
+    def dialect(self, case: Case, depth: str) -> Dialect: ...
+
+    @abstractmethod
+    def observations(self, verdict: Verdict) -> checks.Additions:
+        """How a reproducer shows a verdict of the symbols or the cache oracle."""
+
+    def render(self, case: Case, meaning: Meaning, depth: str) -> Script:
+        def observe(number: int, step: Step, code: list[str]) -> list[str]:
+            if isinstance(step, Call):
+                code = [f"report({code[0]})"]
+            return block(f"with step({number})", code)
+
+        program = Program(case, meaning, self.dialect(case, depth))
+        source = _source(program, history.processes(program, observe, lambda process: ""))
+        needs = program.dialect.excerpts.needed_by(*source, without=_FROM_WORKER)
+        imports = [_WORKER_IMPORT, *needs.standard_imports, *needs.other_imports]
+        return Script(_join([*imports, *needs.definitions, *source]), _libraries(program))
+
+    def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
+        program = Program(case, meaning, self.dialect(case, under.depth))
+        if verdict.oracle in ("symbols", "cache"):
+            additions = self.observations(verdict)
+        else:
+            additions = checks.behaviour(verdict, program, self.carrier)
+        root = self._start(case.history)
+
+        def arguments(process: Process) -> str:
+            return launcher.keywords(self._start(process))
+
+        blocks = history.processes(program, additions.apply, arguments)
+        source = _source(program, blocks, additions.setup)
+        files = _libraries(program)
+        if under.preload is not None:
+            files["preload.py"] = under.preload
+        env = self.environment(launcher.FOLDER, case.history.settings) | root
+        start = launcher.launcher(verdict, under, self.scrubbed, env, files)
+        needs = program.dialect.excerpts.needed_by(*source, start.code)
+        packages = {*needs.packages}
+        for text in _libraries(program).values():
+            packages.update(program.dialect.excerpts.needed_by(text).packages)
+        return _join(
+            [
+                "\n".join([launcher.docstring(under, sorted(packages)), *needs.standard_imports]),
+                *(text for text in needs.definitions if start.calls(text)),
+                *filter(None, [start.files, start.code]),
+                "\n".join(["import preload"] * (under.preload is not None) + needs.other_imports),
+                *(text for text in needs.definitions if not start.calls(text)),
+                *source,
+                "globals()[sys.argv[1]]()",
+            ]
+        )
+
+    def _start(self, process: Process) -> Mapping[str, str]:
+        """The variables in which the start of one fresh process may differ from another's."""
+        own = self.environment("", process.settings)
+        groups = self.profile.settings
+        others = [self.environment("", (name,)) for group in groups for name in group]
+        varying = {k: v for k, v in own.items() if any(other.get(k) != v for other in others)}
+        return {"PYTHONHASHSEED": str(process.hash_seed), **varying}
+
+
+def _join(blocks: list[str]) -> str:
+    return "\n\n".join(blocks) + "\n"
+
+
+def _library_imports(program: Program, before: str) -> list[str]:
+    lines = []
+    for module in program.case.program:
+        if module.name == before:
+            break
+        handles = ", ".join(program.handle(item.id) for item in module.items)
+        lines.append(f"from {module.name} import {handles}" if handles else f"import {module.name}")
+    return lines
+
+
+def _source(program: Program, processes: list[str], setup: tuple[str, ...] = ()) -> list[str]:
+    """The main module, after its helpers: remedies first, so that they are on for all the rest."""
+    main = program.case.program[-1]
+    remedies = [values.call(remedy.replace("-", "_")).text for remedy in program.case.remedies]
+    prologue = [*remedies, *setup, *_library_imports(program, main.name)]
+    return [*filter(None, ["\n".join(prologue)]), *program.module(main), *processes]
+
+
+def _libraries(program: Program) -> dict[str, str]:
+    files = {}
+    for module in program.case.program[:-1]:
+        source = program.module(module)
+        needs = program.dialect.excerpts.needed_by(*source)
+        imports = [*needs.standard_imports, *needs.other_imports]
+        imports += _library_imports(program, module.name)
+        files[f"{module.name}.py"] = _join(["\n".join(imports), *needs.definitions, *source])
+    return files

@@ -1,0 +1,1 @@
+"""Evidence in, verdicts out. Pure, and private to Homonym."""

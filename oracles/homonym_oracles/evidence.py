@@ -1,0 +1,135 @@
+"""What a run of a case leaves behind: its events, in the order they happened.
+
+Only one process of a case runs at a time, so that order is total.
+"""
+
+from collections.abc import Sequence
+
+import msgspec
+
+
+class Subject(msgspec.Struct, frozen=True):
+    """One of the program's functions, at one signature."""
+
+    construction: str  # Equal for the same definition with the same captures, in any process.
+    signature: str
+    label: str  # For people.
+    expression: str  # Evaluates to the function in the script, right after the event's step.
+
+
+class Event(msgspec.Struct, frozen=True, tag=True, kw_only=True):
+    process: int
+    step: int
+
+
+class Started(Event):
+    pid: int
+    forked_from: int | None = None
+
+
+class Began(Event):
+    """A step began."""
+
+
+class Finished(Event):
+    """The process ran out of steps, or stopped at one that raised."""
+
+
+class Ended(Event):
+    status: int  # Negative for a signal.
+
+
+class Exceeded(Event):
+    """The case passed a limit and was killed."""
+
+    limit: str  # "time" or "memory".
+    amount: str
+
+
+class Output(msgspec.Struct, frozen=True):
+    dtype: str
+    shape: tuple[int, ...]
+    data: bytes
+
+
+class Returned(Event):
+    outputs: tuple[Output, ...]
+
+
+class Raised(Event):
+    error: str
+    message: str
+    refusal: bool  # A clean "not supported".
+
+
+class Defined(Event):
+    """The compiler gave a body a name."""
+
+    symbol: str
+    body: str  # A fingerprint.
+    subject: Subject | None = None  # None for the compiler's own functions.
+    stem: str | None = None  # The part of the name that must not depend on history.
+    scope: str = ""  # Names must be unique within a scope of one process.
+    traits: tuple[str, ...] = ()  # For a target's causes to read.
+
+
+class Bound(Event):
+    """The code of `subject` refers to `symbol`, which must be one of the constructions `meant`."""
+
+    subject: Subject
+    symbol: str
+    meant: tuple[str, ...]
+    scope: str = ""
+
+
+class Stored(Event):
+    """A cache entry was written. It holds the bodies of `symbols`."""
+
+    subject: Subject
+    entry: str
+    symbols: tuple[str, ...] = ()
+
+
+class Loaded(Event):
+    subject: Subject
+    entry: str
+
+
+class Missed(Event):
+    """The cache had no entry, so the function is being compiled."""
+
+    subject: Subject
+    repeatable: bool  # Whether the same construction is bound to ask for the same entry.
+    traits: tuple[str, ...] = ()
+
+
+class Counted(Event):
+    """A tally for the summary. No oracle reads it."""
+
+    name: str
+    count: int
+
+
+class Fault(Event):
+    """Homonym's own code failed in the worker."""
+
+    message: str
+
+
+AnyEvent = (
+    Started
+    | Began
+    | Finished
+    | Ended
+    | Exceeded
+    | Returned
+    | Raised
+    | Defined
+    | Bound
+    | Stored
+    | Loaded
+    | Missed
+    | Counted
+    | Fault
+)
+Evidence = Sequence[Event]

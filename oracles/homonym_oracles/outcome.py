@@ -1,0 +1,35 @@
+"""The outcome oracle: a valid program compiles and runs to its end."""
+
+import signal
+from collections.abc import Iterator
+
+from homonym_oracles.evidence import Began, Ended, Evidence, Exceeded, Finished, Raised
+from homonym_oracles.verdict import Verdict
+
+
+def failures(evidence: Evidence) -> Iterator[Verdict]:
+    last_step: dict[int, int] = {}
+    finished: set[int] = set()
+    for event in evidence:
+        process, step = event.process, event.step
+        if isinstance(event, Began):
+            last_step[process] = step
+        elif isinstance(event, Finished):
+            finished.add(process)
+        elif isinstance(event, Raised) and not event.refusal:
+            actual = f"{event.error}: {event.message}"
+            yield Verdict("rejected", process, step, "the program compiles and runs", actual)
+        elif isinstance(event, Exceeded) and event.limit == "time":
+            yield Verdict("hang", process, step, "the step ends", f"it ran for {event.amount}")
+        elif isinstance(event, Exceeded):
+            actual = f"it took more than {event.amount} of memory"
+            yield Verdict("crash", process, step, "the step ends", actual, aspect="memory")
+        elif isinstance(event, Ended) and (event.status or process not in finished):
+            step = last_step.get(process, process)
+            yield Verdict("crash", process, step, "the step ends", _death(event.status))
+
+
+def _death(status: int) -> str:
+    if status >= 0:
+        return f"the process exited with status {status}"
+    return f"the process died of signal {-status} ({signal.strsignal(-status)})"
