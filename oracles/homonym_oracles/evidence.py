@@ -22,24 +22,24 @@ class Event(msgspec.Struct, frozen=True, tag=True, kw_only=True):
     step: int
 
 
-class Started(Event):
+class Started(Event, frozen=True):
     pid: int
     forked_from: int | None = None
 
 
-class Began(Event):
+class Began(Event, frozen=True):
     """A step began."""
 
 
-class Finished(Event):
+class Finished(Event, frozen=True):
     """The process ran out of steps, or stopped at one that raised."""
 
 
-class Ended(Event):
+class Ended(Event, frozen=True):
     status: int  # Negative for a signal.
 
 
-class Exceeded(Event):
+class Exceeded(Event, frozen=True):
     """The case passed a limit and was killed."""
 
     limit: str  # "time" or "memory".
@@ -52,17 +52,17 @@ class Output(msgspec.Struct, frozen=True):
     data: bytes
 
 
-class Returned(Event):
+class Returned(Event, frozen=True):
     outputs: tuple[Output, ...]
 
 
-class Raised(Event):
+class Raised(Event, frozen=True):
     error: str
     message: str
     refusal: bool  # A clean "not supported".
 
 
-class Defined(Event):
+class Defined(Event, frozen=True):
     """The compiler gave a body a name."""
 
     symbol: str
@@ -73,7 +73,7 @@ class Defined(Event):
     traits: tuple[str, ...] = ()  # For a target's causes to read.
 
 
-class Bound(Event):
+class Bound(Event, frozen=True):
     """The code of `subject` refers to `symbol`, which must be one of the constructions `meant`."""
 
     subject: Subject
@@ -82,7 +82,7 @@ class Bound(Event):
     scope: str = ""
 
 
-class Stored(Event):
+class Stored(Event, frozen=True):
     """A cache entry was written. It holds the bodies of `symbols`."""
 
     subject: Subject
@@ -90,12 +90,12 @@ class Stored(Event):
     symbols: tuple[str, ...] = ()
 
 
-class Loaded(Event):
+class Loaded(Event, frozen=True):
     subject: Subject
     entry: str
 
 
-class Missed(Event):
+class Missed(Event, frozen=True):
     """The cache had no entry, so the function is being compiled."""
 
     subject: Subject
@@ -103,14 +103,14 @@ class Missed(Event):
     traits: tuple[str, ...] = ()
 
 
-class Counted(Event):
+class Counted(Event, frozen=True):
     """A tally for the summary. No oracle reads it."""
 
     name: str
     count: int
 
 
-class Fault(Event):
+class Fault(Event, frozen=True):
     """Homonym's own code failed in the worker."""
 
     message: str

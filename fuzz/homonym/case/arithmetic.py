@@ -80,7 +80,9 @@ def matmul(a: Value, b: Value, licence: Licence) -> Value:
     left, right = a.behind(), b.behind()
     terms = min(np.count_nonzero(left.size, -1).max(), np.count_nonzero(right.size, -2).max())
     trail = _product_trail(left, right, np.matmul)
-    trail = replace(trail, ceiling=trail.ceiling * max(int(terms), 1), roundings=trail.roundings - 1)
+    trail = replace(
+        trail, ceiling=trail.ceiling * max(int(terms), 1), roundings=trail.roundings - 1
+    )
     if a.pinned and b.pinned:
         product = a.lo @ b.lo
         result = Value(a.dtype, product, product)

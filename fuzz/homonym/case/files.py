@@ -116,7 +116,9 @@ def _layout(value: Any, indent: int, used: int) -> str:
         return flat
     if isinstance(value, dict):
         keys = [f"{json.dumps(key)}: " for key in value]
-        parts = [k + _layout(v, indent + 1, len(k)) for k, v in zip(keys, value.values(), strict=True)]
+        parts = [
+            k + _layout(v, indent + 1, len(k)) for k, v in zip(keys, value.values(), strict=True)
+        ]
     elif any(isinstance(item, dict | list | tuple) for item in value):
         parts = [_layout(item, indent + 1, 0) for item in value]
     else:

@@ -148,7 +148,7 @@ def stored(value: Value) -> Value:
 def exact_in(trail: Trail, precision: int, dtype: DType) -> NDArray[np.bool_]:
     """Where every partial result fits in `precision` bits, so that no grouping rounds at all."""
     if trail.floor < TINY[dtype]:
-        return trail.size == -1
+        return np.zeros(trail.size.shape, np.bool_)
     return trail.size <= trail.quantum * 2.0**precision
 
 

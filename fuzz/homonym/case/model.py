@@ -20,7 +20,7 @@ class Data(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     """The base of everything in a case."""
 
 
-class Tensor(Data, tag="tensor"):
+class Tensor(Data, tag="tensor", frozen=True):
     """A scalar or an array. `data` repeats, in row-major order, until it fills `shape`."""
 
     dtype: DType
@@ -28,13 +28,13 @@ class Tensor(Data, tag="tensor"):
     shape: tuple[int, ...] = ()
 
 
-class Tuple(Data, tag="tuple"):
+class Tuple(Data, tag="tuple", frozen=True):
     """A captured tuple."""
 
     items: tuple[Tensor, ...]
 
 
-class Ref(Data, tag="ref"):
+class Ref(Data, tag="ref", frozen=True):
     """A captured function: one that was made earlier, or one that needs no factory."""
 
     id: str
@@ -43,7 +43,7 @@ class Ref(Data, tag="ref"):
 Capture = Tensor | Tuple | Ref
 
 
-class Node(Data):
+class Node(Data, frozen=True):
     """One operation. `ops.OPS` and `reference.CALLS` say which fields each op takes."""
 
     id: str
@@ -55,14 +55,14 @@ class Node(Data):
     value: Tensor | None = None
 
 
-class Factory(Data):
+class Factory(Data, frozen=True):
     """One enclosing function, whose parameters the inner function captures."""
 
     name: str
     captures: tuple[str, ...] = ()
 
 
-class Function(Data, tag="function"):
+class Function(Data, tag="function", frozen=True):
     """A function inside zero or more factories, outermost first."""
 
     id: str
@@ -80,7 +80,7 @@ class Function(Data, tag="function"):
         return tuple(capture for factory in self.factories for capture in factory.captures)
 
 
-class Make(Data, tag="make"):
+class Make(Data, tag="make", frozen=True):
     """Call a function's factories. In a module it runs on import; in a history it is a step."""
 
     id: str
@@ -88,14 +88,14 @@ class Make(Data, tag="make"):
     captures: tuple[Capture, ...] = ()
 
 
-class Call(Data, tag="call"):
+class Call(Data, tag="call", frozen=True):
     """Call a function, and check what it returns."""
 
     callee: str
     args: tuple[Tensor, ...] = ()
 
 
-class Process(Data, tag="process"):
+class Process(Data, tag="process", frozen=True):
     """A process. As a step, it runs to its end while its parent waits.
 
     A fork sees all that its parent had made. Either kind is sent pickled copies of `receives`.
@@ -111,14 +111,14 @@ class Process(Data, tag="process"):
 Step = Make | Call | Process
 
 
-class Module(Data):
+class Module(Data, frozen=True):
     """A source file. `main` is the script itself; it comes last and imports the others."""
 
     name: str
     items: tuple[Function | Make, ...]
 
 
-class Case(Data):
+class Case(Data, frozen=True):
     """A program and a history, the target they are for, and the remedies they run under."""
 
     target: str
@@ -158,3 +158,8 @@ def numbered(process: Process, number: int) -> Iterator[tuple[int, Step]]:
     for step in process.steps:
         yield number, step
         number += sum(1 for _ in walk(step))
+
+
+def plain_number(value: float, dtype: DType) -> bool | int | float:
+    """`value` as the Python type that stands for `dtype`."""
+    return bool(value) if dtype == "bool" else int(value) if "int" in dtype else float(value)

@@ -163,7 +163,7 @@ def _neg(node: Node, args: Sequence[Value], licence: Licence) -> Value:
 @_op("abs", 1)
 def _abs(node: Node, args: Sequence[Value], licence: Licence) -> Value:
     (a,) = _numbers(args)
-    lo = abs(np.maximum(np.maximum(a.lo, -a.hi), 0.0))
+    lo = np.abs(np.maximum(np.maximum(a.lo, -a.hi), 0.0), dtype=np.float64)
     return _either(a, a, lo, a.magnitude, True, licence)
 
 

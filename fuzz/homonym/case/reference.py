@@ -185,9 +185,12 @@ class _Evaluator:
     def apply(self, node: Node, instance: Instance, scope: dict[str, Result], depth: int) -> Result:
         if node.op == "item":
             items = scope.get(node.args[0])
-            if not isinstance(items, tuple) or node.ints[0] >= len(items):
-                raise BadInput(f"{node.args[0]} has no item {node.ints[0]}")
-            return items[node.ints[0]]
+            (n,) = node.ints
+            if isinstance(items, tuple) and n < len(items):
+                return items[n]
+            if isinstance(items, Value) and len(items.shape) == 1 and n < items.shape[0]:
+                return ops.moved(items, lambda x: x[:, n])
+            raise BadInput(f"{node.args[0]} is no tuple or vector with an item {n}")
         args = [_tensor(scope.get(arg)) for arg in node.args]
         if node.op in CALLS:
             callees = [instance.callees[callee] for callee in node.callees]

@@ -142,7 +142,9 @@ def _node(node: Node, where: str) -> None:
         _need(node.op != "loop" or 0 not in node.ints, f"{where}: a loop must run at least once")
     else:
         _need(node.op in ops.OPS or node.op == "item", f"{where}: unknown op {node.op[:40]!r}")
-        arity, ints = (1, 1) if node.op == "item" else (ops.OPS[node.op].arity, ops.OPS[node.op].ints)
+        arity, ints = (
+            (1, 1) if node.op == "item" else (ops.OPS[node.op].arity, ops.OPS[node.op].ints)
+        )
         _need(len(node.args) == arity, f"{where}: {node.op} takes {arity} args")
     callees = CALLS.get(node.op, 0)
     _need(len(node.callees) == callees, f"{where}: {node.op} takes {callees} callees")

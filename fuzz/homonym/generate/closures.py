@@ -18,10 +18,10 @@ _DTYPE_WEIGHTS: dict[DType, int] = {"int64": 4, "float64": 3, "float32": 2, "int
 def closures(draft: Draft) -> None:
     family = _Family(draft)
     choose = draft.choose
-    for _ in range(choose.between(1, 2)):
+    for _ in range(1 + choose.chance(0.35)):
         family.define(callees=0)
-    for _ in range(choose.between(1, 3) if choose.feature("callers", 0.8) else 0):
-        family.define(callees=choose.between(1, 3))
+    for _ in range(choose.pick([1, 1, 2, 3]) if choose.feature("callers", 0.65) else 0):
+        family.define(callees=choose.pick([1, 2, 2, 3]))
 
 
 class _Family:
@@ -29,8 +29,10 @@ class _Family:
         self.draft, self.choose = draft, draft.choose
         choose, profile = draft.choose, draft.profile
         self.names = pools.Names(choose)
-        self.dtype = choose.weighted({d: w for d, w in _DTYPE_WEIGHTS.items() if d in profile.dtypes})
-        self.shape = choose.pick([(2,), (3,), (2, 2)]) if choose.feature("arrays", 0.12) else ()
+        self.dtype = choose.weighted(
+            {d: w for d, w in _DTYPE_WEIGHTS.items() if d in profile.dtypes}
+        )
+        self.shape = choose.pick([(2,), (3,), (2, 2)]) if choose.feature("arrays", 0.08) else ()
         # Where captures vary in dtype, so does everything, and only +, - and * accept that.
         self.mixed = self.dtype in PROMOTED and choose.feature("mixed dtypes", 0.25)
         self.params = ("x", "y")[: 1 + choose.feature("two arguments", 0.3)]
@@ -82,9 +84,11 @@ class _Family:
     def value(self) -> Tensor | Tuple:
         choose = self.choose
         if choose.uses("captured tuples", 0.25):
-            return Tuple(tuple(pools.numbers(choose, self.dtype) for _ in range(choose.between(1, 3))))
-        if (self.shape or self.has("sum")) and choose.uses("captured arrays", 0.2):
-            return pools.numbers(choose, self.dtype, self.shape or (choose.between(1, 4),))
+            return Tuple(
+                tuple(pools.numbers(choose, self.dtype) for _ in range(choose.between(1, 3)))
+            )
+        if choose.uses("captured arrays", 0.2):
+            return pools.numbers(choose, self.dtype, self.shape or (choose.between(1, 3),))
         return pools.numbers(choose, self.dtype)
 
     def variant(self, recipe: Recipe) -> Recipe:
@@ -125,7 +129,7 @@ class _Writer:
         if choose.feature("more ops", 0.5):
             for _ in range(choose.between(0, 3)):
                 current = self.embellish(current)
-        if not (family.mixed or family.shape) and choose.uses("large bodies", 0.2):
+        if not (family.mixed or family.shape) and choose.uses("large bodies", 0.15):
             for _ in range(choose.between(16, 32)):
                 current = self.stir(current, choose.pick(ingredients or ["x"]))
         return (current,)
@@ -134,7 +138,7 @@ class _Writer:
         if isinstance(value, Tuple):
             return [self.body.add("item", id_, ints=(n,)) for n in range(len(value.items))]
         if value.shape and not self.family.shape:
-            return [self.body.add("sum", id_, ints=(0,))]
+            return [self.body.add("item", id_, ints=(n,)) for n in range(value.shape[0])]
         return [id_]
 
     def number(self) -> str:
@@ -150,7 +154,12 @@ class _Writer:
         if choose.chance(0.3):
             args[0] = choose.pick(self.earlier)
         typed, scalar = not family.mixed, not family.mixed and not family.shape
-        if scalar and is_captured and family.has("call_symbol") and choose.uses("symbols", 0.25, 0.8):
+        if (
+            scalar
+            and is_captured
+            and family.has("call_symbol")
+            and choose.uses("symbols", 0.25, 0.8)
+        ):
             result = add("call_symbol", *args, callees=(callee,))
         elif typed and family.has("loop") and choose.uses("loops", 0.15):
             result = add("loop", *args, callees=(callee,), ints=(choose.between(1, 3),))
@@ -196,7 +205,9 @@ class _Writer:
             wide = self.body.constant(wider, 3.0 if self.is_float else 3)
             menu += [
                 lambda: add(
-                    "convert", add("mul", add("convert", current, dtype=wider), wide), dtype=self.dtype
+                    "convert",
+                    add("mul", add("convert", current, dtype=wider), wide),
+                    dtype=self.dtype,
                 )
             ]
         return choose.pick(menu)()
@@ -208,4 +219,6 @@ class _Writer:
             scale = self.body.constant(self.dtype, self.choose.pick([0.75, 0.875, 1.125]))
             return add("abs", add("sub", add("mul", current, scale), ingredient))
         mixed = add("add", add("mul", current, self.small(3, 5, 7, 11)), ingredient)
-        return add("and", add("xor", mixed, add("shr", current, self.small(1, 2, 5))), self.small(65535))
+        return add(
+            "and", add("xor", mixed, add("shr", current, self.small(1, 2, 5))), self.small(65535)
+        )

@@ -17,30 +17,46 @@ class _Writer:
     def __init__(self, draft: Draft) -> None:
         self.draft, self.choose, self.profile = draft, draft.choose, draft.profile
         self.processes = 1
+        self.used: list[Recipe] = []  # By the processes that have ended.
 
-    def steps(self, made: dict[Recipe, str], depth: int, first: list[Recipe] | None = None) -> tuple[Step, ...]:
+    def steps(
+        self, made: dict[Recipe, str], depth: int, first: list[Recipe] | None = None
+    ) -> tuple[Step, ...]:
         choose = self.choose
         children = 0
         if depth == 0 and choose.feature("processes", self.profile.share_with_processes):
             children = choose.between(1, 3)
         elif depth == 1 and choose.uses("grandchildren", 0.15):
             children = choose.between(1, 2)
-        uses = choose.between(1, 2 if depth else 3)
+        uses = 1 + choose.chance(0.3) if depth else choose.between(2, 3)
         plan = ["child"] * children + ["use"] * uses
         if self.profile.forks_after_compiling and choose.feature("parent works early", 0.4):
             plan = choose.shuffled(plan)
         steps: list[Step] = []
+        here: list[Recipe] = []
         for action in plan:
             if action == "use":
-                # Later definitions call earlier ones, so the larger of two draws covers more.
-                entries = self.draft.entries
-                draws = [choose.between(0, len(entries) - 1) for _ in range(1 if depth else 2)]
-                recipe = first.pop() if first else entries[max(draws)]
+                recipe = first.pop() if first else self.next_recipe(here)
+                here.append(recipe)
                 callee = self.make(recipe, made, steps)
                 steps += (Call(callee, args) for args in recipe.inputs)
             elif self.processes < _MOST_PROCESSES:
                 steps.append(self.child(made, steps, depth + 1))
+        self.used += here
         return tuple(steps)
+
+    def next_recipe(self, here: list[Recipe]) -> Recipe:
+        """A history matters only where processes use the same function, or a lookalike of it."""
+        fresh = [
+            recipe for recipe in self.draft.entries if recipe not in here
+        ] or self.draft.entries
+        again = [recipe for recipe in fresh if recipe in self.used]
+        functions = [recipe.function for recipe in (*self.used, *here)]
+        alike = [r for r in fresh if r not in again and any(r.function is f for f in functions)]
+        callers = [r for r in fresh if any(callee in self.used for callee in r.callees)]
+        return self.choose.pick(
+            self.choose.pick([pool for pool in (fresh, again, alike, callers) if pool])
+        )
 
     def make(self, recipe: Recipe, made: dict[Recipe, str], steps: list[Step]) -> str:
         if recipe.global_id:

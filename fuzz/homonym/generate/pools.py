@@ -57,7 +57,9 @@ def numbers(choose: Choices, dtype: DType, shape: tuple[int, ...] = ()) -> Tenso
     return Tensor(dtype, tuple(choose.pick(_NUMBERS[dtype]) for _ in range(count)), shape)
 
 
-def lookalike(choose: Choices, value: Tensor | Tuple, dtypes: tuple[DType, ...] = ()) -> Tensor | Tuple:
+def lookalike(
+    choose: Choices, value: Tensor | Tuple, dtypes: tuple[DType, ...] = ()
+) -> Tensor | Tuple:
     """`value` with one element changed, or else with the same number in one of `dtypes`."""
     if isinstance(value, Tuple):
         items = list(value.items)
@@ -76,5 +78,7 @@ def _lookalike(choose: Choices, value: Tensor, dtypes: tuple[DType, ...]) -> Ten
     at = choose.between(0, len(data) - 1)
     spelled = [repr(number) for number in pool]
     here = spelled.index(repr(data[at])) if repr(data[at]) in spelled else 0
-    data[at] = pool[here ^ 1 if choose.chance(0.5) else (here + choose.between(1, len(pool) - 1)) % len(pool)]
+    data[at] = pool[
+        here ^ 1 if choose.chance(0.5) else (here + choose.between(1, len(pool) - 1)) % len(pool)
+    ]
     return replace(value, data=tuple(data))

@@ -1,4 +1,4 @@
-"""One run of one case: starts its fresh processes, collects evidence, enforces the limits."""
+"""One run of one history: starts its fresh processes, collects evidence, enforces the limits."""
 
 import contextlib
 import os
@@ -7,6 +7,7 @@ import signal
 import socket
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -20,70 +21,83 @@ from homonym_oracles.evidence import AnyEvent, Began, Ended, Event, Exceeded, St
 _POLL_SECONDS = 0.1
 
 
-class Spawn(Event):
+class Spawn(Event, frozen=True):
     """A worker asks for the fresh process that is its current step."""
 
 
 _DECODER = msgspec.json.Decoder(AnyEvent | Spawn)
 
 
+@dataclass
+class _Fresh:
+    """A fresh process. It shares its channel and its process group with its forks."""
+
+    number: int
+    pid: int
+    server: ForkServer
+    channel: Lines
+
+
 def run_history(script: Path, servers: Mapping[int, ForkServer], limits: Limits) -> list[Event]:
     """`servers` has the server of each fresh process, by the process's number."""
-    ours, theirs = socket.socketpair()
-    with ours, theirs:
-        run = _Run(script, servers, ours, theirs)
+    with contextlib.ExitStack() as sockets:
+        run = _Run(script, servers, sockets)
         try:
             run.watch(limits)
         finally:
-            run.kill()
-        run.reap()
+            for fresh in run.stack:
+                with contextlib.suppress(OSError):
+                    os.killpg(fresh.pid, signal.SIGKILL)
+        for fresh in run.stack:
+            fresh.server.wait(fresh.pid)
     return run.evidence
 
 
 class _Run:
     def __init__(
-        self,
-        script: Path,
-        servers: Mapping[int, ForkServer],
-        ours: socket.socket,
-        theirs: socket.socket,
+        self, script: Path, servers: Mapping[int, ForkServer], sockets: contextlib.ExitStack
     ) -> None:
-        self.script, self.servers, self.theirs = script, servers, theirs
-        self.channel = Lines(ours)
+        self.script, self.servers, self.sockets = script, servers, sockets
         self.evidence: list[Event] = []
-        self.fresh: list[tuple[int, int]] = []  # Number and pid; only the last one is not waiting.
+        self.stack: list[_Fresh] = []  # Each waits for the next.
         self.pids: dict[int, int] = {}  # Of every live process, by number.
 
     def watch(self, limits: Limits) -> None:
         self.start(0)
         started = measured = time.monotonic()
-        while self.fresh:
-            number, pid = self.fresh[-1]
-            server = self.servers[number]
-            status = server.poll(pid, readable=False)
-            if status is None:
-                ready = select.select([self.channel, server], [], [], _POLL_SECONDS)[0]
-                if self.channel in ready:
-                    self.read()
-                elif ready:
-                    status = server.poll(pid, readable=True)
-            if status is not None:
-                self.end(number, status)
+        while self.stack:
             now = time.monotonic()
-            if self.fresh and now - started > limits.seconds:
-                return self.exceeded("time", f"more than {limits.seconds:g} s")
+            if now - started > limits.seconds:
+                self.exceeded("time", f"more than {limits.seconds:g} s")
+                break
             if now - measured > _POLL_SECONDS:
                 measured = now
                 if self.megabytes() > limits.megabytes:
-                    return self.exceeded("memory", f"{limits.megabytes} MiB")
-        return None
+                    self.exceeded("memory", f"{limits.megabytes} MiB")
+                    break
+            self.advance(self.stack[-1])
+
+    def advance(self, fresh: _Fresh) -> None:
+        status = fresh.server.poll(fresh.pid, readable=False)
+        if status is None:
+            sources = [fresh.channel.fileno(), fresh.server.fileno()]
+            ready = select.select(sources, [], [], _POLL_SECONDS)[0]
+            if sources[0] in ready:
+                self.read(fresh)
+            elif ready:
+                status = fresh.server.poll(fresh.pid, readable=True)
+        if status is not None:
+            self.end(fresh, status)
 
     def start(self, number: int) -> None:
+        # Our copy of their end stays open, so that only the server can say that they have ended.
+        ours, theirs = map(self.sockets.enter_context, socket.socketpair())
         request = {"script": str(self.script), "function": process_name(number), "process": number}
-        self.fresh.append((number, self.servers[number].start(request, self.theirs)))
+        server = self.servers[number]
+        self.stack.append(_Fresh(number, server.start(request, theirs), server, Lines(ours)))
 
-    def read(self) -> None:
-        for line in self.channel.read():
+    def read(self, fresh: _Fresh) -> None:
+        for line in fresh.channel.read():
             event = _DECODER.decode(line)
             if isinstance(event, Spawn):
                 self.start(event.step)
@@ -94,14 +108,14 @@ class _Run:
             elif isinstance(event, Ended):
                 self.pids.pop(event.process, None)
 
-    def end(self, number: int, status: int) -> None:
-        while select.select([self.channel], [], [], 0)[0]:
-            self.read()
-        self.fresh.pop()
-        self.pids.pop(number, None)
-        self.evidence.append(Ended(process=number, step=number, status=status))
-        if self.fresh:
-            self.channel.connection.sendall(b".")
+    def end(self, fresh: _Fresh, status: int) -> None:
+        self.stack.pop()
+        while select.select([fresh.channel], [], [], 0)[0]:
+            self.read(fresh)
+        self.pids.pop(fresh.number, None)
+        self.evidence.append(Ended(process=fresh.number, step=fresh.number, status=status))
+        if self.stack:
+            self.stack[-1].channel.connection.sendall(b".")
 
     def megabytes(self) -> float:
         """Of the largest process: forks share most of their pages, so a sum would overstate."""
@@ -115,12 +129,3 @@ class _Run:
         begun = [event for event in self.evidence if isinstance(event, Began)]
         process, step = (begun[-1].process, begun[-1].step) if begun else (0, 0)
         self.evidence.append(Exceeded(process=process, step=step, limit=limit, amount=amount))
-
-    def kill(self) -> None:
-        for _, pid in self.fresh:
-            with contextlib.suppress(OSError):
-                os.killpg(pid, signal.SIGKILL)
-
-    def reap(self) -> None:
-        for number, pid in reversed(self.fresh):
-            self.servers[number].wait(pid)

@@ -7,7 +7,6 @@ import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from types import TracebackType
 
 import msgspec
 import numpy as np
@@ -94,12 +93,10 @@ class Runner:
     def __enter__(self) -> "Runner":
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._close_servers()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
@@ -147,8 +144,13 @@ class Runner:
         except (EOFError, OSError, msgspec.DecodeError) as error:
             self._close_servers()
             raise HarnessError(f"lost contact with a worker: {error!r}") from error
+        except BaseException:
+            self._close_servers()  # They may be halfway through a request.
+            raise
         _require_sound(evidence)
-        return Outcome(case, meaning, evidence, judge(evidence, expectations(case, meaning, target)))
+        return Outcome(
+            case, meaning, evidence, judge(evidence, expectations(case, meaning, target))
+        )
 
     def _emptied(self, name: str) -> Path:
         folder = self.scratch / name

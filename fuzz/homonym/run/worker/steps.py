@@ -48,7 +48,11 @@ def report(result: Any) -> None:
     arrays = [np.asarray(item) for item in (result if isinstance(result, tuple) else (result,))]
     with observing():
         outputs = [
-            {"dtype": a.dtype.name, "shape": a.shape, "data": base64.b64encode(a.tobytes()).decode()}
+            {
+                "dtype": a.dtype.name,
+                "shape": a.shape,
+                "data": base64.b64encode(a.tobytes()).decode(),
+            }
             for a in arrays
         ]
         emit("Returned", outputs=outputs)

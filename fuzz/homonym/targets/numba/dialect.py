@@ -82,8 +82,6 @@ class NumbaDialect(Dialect):
     def _array(self, node: Node, args: list[Code], result: DType) -> Code:
         if node.op == "convert":
             return call(f"{args[0].within(ATOM)}.astype", _numpy(result))
-        if node.op == "sum":
-            return call(_numpy(result), call(f"{args[0].within(ATOM)}.sum", *node.ints))
         return _ufunc(node, args)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import importlib
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -37,6 +38,8 @@ def describe() -> dict[str, str]:
 def warm() -> None:
     """Load what every compile needs. Compiling anything here would shift the uid counter."""
     cpu_target.target_context.refresh()
+    for lazy in ("numba.core.boxing", "numba.core.runtime.context", "numpy.ma"):
+        importlib.import_module(lazy)
     _wrap(Dispatcher, "compile", _compile)
     _wrap(caching.FunctionCache, "load_overload", _load)
     _wrap(caching.FunctionCache, "save_overload", _save)
@@ -84,7 +87,8 @@ def _load(cache: Any, original: Callable[..., Any], *args: Any) -> Any:
             captured = [value for f in _reachable(dispatcher) for _, value in _captures(f)]
             # A symbol has a uid in it, and a copy need not pickle just as its original does.
             varies = any(
-                isinstance(value, numba.types.ExternalFunction) or any(value is f for f in _received)
+                isinstance(value, numba.types.ExternalFunction)
+                or any(value is f for f in _received)
                 for value in captured
             )
             holds = any(isinstance(value, Dispatcher) for _, value in _captures(dispatcher))

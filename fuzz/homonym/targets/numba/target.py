@@ -31,7 +31,7 @@ class Numba(ScriptTarget):
     profile = Profile(
         ops=frozenset(
             [
-                *("const", "item", "convert", "lt", "select", "sum"),
+                *("const", "item", "convert", "lt", "select"),
                 *("add", "sub", "mul", "div", "max", "min", "neg", "abs", "tanh", "exp"),
                 *("xor", "and", "shr", "call", "call_symbol", "loop", "cond"),
             ]

@@ -122,7 +122,9 @@ def _plain(statement: ast.stmt, source: list[str]) -> str:
             for number in range(node.lineno, start):
                 if not lines[number].lstrip().startswith("#"):
                     del lines[number]
-            lines[node.lineno] = f"{' ' * node.col_offset}def {node.name}({ast.unparse(node.args)}):"
+            lines[node.lineno] = (
+                f"{' ' * node.col_offset}def {node.name}({ast.unparse(node.args)}):"
+            )
         elif isinstance(node, ast.AnnAssign) and node.value and id(node) not in fields:
             lines[node.lineno] = re.sub(r": .*? = ", " = ", lines[node.lineno], count=1)
     kept = (_PRAGMA.sub("", lines[number]) for number in sorted(lines))

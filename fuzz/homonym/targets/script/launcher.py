@@ -46,7 +46,9 @@ def launcher(
         f"env.update({keywords(env)[2:]})",
     ]
     if files:
-        lines += block("for name, text in FILES.items()", ['Path(folder, name).write_text(text, "utf-8")'])
+        lines += block(
+            "for name, text in FILES.items()", ['Path(folder, name).write_text(text, "utf-8")']
+        )
     command = '[sys.executable, __file__, "main"], env=env, cwd=folder'
     if verdict.kind == "hang" or verdict.aspect == "memory":
         lines += _watched(command, verdict, under)

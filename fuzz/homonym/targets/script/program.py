@@ -159,7 +159,9 @@ class Program:
             return values.call(callees[0], *args)
         types = [self.meaning.type_of(f, arg) for arg in node.args]
         operands = [*map(Code, callees), *args]
-        return self.dialect.expression(node, operands, types, self.meaning.type_of(f, node.id).dtype)
+        return self.dialect.expression(
+            node, operands, types, self.meaning.type_of(f, node.id).dtype
+        )
 
 
 def block(header: str, body: Sequence[str]) -> list[str]:

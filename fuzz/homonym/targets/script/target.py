@@ -1,7 +1,6 @@
 """The base of every target whose cases are Python programs."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 
 from homonym.case.model import Call, Case, Process, Step
 from homonym.case.reference import Meaning
@@ -70,7 +69,7 @@ class ScriptTarget(Target):
             ]
         )
 
-    def _start(self, process: Process) -> Mapping[str, str]:
+    def _start(self, process: Process) -> dict[str, str]:
         """The variables in which the start of one fresh process may differ from another's."""
         own = self.environment("", process.settings)
         groups = self.profile.settings

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from homonym.case.model import DType, Tensor
+from homonym.case.model import DType, Tensor, plain_number
 
 ATOM, UNARY, PRODUCT, SUM, OTHER = range(5)
 
@@ -41,7 +41,7 @@ def string(text: str) -> str:
 
 
 def number(value: float, dtype: DType) -> Code:
-    text = repr(bool(value) if dtype == "bool" else int(value) if "int" in dtype else float(value))
+    text = repr(plain_number(value, dtype))
     return Code(text, UNARY if text.startswith("-") else ATOM)
 
 

@@ -1,0 +1,22 @@
+"""Labels for the causes that are already known."""
+
+import functools
+import tomllib
+from importlib import resources
+from typing import Literal
+
+import msgspec
+
+
+class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    known: str
+    status: Literal["open", "fixed", "unreported", "documented"]
+    report: str = ""
+    note: str = ""
+    workaround: str = ""
+
+
+@functools.cache
+def catalogue() -> dict[str, Entry]:
+    text = resources.files(__package__).joinpath("catalogue.toml").read_text(encoding="utf-8")
+    return msgspec.convert(tomllib.loads(text)["causes"], dict[str, Entry])

@@ -1,0 +1,3 @@
+from homonym.cli.main import main
+
+main()

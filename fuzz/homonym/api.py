@@ -1,0 +1,112 @@
+"""The Python API. `homonym/__init__.py` exports it."""
+
+import atexit
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hypothesis.strategies import SearchStrategy
+
+from homonym.case.files import load, save
+from homonym.case.model import Case
+from homonym.case.validate import validate
+from homonym.errors import BadInput, CannotCheck
+from homonym.generate import cases as generate
+from homonym.run.runner import HarnessError, Runner, Skipped
+from homonym.run.toolchain import Limits, Toolchain
+from homonym.targets.registry import target_named
+from homonym.triage.blame import Suspect
+from homonym.triage.confirm import Unconfirmed, confirm
+from homonym.triage.finding import Finding
+from homonym.triage.tasks import examine, shrink
+
+__all__ = [
+    "BadInput",
+    "CannotCheck",
+    "Case",
+    "Failure",
+    "cases",
+    "check",
+    "load",
+    "minimize",
+    "save",
+]
+
+_Path = str | os.PathLike[str] | None
+_runners: dict[tuple[int, Toolchain], Runner] = {}
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One confirmed way in which a case fails."""
+
+    id: str
+    kind: str
+    known: str | None
+    status: str | None
+    message: str
+    case: Case
+    reproducer: str
+
+    def __repr__(self) -> str:
+        return self.message
+
+
+def cases(target: str = "numba") -> SearchStrategy[Case]:
+    """A Hypothesis strategy for cases that `target` accepts."""
+    return generate.cases(target_named(target))
+
+
+def check(case: Case, *, python: _Path = None, preload: _Path = None) -> list[Failure]:
+    """Run a case, and return one failure for each cause, the worst first.
+
+    Documented behaviour is no failure. Raises CannotCheck where there is no verdict either way.
+    """
+    runner = _runner(python, preload)
+    with _as_cannot_check():
+        failures = [_failure(confirm(runner, s, thorough=False)) for s in _suspects(runner, case)]
+    return [failure for failure in failures if failure.status != "documented"]
+
+
+def minimize(case: Case, *, python: _Path = None, preload: _Path = None) -> Failure:
+    """Shrink a case around its worst failure. Raises BadInput if it does not fail."""
+    runner = _runner(python, preload)
+    with _as_cannot_check():
+        suspects = _suspects(runner, case)
+        if not suspects:
+            raise BadInput("the case does not fail on this toolchain")
+        return _failure(shrink(runner, suspects[0]).result)
+
+
+@contextlib.contextmanager
+def _as_cannot_check() -> Iterator[None]:
+    try:
+        yield
+    except (HarnessError, Skipped) as error:
+        raise CannotCheck(str(error)) from error
+
+
+def _runner(python: _Path, preload: _Path) -> Runner:
+    """Fork servers stay warm between calls. A forked caller must not share its parent's."""
+    key = (os.getpid(), Toolchain.select(python, preload))
+    if key not in _runners:
+        runner = _runners[key] = Runner(key[1], Limits())
+        atexit.register(lambda: runner.close() if os.getpid() == key[0] else None)
+    return _runners[key]
+
+
+def _suspects(runner: Runner, case: Case) -> list[Suspect]:
+    validate(case)
+    examination = examine(runner, case)
+    if examination.refusal and not (examination.suspects or examination.counts.get("calls")):
+        raise CannotCheck(f"the compiler does not support this case: {examination.refusal}")
+    return examination.suspects
+
+
+def _failure(result: Finding | Unconfirmed) -> Failure:
+    if isinstance(result, Unconfirmed):
+        raise CannotCheck("the case fails in a warm fork, but not in a new interpreter")
+    message = "\n".join([result.headline, *(f"  {k:9} {text}" for k, text in result.facts())])
+    known, status = (result.entry.known, result.entry.status) if result.entry else (None, None)
+    return Failure(result.id, result.kind, known, status, message, result.case, result.reproducer)

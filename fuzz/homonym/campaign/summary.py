@@ -1,0 +1,89 @@
+"""What a command found and how much it checked: for the exit status, JSON and the terminal."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from homonym.campaign.store import Totals
+from homonym.triage.finding import Finding
+
+
+@dataclass(frozen=True)
+class Listed:
+    finding: Finding
+    path: Path
+    occurrences: int = 1
+    first_seen_cpu_seconds: float = 0
+
+
+@dataclass
+class Summary:
+    targets: dict[str, Totals] = field(default_factory=dict)
+    findings: list[Listed] = field(default_factory=list)
+    cpu_seconds: float = 0
+    unconfirmed: int = 0  # Causes that failed in a warm fork, and never in a cold interpreter.
+    waiting: int = 0  # Causes whose first triage had to be left for a resume.
+    unfinished: int = 0  # Cases cut short by the end of the run.
+    interrupted: bool = False
+    seed: int | None = None
+    out: Path | None = None
+    errors: list[str] = field(default_factory=list)  # The harness errors of this invocation.
+
+    def total(self, name: str) -> int:
+        return sum(getattr(totals, name) for totals in self.targets.values())
+
+    @property
+    def skipped(self) -> int:
+        return sum(sum(totals.skipped.values()) for totals in self.targets.values())
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether having no findings would mean anything."""
+        checked = any(totals.counts.get("calls") for totals in self.targets.values())
+        doubts = self.total("harness_errors") + self.unconfirmed + self.waiting
+        return (checked or bool(self.findings)) and not doubts
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "cases": self.total("cases"),
+            "unsupported": self.total("unsupported"),
+            "skipped": self.skipped,
+            "harness_errors": self.total("harness_errors"),
+            "unconfirmed": self.unconfirmed,
+            "waiting": self.waiting,
+            "interrupted": self.interrupted,
+            "cpu_seconds": round(self.cpu_seconds, 1),
+            "seed": self.seed,
+            "out": self.out and str(self.out),
+            "targets": {
+                name: {
+                    "cases": totals.cases,
+                    "depth": totals.description.depth,
+                    "version": totals.description.version,
+                    "fingerprint": totals.description.fingerprint,
+                    "checked": totals.counts,
+                }
+                for name, totals in self.targets.items()
+            },
+            "findings": [_finding(listed) for listed in self.findings],
+        }
+
+
+def _finding(listed: Listed) -> dict[str, Any]:
+    finding, entry = listed.finding, listed.finding.entry
+    return {
+        "id": finding.id,
+        "target": finding.case.target,
+        "oracle": finding.oracle,
+        "kind": finding.kind,
+        "known": entry and entry.known,
+        "status": entry and entry.status,
+        "depth": finding.depth,
+        "expected": finding.expected,
+        "actual": finding.actual,
+        "path": str(listed.path),
+        "occurrences": listed.occurrences,
+        "first_seen_cpu_seconds": round(listed.first_seen_cpu_seconds, 1),
+        "minimized": finding.minimized,
+        "minimize_runs": finding.minimize_runs,
+    }

@@ -1,0 +1,122 @@
+"""The end of a command: what is printed, which findings count, and the exit status."""
+
+import json
+import shlex
+from pathlib import Path
+
+import msgspec
+from rich.console import Console
+from rich.text import Text
+
+from homonym.campaign.summary import Listed, Summary
+from homonym.case.files import read_document, write_document
+from homonym.cli.shared import note
+from homonym.errors import BadInput
+from homonym.run.toolchain import Toolchain
+from homonym.triage.finding import Finding, one_line
+
+BASELINE_FORMAT = 1
+
+
+class Baseline(msgspec.Struct, forbid_unknown_fields=True):
+    causes: list[str]
+
+
+class Conclusion:
+    """Made before the work starts, so that a bad option costs no run."""
+
+    def __init__(
+        self,
+        toolchain: Toolchain,
+        as_json: bool,
+        baseline: Path | None = None,
+        write_baseline: Path | None = None,
+        allow_known: bool = False,
+        exit_zero: bool = False,
+    ) -> None:
+        self._toolchain, self._as_json, self._write_baseline = toolchain, as_json, write_baseline
+        self._allow_known, self._exit_zero = allow_known, exit_zero
+        self._baseline = (
+            read_document(baseline, Baseline, BASELINE_FORMAT).causes if baseline else []
+        )
+        if write_baseline and (write_baseline.is_dir() or not write_baseline.parent.is_dir()):
+            raise BadInput(f"--write-baseline {write_baseline}: not a file in an existing folder")
+
+    def conclude(self, summary: Summary) -> int:
+        for error in summary.errors:
+            note(f"harness error: {error[-500:]}")
+        if self._as_json:
+            print(json.dumps(summary.as_json(), indent=2))
+        else:
+            self._print(summary)
+        if self._write_baseline:
+            causes = sorted({*self._baseline, *(item.finding.id for item in summary.findings)})
+            write_document(self._write_baseline, Baseline(causes), BASELINE_FORMAT)
+        if not self._exit_zero and any(not self._excuse(i.finding) for i in summary.findings):
+            return 1
+        return 0 if summary.is_conclusive else 3
+
+    def _excuse(self, finding: Finding) -> str:
+        """Why a finding does not count, if it does not."""
+        if finding.entry and finding.entry.status == "documented":
+            return "documented"
+        if finding.id in self._baseline:
+            return "in the baseline"
+        return "known" if finding.entry and self._allow_known else ""
+
+    def _print(self, summary: Summary) -> None:
+        console = Console(soft_wrap=True, highlight=False)
+        for item in summary.findings:
+            console.print()
+            console.print(self._listing(item))
+        console.print()
+        for line in _totals(summary):
+            console.print(Text(one_line(line, 600)))
+
+    def _listing(self, item: Listed) -> Text:
+        finding, excuse = item.finding, self._excuse(item.finding)
+        text = Text()
+        text.append(one_line(finding.headline), "bold" if excuse else "bold red")
+        remarks = [f"seen {item.occurrences} times"] * (item.occurrences > 1)
+        remarks += ["not counted"] * bool(excuse)
+        text.append("".join(f", {remark}" for remark in remarks))
+        replay = shlex.join(["homonym", "replay", str(item.path), *self._toolchain.flags])
+        for label, fact in [*finding.facts(), ("rerun", replay)]:
+            text.append(f"\n  {label:9} ", "dim")
+            text.append(fact)
+        if (item.path / "repro.py").is_file():
+            state = "minimized" if finding.minimized else "not minimized"
+            lines = len((item.path / "repro.py").read_bytes().splitlines())
+            text.append(f"\n  {'script':9} ", "dim")
+            text.append(f"{item.path / 'repro.py'} ({lines} lines, {state})")
+        return text
+
+
+def _totals(summary: Summary) -> list[str]:
+    lines = []
+    for name, totals in summary.targets.items():
+        found = totals.description
+        counts = ", ".join(
+            f"{n} {what.replace('_', ' ')}" for what, n in sorted(totals.counts.items()) if n
+        )
+        lines.append(
+            f"{name} {found.version} at depth {found.depth}: "
+            f"{totals.cases} cases; {counts or 'nothing checked'}"
+        )
+        lines += [f"{name}: {n} cases skipped: {why}" for why, n in totals.skipped.items()]
+    doubts = {
+        "cases were refused as unsupported": summary.total("unsupported"),
+        "harness errors": summary.total("harness_errors"),
+        "suspects failed in a warm fork but not in a new interpreter": summary.unconfirmed,
+        "suspects still wait for triage": summary.waiting,
+        "cases were cut short by the end of the run": summary.unfinished,
+    }
+    lines += [f"{count} {what}" for what, count in doubts.items() if count]
+    count = len(summary.findings)
+    ending = (
+        f"{count or 'No'} finding{'s' * (count != 1)} in {summary.cpu_seconds:.0f} CPU-seconds."
+    )
+    ending += " Interrupted." * summary.interrupted
+    if summary.out:
+        ending += f" To go on, pass --out {shlex.quote(str(summary.out))}"
+    return [*lines, ending]

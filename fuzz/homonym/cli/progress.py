@@ -1,0 +1,75 @@
+"""A campaign's progress, on stderr: a live view on a terminal, and plain lines elsewhere."""
+
+import time
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from homonym.campaign.campaign import Budget, Campaign
+from homonym.cli.shared import note
+
+_LINE_SECONDS = 10
+_FRAME_SECONDS = 0.2
+
+
+class Progress:
+    def __init__(self, campaign: Campaign, budget: Budget) -> None:
+        self._campaign, self._budget = campaign, budget
+        console = Console(stderr=True)
+        # No refresh thread: the coordinator forks lanes.
+        live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
+        self._live = live if console.is_terminal and not console.is_dumb_terminal else None
+        self._started = self._shown = time.monotonic()
+        self._announced = {item.finding.headline for item in campaign.summary().findings}
+
+    def __enter__(self) -> "Progress":
+        campaign = self._campaign
+        for name in campaign.streams:
+            found = campaign.state.targets[name].description
+            note(
+                f"{name} {found.version}, Python {found.python}, "
+                f"depth {found.depth}. {found.deeper}"
+            )
+        lanes = campaign.lanes.count
+        note(
+            f"seed {campaign.state.seed}, {lanes} lane{'s' * (lanes > 1)}, "
+            f"in {campaign.store.folder}"
+        )
+        if self._live:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def tick(self) -> None:
+        now = time.monotonic()
+        if self._live and now - self._shown < _FRAME_SECONDS:
+            return
+        summary, elapsed = self._campaign.summary(), now - self._started
+        in_triage = sum(record.suspect is not None for record in self._campaign.ledger.records)
+        status = (
+            f"{elapsed:4.0f} s: {summary.total('cases')} cases, {len(summary.findings)} findings, "
+            f"{in_triage} in triage, {summary.total('harness_errors')} harness errors"
+        )
+        if self._live:
+            length = self._budget.deadline - self._started
+            done = max(elapsed / max(length, 1), self._campaign.started / self._budget.cases)
+            lines = [
+                Text(f"  {item.occurrences:4} x {item.finding.headline}", no_wrap=True)
+                for item in summary.findings
+            ]
+            bar = ProgressBar(1, min(done, 1), width=60)
+            self._live.update(Group(Text(status, "bold"), bar, Text(), *lines), refresh=True)
+            self._shown = now
+            return
+        for item in summary.findings:
+            if item.finding.headline not in self._announced:
+                self._announced.add(item.finding.headline)
+                note(f"{elapsed:4.0f} s: found {item.finding.headline}")
+        if now - self._shown >= _LINE_SECONDS:
+            note(status)
+            self._shown = now

@@ -1,0 +1,1 @@
+"""From a failing run to a finding: blame, escalate, confirm, minimize."""

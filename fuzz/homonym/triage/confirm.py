@@ -1,0 +1,70 @@
+"""Making a finding of a suspect: its reproducer has to fail in a cold interpreter."""
+
+import msgspec
+
+from homonym.case.describe import features, history_line
+from homonym.case.files import digest
+from homonym.run.cold import run_cold
+from homonym.run.runner import Runner
+from homonym.targets.interface import Conditions
+from homonym.targets.registry import target_named
+from homonym.triage.blame import Suspect
+from homonym.triage.finding import Finding
+
+_RERUNS = 3
+# A cold run also starts interpreters, and a hang must not be a machine that was merely busy.
+_COLD_FACTOR = 2
+_START_SECONDS = 3
+
+
+class Unconfirmed(msgspec.Struct, frozen=True):
+    statuses: list[int | None]
+    output: str
+    reproducer: str
+
+
+def unexplained_id(suspect: Suspect) -> str:
+    """With no remedy to go by, a cause is its oracle and the features that its case needs."""
+    fingerprint = digest(sorted(features(suspect.case)))[:8]
+    return f"{suspect.case.target}-{suspect.verdict.oracle}-{fingerprint}"
+
+
+def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Unconfirmed:
+    """Rerun until the reproducer fails; if `thorough`, go on, to learn how often it does."""
+    case, verdict = suspect.case, suspect.verdict
+    target = target_named(case.target)
+    meaning, description = target.interpret(case), runner.describe(target)
+    cause = next((cause for cause in target.causes if cause.id == suspect.cause), None)
+    needs = ", ".join(sorted(features(case))) or "nothing but a call"
+    title = cause.title if cause else f"Unexplained {verdict.kind} in a case with {needs}"
+    seconds = _COLD_FACTOR * runner.limits.seconds + _START_SECONDS
+    under = Conditions(
+        title, runner.toolchain.preload, seconds, runner.limits.megabytes, description.depth
+    )
+    reproducer = target.reproducer(case, meaning, verdict, under)
+    runs = []
+    for _ in range(1 if verdict.kind == "hang" else _RERUNS):
+        runs.append(run_cold(runner, target, reproducer, seconds + 60))
+        if runs[-1].status == 1 and not thorough:
+            break
+    failed = [run for run in runs if run.status == 1]
+    if not failed:
+        return Unconfirmed([run.status for run in runs], runs[-1].output, reproducer)
+    return Finding(
+        id=suspect.cause or unexplained_id(suspect),
+        kind=verdict.kind,
+        case=case,
+        title=title,
+        remedy=cause.remedy if cause else None,
+        expected=verdict.expected,
+        actual=verdict.actual,
+        shared_name=suspect.shared_name,
+        history=history_line(case, meaning),
+        version=description.version,
+        python=description.python,
+        depth=description.depth,
+        reproducer=reproducer,
+        output=failed[0].output,
+        failed_reruns=len(failed),
+        reruns=len(runs),
+    )

@@ -1,0 +1,36 @@
+"""The minimizer's passes.
+
+A pass takes a case and the number of its failing step, and yields simpler cases, boldest first.
+It need not keep them valid or free of dead parts: the minimizer prunes and checks each one. It
+must never yield a case from which some pass can get back to the one it was given.
+"""
+
+from collections.abc import Callable, Iterator
+
+from homonym.case.model import Case
+from homonym.triage.passes import history, program, values
+
+Pass = Callable[[Case, int], Iterator[Case]]
+
+# The history goes first, since each compile that it loses makes every later run cheaper. Then
+# whole functions, then their insides. Values and names only help the reader, so they go last.
+PASSES: tuple[Pass, ...] = (
+    history.stop_at_failure,
+    history.keep_failing_call,
+    history.drop_remedies,
+    history.drop_processes,
+    history.drop_calls,
+    history.simplify_processes,
+    history.call_callees,
+    program.plain_definitions,
+    program.drop_results,
+    program.bypass_nodes,
+    program.simplify_calls,
+    program.drop_parameters,
+    program.unpack_captures,
+    program.drop_factories,
+    values.shrink_shapes,
+    values.plain_dtypes,
+    values.plain_numbers,
+    values.plain_names,
+)

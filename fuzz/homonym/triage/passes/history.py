@@ -1,0 +1,123 @@
+"""Passes over the history."""
+
+import itertools
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from homonym.case import edit
+from homonym.case.model import Call, Case, Process, Step, numbered, walk
+from homonym.case.reference import instantiate
+
+
+def _calls(case: Case) -> dict[int, Call]:
+    return {n: step for n, step in enumerate(case.steps) if isinstance(step, Call)}
+
+
+def _processes(case: Case) -> dict[int, Process]:
+    return {n: step for n, step in enumerate(case.steps) if isinstance(step, Process)}
+
+
+def _without(case: Case, numbers: list[int]) -> Case:
+    return edit.splice(case, dict.fromkeys(numbers, ()))
+
+
+def stop_at_failure(case: Case, failing: int) -> Iterator[Case]:
+    """Drop what follows the failure, and calls that compile nothing new."""
+    calls = _calls(case)
+    later = [number for number in calls if number > failing]
+    repeats = []
+    for number, process in _processes(case).items():
+        own = [(n, step) for n, step in numbered(process, number) if isinstance(step, Call)]
+        for (n, call), (_, following) in itertools.pairwise(own):
+            if call.callee == following.callee and n < failing:
+                repeats.append(n)
+    yield _without(case, later + repeats)
+    yield _without(case, later)
+
+
+def keep_failing_call(case: Case, failing: int) -> Iterator[Case]:
+    """Most bugs need no history at all."""
+    alone = _without(case, [number for number in _calls(case) if number != failing])
+    yield _merged(edit.prune(alone))
+
+
+def _merged(case: Case) -> Case:
+    def flatten(process: Process) -> Process:
+        steps: list[Step] = []
+        settings = process.settings
+        for step in process.steps:
+            steps += step.steps if isinstance(step, Process) else [step]
+            settings = step.settings or settings if isinstance(step, Process) else settings
+        return replace(process, steps=tuple(steps), settings=settings)
+
+    return edit.rewrite(case, Process, flatten)
+
+
+def drop_remedies(case: Case, failing: int) -> Iterator[Case]:
+    yield replace(case, remedies=())
+    for remedy in case.remedies:
+        yield replace(case, remedies=tuple(other for other in case.remedies if other != remedy))
+
+
+def drop_processes(case: Case, failing: int) -> Iterator[Case]:
+    for number, process in _processes(case).items():
+        if not number <= failing < number + len(list(walk(process))):
+            yield _without(case, [number])
+
+
+def drop_calls(case: Case, failing: int) -> Iterator[Case]:
+    """Deleting a compile shifts every later counter, so first delete from all processes alike."""
+    calls, instances = _calls(case), instantiate(case)
+    groups: dict[object, list[int]] = {}
+    for number, call in calls.items():
+        groups.setdefault(instances[call.callee].function.id, []).append(number)
+    for number, process in _processes(case).items():
+        own = [n for n, step in numbered(process, number) if isinstance(step, Call)]
+        for position, n in enumerate(own):
+            groups.setdefault(position, []).append(n)
+    for group in groups.values():
+        if len(others := [number for number in group if number != failing]) > 1:
+            yield _without(case, others)
+    for number in calls:
+        if number != failing:
+            yield _without(case, [number])
+
+
+def simplify_processes(case: Case, failing: int) -> Iterator[Case]:
+    """One process is simpler than two, a fork than a fresh start, and inheriting than sending."""
+
+    def forked(process: Process) -> Process:
+        return Process(process.steps, "fork")
+
+    processes = _processes(case)
+    yield _merged(case)
+    if len(processes) > 2:
+        steps = edit.rewrite(case.history.steps, Process, forked)
+        yield replace(case, history=replace(case.history, steps=steps))
+    for number, process in reversed(processes.items()):
+        if number:
+            yield edit.splice(case, {number: process.steps})
+            yield edit.splice(case, {number: [forked(process)]})
+        if process.hash_seed:
+            yield edit.splice(case, {number: [replace(process, hash_seed=0)]})
+        for setting in process.settings:
+            settings = tuple(other for other in process.settings if other != setting)
+            yield edit.splice(case, {number: [replace(process, settings=settings)]})
+
+
+def call_callees(case: Case, failing: int) -> Iterator[Case]:
+    """Call what a function calls, in its place: in every process at once, then in each."""
+    instances = instantiate(case)
+    edits: dict[str, dict[int, list[Step]]] = {}
+    for number, call in _calls(case).items():
+        instance = instances[call.callee]
+        if instance.callees:
+            direct: list[Step] = [
+                Call(callee.id, call.args) for callee in instance.callees.values()
+            ]
+            edits.setdefault(instance.function.id, {})[number] = direct
+    for group in edits.values():
+        yield edit.splice(case, group)
+        for number, direct in group.items():
+            yield edit.splice(case, {number: direct})

@@ -1,0 +1,212 @@
+"""Passes over the program."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from homonym.case import edit
+from homonym.case.model import (
+    MAIN,
+    Call,
+    Case,
+    Factory,
+    Function,
+    Make,
+    Module,
+    Node,
+    Process,
+    Ref,
+    Tensor,
+    Tuple,
+)
+from homonym.case.reference import instantiate
+
+
+def _one_module(case: Case) -> Case:
+    items = tuple(item for module in case.program for item in module.items)
+    return replace(case, program=(Module(MAIN, items),))
+
+
+def _one_factory(function: Function) -> Function:
+    if len(function.factories) < 2:
+        return function
+    return replace(function, factories=(Factory(function.factories[0].name, function.captures),))
+
+
+def plain_definitions(case: Case, failing: int) -> Iterator[Case]:
+    """No libraries, nested factories, options or cache."""
+
+    def optionless(function: Function) -> Function:
+        return replace(function, options=())
+
+    flat = edit.rewrite(_one_module(case), Function, _one_factory)
+    yield edit.rewrite(flat, Function, optionless)
+    yield flat
+    yield _one_module(case)
+    changes: list[Callable[[Function], Function]] = [
+        optionless,
+        _one_factory,
+        lambda function: replace(function, cached=False),
+    ]
+    for change in changes:
+        yield edit.rewrite(case, Function, change)
+    for function in case.functions.values():
+        for change in changes:
+            yield edit.with_function(case, change(function))
+        for option in function.options:
+            options = tuple(other for other in function.options if other != option)
+            yield edit.with_function(case, replace(function, options=options))
+
+
+def drop_results(case: Case, failing: int) -> Iterator[Case]:
+    for function in case.functions.values():
+        if len(function.results) > 1:
+            for dropped in _chunks(range(len(function.results))):
+                results = tuple(r for n, r in enumerate(function.results) if n not in dropped)
+                yield edit.with_function(case, replace(function, results=results))
+
+
+def _chunks(items: Sequence[int]) -> Iterator[Sequence[int]]:
+    """Halves, then quarters, and so on down to single items. The last ones come first."""
+    size = len(items)
+    while size:
+        size = (size + 1) // 2 if size > 1 else 1
+        for end in range(len(items), 0, -size):
+            yield items[max(end - size, 0) : end]
+        size = size if size > 1 else 0
+
+
+def bypass_nodes(case: Case, failing: int) -> Iterator[Case]:
+    """Put an operand in the place of a node's result."""
+    for function in reversed(case.functions.values()):
+        constants = {node.id for node in function.body if node.op == "const"}
+        at = [n for n, node in enumerate(function.body) if node.args and node.op != "item"]
+        if len(at) > 3:
+            for chunk in _chunks(at):
+                if len(chunk) > 1:
+                    yield edit.with_function(case, _bypassed(function, chunk, constants))
+        for n in reversed(at):
+            node = function.body[n]
+            for arg in dict.fromkeys(node.args):
+                if arg not in constants:
+                    yield edit.with_function(case, edit.substitute(function, {node.id: arg}))
+
+
+def _bypassed(function: Function, chunk: Sequence[int], constants: set[str]) -> Function:
+    changes: dict[str, str] = {}
+    for node in (function.body[n] for n in chunk):
+        # The latest operand carries most of the computation so far.
+        order = [*function.captures, *reversed(function.params), *(n.id for n in function.body)]
+        arg = max(node.args, key=lambda arg: (arg not in constants, order.index(arg)))
+        changes[node.id] = changes.get(arg, arg)
+    return edit.substitute(function, changes)
+
+
+def simplify_calls(case: Case, failing: int) -> Iterator[Case]:
+    """A plain call for any other kind of call, and an addition for a rarer op."""
+    for function in case.functions.values():
+        for n, node in enumerate(function.body):
+            simpler = []
+            if node.op == "cond":
+                simpler = [Node(node.id, "call", node.args[1:], (c,)) for c in node.callees]
+            elif node.callees and node.op != "call":
+                simpler = [Node(node.id, "call", node.args, node.callees)]
+            elif len(node.args) == 2 and node.op not in ("add", "call"):
+                simpler = [Node(node.id, "add", node.args)]
+            if node.op == "loop" and node.ints[0] > 2:
+                simpler.append(replace(node, ints=(2,)))
+            for new in simpler:
+                body = (*function.body[:n], new, *function.body[n + 1 :])
+                yield edit.with_function(case, replace(function, body=body))
+
+
+def drop_parameters(case: Case, failing: int) -> Iterator[Case]:
+    """Remove parameters that are unused, or whose uses another can take over."""
+    functions = case.functions
+    yield _without_parameters(case, {id_: _unused(f) for id_, f in functions.items()})
+    yield _without_parameters(
+        case, {id_: set(range(1, len(f.params))) for id_, f in functions.items()}
+    )
+    for id_, function in functions.items():
+        for n in range(1, min(len(function.params), 6)):
+            yield _without_parameters(case, {id_: {n}})
+
+
+def _unused(function: Function) -> set[int]:
+    used = {*function.results, *(arg for node in function.body for arg in node.args)}
+    return {n for n, param in enumerate(function.params) if n and param not in used}
+
+
+def _without_parameters(case: Case, dropped: dict[str, set[int]]) -> Case:
+    instances = instantiate(case)
+    callees = {
+        (instance.function.id, local): callee.function.id
+        for instance in instances.values()
+        for local, callee in instance.callees.items()
+    }
+
+    def change_function(function: Function) -> Function:
+        gone = {function.params[n] for n in dropped.get(function.id, ())}
+        function = edit.substitute(function, dict.fromkeys(gone, function.params[0]))
+        body = []
+        for node in function.body:
+            if node.callees:
+                places = dropped.get(callees[function.id, node.callees[0]], set())
+                first = int(node.op == "cond")
+                args = (arg for n, arg in enumerate(node.args, -first) if n not in places)
+                node = replace(node, args=tuple(args))
+            body.append(node)
+        params = tuple(param for param in function.params if param not in gone)
+        return replace(function, params=params, body=tuple(body))
+
+    def change_call(call: Call) -> Call:
+        places = dropped.get(instances[call.callee].function.id, set())
+        return replace(call, args=tuple(a for n, a in enumerate(call.args) if n not in places))
+
+    return edit.rewrite(edit.rewrite(case, Function, change_function), Call, change_call)
+
+
+def unpack_captures(case: Case, failing: int) -> Iterator[Case]:
+    """Capture the one item that is used, and not the tuple or vector around it."""
+    for function in case.functions.values():
+        for node in function.body:
+            if node.op == "item" and node.args[0] in function.captures:
+                yield _unpacked(case, function, node)
+
+
+def _unpacked(case: Case, function: Function, node: Node) -> Case:
+    place, (index,) = function.captures.index(node.args[0]), node.ints
+
+    def change(make: Make) -> Make:
+        if make.function != function.id:
+            return make
+        captures = list(make.captures)
+        whole = captures[place]
+        if isinstance(whole, Tuple):
+            captures[place] = whole.items[index % len(whole.items)]
+        elif isinstance(whole, Tensor):
+            captures[place] = Tensor(whole.dtype, (whole.data[index % len(whole.data)],))
+        return replace(make, captures=tuple(captures))
+
+    case = edit.with_function(case, edit.substitute(function, {node.id: node.args[0]}))
+    return edit.rewrite(case, Make, change)
+
+
+def drop_factories(case: Case, failing: int) -> Iterator[Case]:
+    """A factory that captures nothing may as well be a plain definition."""
+    for function in case.functions.values():
+        if function.factories and not function.captures:
+            yield _without_factory(case, function)
+
+
+def _without_factory(case: Case, function: Function) -> Case:
+    ids = {make.id: function.id for make in case.makes if make.function == function.id}
+    case = edit.with_function(case, replace(function, factories=()))
+    case = edit.rewrite(case, Function, lambda other: edit.substitute(other, ids))
+    case = edit.rewrite(case, Ref, lambda ref: Ref(ids.get(ref.id, ref.id)))
+    case = edit.rewrite(
+        case, Call, lambda call: replace(call, callee=ids.get(call.callee, call.callee))
+    )
+    return edit.rewrite(
+        case, Process, lambda p: replace(p, receives=tuple(r for r in p.receives if r not in ids))
+    )
