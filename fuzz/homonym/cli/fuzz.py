@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from homonym.campaign import store
@@ -34,7 +35,7 @@ def fuzz(
     seconds = seconds or (math.inf if cases else _DEFAULT_SECONDS)
     budget = Budget(time.monotonic() + seconds, cases or math.inf)
     with Interruption() as interruption, Lanes(jobs or _cores(), toolchain, limits) as lanes:
-        targets, cpu_seconds = _available(lanes, names, interruption)
+        targets, cpu_seconds = available(lanes, names, interruption.happened)
         with store.opened(out or new_folder()) as opened:
             campaign = Campaign(opened, lanes, targets, seed)
             campaign.state.cpu_seconds += cpu_seconds
@@ -53,15 +54,15 @@ def _describe(runner: Runner, name: str) -> Description:
     return runner.describe(TARGETS[name])
 
 
-def _available(
-    lanes: Lanes, names: list[str], interruption: Interruption
+def available(
+    lanes: Lanes, names: list[str], stopping: Callable[[], bool]
 ) -> tuple[dict[str, Description], float]:
     """A named target must run. With none named, those that cannot are left out, and said to be."""
     wanted = list(dict.fromkeys(names or TARGETS))
     answers: dict[str, Description | HomonymError] = {}
     waiting, cpu_seconds = wanted.copy(), 0.0
     while len(answers) < len(wanted):
-        if interruption.happened():
+        if stopping():
             raise CannotCheck("interrupted before any case ran")
         if waiting and len(lanes.running) < lanes.count:
             lanes.submit(waiting[0], _describe, waiting.pop(0))

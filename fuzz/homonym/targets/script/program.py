@@ -31,8 +31,8 @@ from homonym.targets.script.values import Code
 HELPERS = Path(__file__).with_name("helpers.py")
 _INLINE_WIDTH = 44
 # Names that scripts define or use outside their helpers.
-_TAKEN = {*dir(builtins), *keyword.kwlist, "main", "worker", "preload", "remedies", "lib", "FILES"}
-_TAKEN |= {"result", "_"}
+_TAKEN = {*dir(builtins), *keyword.kwlist, "main", "preload", "lib", "FILES"}
+_TAKEN |= {"result", "step", "report", "folder", "env", "status", "_"}
 
 
 class Dialect(ABC):

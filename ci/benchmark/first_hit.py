@@ -1,0 +1,72 @@
+"""How soon a campaign finds a cause, and how good its reproducer is."""
+
+import math
+import multiprocessing
+import statistics
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from campaigns import campaign_on
+
+from homonym.campaign.campaign import Budget
+from homonym.campaign.lanes import Lanes
+from homonym.campaign.ledger import Record
+from homonym.run.cold import run_cold
+from homonym.run.runner import Runner
+from homonym.run.toolchain import Limits, Toolchain
+from homonym.targets.registry import TARGETS
+from homonym_corpus.catalogue import catalogue
+
+
+def first_hit(
+    target: str,
+    cause: str = "",
+    kind: str = "",
+    seeds: int = 5,
+    give_up: float = 300,
+    reruns: int = 10,
+    python: str | None = None,
+    preload: Path | None = None,
+) -> None:
+    """Time to the first hit of a cause (by default, any that is not in the catalogue)."""
+    toolchain, times = Toolchain.select(python, preload), []
+    for seed in range(1, seeds + 1):
+        # A new interpreter each time, so that start-up is part of every figure.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            record = pool.submit(_search, toolchain, target, cause, kind, seed, give_up).result()
+        if record is None or record.finding is None:
+            print(f"seed {seed}: not found in {give_up:g} s")
+            times.append(math.inf)
+            continue
+        finding = record.finding
+        times.append(record.kind_seen_cpu_seconds if kind else record.first_seen_cpu_seconds)
+        with Runner(toolchain, Limits()) as runner:
+            runs = [
+                run_cold(runner, TARGETS[target], finding.reproducer, 120) for _ in range(reruns)
+            ]
+        print(
+            f"seed {seed}: {record.id} ({finding.kind}) after {times[-1]:.1f} s; "
+            f"{finding.minimize_runs} runs to {len(finding.reproducer.splitlines())} lines, "
+            f"which fail {sum(run.status == 1 for run in runs)} of {reruns}; {finding.history}"
+        )
+    print(f"median {statistics.median(times):.1f} s")
+
+
+def _search(
+    toolchain: Toolchain, target: str, cause: str, kind: str, seed: int, give_up: float
+) -> Record | None:
+    with campaign_on(Lanes(1, toolchain, Limits()), target, seed) as campaign:
+
+        def hit() -> Record | None:
+            for record in campaign.ledger.records:
+                wanted = record.id == cause if cause else record.id not in catalogue()
+                if wanted and record.finding and kind in ("", record.finding.kind):
+                    return record
+            return None
+
+        def done() -> bool:
+            record = hit()
+            return record.suspect is None if record else campaign.state.cpu_seconds > give_up
+
+        campaign.run(Budget(), done, lambda: None)
+        return hit()

@@ -1,0 +1,81 @@
+import os
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+
+from homonym.case.describe import features
+from homonym.case.edit import find, prune
+from homonym.case.files import digest
+from homonym.case.model import Process, Ref, Tuple
+from homonym.case.validate import validate
+from homonym.errors import BadInput
+from homonym.generate.cases import Stream, drafts
+from homonym.targets.registry import TARGETS
+
+
+@pytest.fixture(scope="module")
+def sample():
+    stream = Stream(TARGETS["numba"], seed=7)
+    return [stream.case(index) for index in range(400)]
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_drafts_are_well_formed_and_few_are_discarded(name):
+    tally = Counter()
+
+    @settings(
+        max_examples=100,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(drafts(TARGETS[name]))
+    def draw(case):
+        validate(case)
+        try:
+            TARGETS[name].interpret(case)
+        except BadInput:
+            tally["discarded"] += 1
+        tally["all"] += 1
+
+    draw()
+    assert tally["discarded"] < 0.15 * tally["all"]
+
+
+def test_cases_are_live_and_nearly_all_distinct(sample):
+    assert all(digest(prune(case)) == digest(case) for case in sample)
+    assert len({digest(case) for case in sample}) >= 0.99 * len(sample)
+
+
+def test_every_feature_is_in_some_cases_and_not_in_all(sample):
+    profile, tally = TARGETS["numba"].profile, Counter()
+    for case in sample:
+        functions, processes = case.functions.values(), list(find(case, Process))[1:]
+        traits = {
+            "nested factories": any(len(function.factories) > 1 for function in functions),
+            "large bodies": any(len(function.body) > 60 for function in functions),
+            "captured tuples": any(find(case, Tuple)),
+            "captured functions": any(find(case, Ref)),
+            "libraries": len(case.program) > 1,
+            "forks": any(process.start == "fork" for process in processes),
+            "hash seeds": any(process.hash_seed for process in processes),
+        }
+        tally.update(features(case) | {name for name, has in traits.items() if has})
+    options = [option for group in profile.options for option in group]
+    for feature in (*profile.ops - {"const", "item"}, *options, *traits, "send", "cached"):
+        assert 0 < tally[feature] < len(sample), feature
+
+
+def test_a_case_depends_only_on_seed_and_index(sample):
+    code = (
+        "from homonym.case.files import digest; from homonym.generate.cases import Stream;"
+        "from homonym.targets.registry import TARGETS;"
+        "print(*(digest(Stream(TARGETS['numba'], 7).case(i)) for i in range(59, 29, -1)))"
+    )
+    env = os.environ | {"PYTHONHASHSEED": "123"}
+    digests = subprocess.check_output([sys.executable, "-c", code], env=env, text=True).split()
+    assert digests[::-1] == [digest(case) for case in sample[30:60]]

@@ -1,0 +1,90 @@
+"""Small cases built by hand, and ways to run things as a user would."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from homonym.case.model import (
+    Call,
+    Case,
+    Factory,
+    Function,
+    Make,
+    Module,
+    Node,
+    Process,
+    Ref,
+    Tensor,
+)
+from homonym.run.runner import Runner
+from homonym.run.toolchain import Limits, Toolchain
+
+PLANTS = Path(__file__).parent.parent / "ci" / "plants"
+
+
+def number(value):
+    dtype = {bool: "bool", int: "int64", float: "float64"}[type(value)]
+    return Tensor(dtype, (value,))
+
+
+def closure(op="mul", **fields):
+    """make(k) gives f(x) = x op k."""
+    body = (Node("t", op, ("x", "k")),)
+    fields = {"name": "f", "factories": (Factory("make", ("k",)),), **fields}
+    return Function("f1", params=("x",), body=body, results=("t",), **fields)
+
+
+def pair(op="call", **fields):
+    """both(p, q) gives g(x) = (p(x), q(x))."""
+    body = (Node("t1", op, ("x",), ("p",)), Node("t2", op, ("x",), ("q",)))
+    return Function("f2", "g", ("x",), body, ("t1", "t2"), (Factory("both", ("p", "q")),), **fields)
+
+
+def use(id_, k, x=1):
+    return Make(id_, "f1", (number(k),)), Call(id_, (number(x),))
+
+
+def use_pair(first, second, x=1):
+    return Make("h", "f2", (Ref(first), Ref(second))), Call("h", (number(x),))
+
+
+def fork(*steps):
+    return Process(steps, "fork")
+
+
+def case_of(functions, *steps, target="numba"):
+    return Case(target, (Module("main", tuple(functions)),), Process(steps))
+
+
+def latent_collision():
+    """Two forks cache two closures under one symbol, and their parent loads both."""
+    steps = (fork(*use("a", 3)), fork(*use("b", 7)), *use("c", 3), *use("d", 7))
+    return case_of([closure(cached=True)], *steps)
+
+
+def division():
+    return case_of([closure("div")], *use("a", 4.0, 1.0))
+
+
+def runner_with(plant=None, **limits):
+    return Runner(Toolchain.select(preload=plant and PLANTS / f"{plant}.py"), Limits(**limits))
+
+
+def homonym(*args, cwd, env=None):
+    return subprocess.run(
+        [sys.executable, "-m", "homonym", *map(str, args)],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+
+
+def run_script(source, folder):
+    """A reproducer's exit status, where Homonym and its other dependencies cannot be imported."""
+    for name in ("homonym", "homonym_oracles", "hypothesis", "msgspec"):
+        (folder / f"{name}.py").write_text("raise ImportError")
+    (folder / "repro.py").write_text(source, encoding="utf-8")
+    return subprocess.run([sys.executable, "repro.py"], cwd=folder, timeout=300).returncode
