@@ -12,10 +12,10 @@ from homonym.campaign.lanes import Lanes, Reply
 from homonym.campaign.ledger import Ledger, Record
 from homonym.campaign.store import State, Store, Totals
 from homonym.campaign.summary import Listed, Summary
+from homonym.campaign.supply import Supply
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.errors import BadInput, CannotCheck, HomonymError
-from homonym.generate.cases import Stream
 from homonym.run.runner import Skipped
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
@@ -44,7 +44,7 @@ class Budget:
 @dataclass(frozen=True)
 class _Fuzzing:
     case: Case
-    index: int
+    index: int | None
     digest: str
 
 
@@ -70,8 +70,12 @@ class Campaign:
                     f"{store.folder}: this campaign ran {name} on another toolchain or preload; "
                     "choose a new --out"
                 )
-        self.streams = {name: Stream(TARGETS[name], self.state.seed) for name in targets}
-        self.indexes = {name: self.state.next_index.get(self._key(name), 0) for name in targets}
+        self.supplies = {
+            name: Supply(
+                TARGETS[name], self.state.seed, self.state.next_index.get(self._key(name), 0)
+            )
+            for name in targets
+        }
         self.spent = dict.fromkeys(targets, 0.0)  # CPU seconds, which the targets share evenly.
         self.started = 0
         self.errors: list[str] = []
@@ -130,7 +134,7 @@ class Campaign:
         busy = self._triaging()
         for record in self.ledger.waiting(busy):
             assert record.suspect
-            if record.suspect.case.target not in self.streams:
+            if record.suspect.case.target not in self.supplies:
                 continue
             tag = _Triaging(record, record.suspect, record.stage)
             if record.stage == "confirm" and (left > 0 or not record.finding):
@@ -147,9 +151,7 @@ class Campaign:
         under_way = [tag for tag in self.lanes.running if isinstance(tag, _Fuzzing)]
         name = min(self.spent, key=self.spent.__getitem__)
         while True:
-            index = self.indexes[name]
-            self.indexes[name] += 1
-            case = self.streams[name].case(index)
+            case, index = self.supplies[name].next()
             key = digest(case)
             if not self.store.has_run(key) and all(tag.digest != key for tag in under_way):
                 break
@@ -195,6 +197,7 @@ class Campaign:
         else:
             self._errors_in_a_row = 0
             totals.add(result)
+            self.supplies[case.target].learn(replace(case, remedies=()), result.symbols)
             self.state.triage_cpu_seconds += result.triage_cpu_seconds
             for suspect in result.suspects:
                 self.ledger.note(suspect, self._cpu_seconds())
@@ -233,9 +236,9 @@ class Campaign:
         """The database first: a folder that a kill leaves unwritten is written on resuming."""
         self._cpu_seconds()
         under_way = [tag for tag in self.lanes.running if isinstance(tag, _Fuzzing)]
-        for name, index in self.indexes.items():
-            open_ = (tag.index for tag in under_way if tag.case.target == name)
-            self.state.next_index[self._key(name)] = min(open_, default=index)
+        for name, supply in self.supplies.items():
+            open_ = [t.index for t in under_way if t.case.target == name and t.index is not None]
+            self.state.next_index[self._key(name)] = min(open_, default=supply.index)
         self.store.commit(self.state, self.ledger.records, done)
         for record in self.ledger.records:
             if record.finding and self._written.get(record.id) is not record.finding:

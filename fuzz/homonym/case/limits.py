@@ -6,7 +6,9 @@ FUNCTIONS = 512
 NODES = 2000
 PARAMS = 200
 FACTORIES = 3
-NAME_BYTES = 32  # A function's name and its factories' names end up in one file name.
+# A function's name and its factories' names end up in one file name.
+NAME_BYTES = 96
+FACTORY_NAME_BYTES = 24
 STEPS = 1024
 PROCESSES = 32
 PROCESS_DEPTH = 6

@@ -114,6 +114,7 @@ def _function(function: Function, callable_ids: Set[str], all_ids: Set[str]) -> 
         _need(plain, f"{where}: name {name[:40]!r} has a slash or an unprintable character")
         _need(0 < len(name.encode()) <= limits.NAME_BYTES, f"{where}: a name is empty or too long")
     for factory in function.factories:
+        _at_most(len(factory.name), limits.FACTORY_NAME_BYTES, f"bytes in a factory of {where}")
         _need(FACTORY_NAME.fullmatch(factory.name), f"{where}: {factory.name!r} is no identifier")
     _ids((*function.captures, *function.params, *(node.id for node in function.body)), all_ids)
     scope = {*function.captures, *function.params}

@@ -31,6 +31,11 @@ def _seconds(text: str) -> float:
 Python = Annotated[
     str | None, typer.Option(metavar="EXE", help="The interpreter that has the compiler.")
 ]
+With = Annotated[
+    list[str] | None,
+    typer.Option("--with", metavar="REQUIREMENT", help="Build a toolchain with this. May repeat."),
+]
+Opt = Annotated[str | None, typer.Option(metavar="EXE", help="Your own build of an *-opt tool.")]
 Preload = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A Python file that workers run before anything compiles."),
@@ -82,6 +87,8 @@ def fuzz(
         typer.Option(metavar="DIR", help="Resumes if it exists. Default: new, in homonym-out/."),
     ] = None,
     python: Python = None,
+    with_: With = None,
+    opt: Opt = None,
     preload: Preload = None,
     timeout: Timeout = _TIMEOUT,
     memory: Memory = _MEMORY,
@@ -94,9 +101,10 @@ def fuzz(
     """Generate and run cases, and minimize one finding for each cause."""
     from homonym.cli import fuzz as command
     from homonym.cli.conclusion import Conclusion
-    from homonym.run.toolchain import Limits, Toolchain
+    from homonym.cli.shared import chosen
+    from homonym.run.toolchain import Limits
 
-    toolchain, limits = Toolchain.select(python, preload), Limits(timeout, memory)
+    toolchain, limits = chosen(python, with_, opt, preload, targets), Limits(timeout, memory)
     conclusion = Conclusion(toolchain, json, baseline, write_baseline, allow_known, exit_zero)
     summary = command.fuzz(targets or [], toolchain, limits, time, cases, seed, jobs, out)
     raise typer.Exit(conclusion.conclude(summary))
@@ -108,6 +116,8 @@ def replay(
         list[Path], typer.Argument(metavar="PATH...", help="Case files, or folders that hold some.")
     ],
     python: Python = None,
+    with_: With = None,
+    opt: Opt = None,
     preload: Preload = None,
     timeout: Timeout = _TIMEOUT,
     memory: Memory = _MEMORY,
@@ -120,9 +130,10 @@ def replay(
     """Run saved cases on the toolchain that this command line gives."""
     from homonym.cli import saved
     from homonym.cli.conclusion import Conclusion
-    from homonym.run.toolchain import Limits, Toolchain
+    from homonym.cli.shared import chosen
+    from homonym.run.toolchain import Limits
 
-    toolchain = Toolchain.select(python, preload)
+    toolchain = chosen(python, with_, opt, preload)
     conclusion = Conclusion(toolchain, json, baseline, write_baseline, allow_known, exit_zero)
     raise typer.Exit(conclusion.conclude(saved.replay(paths, toolchain, Limits(timeout, memory))))
 
@@ -137,6 +148,8 @@ def minimize(
         typer.Option(metavar="DIR", help="The finding's folder. Default: new, in homonym-out/."),
     ] = None,
     python: Python = None,
+    with_: With = None,
+    opt: Opt = None,
     preload: Preload = None,
     timeout: Timeout = _TIMEOUT,
     memory: Memory = _MEMORY,
@@ -146,20 +159,27 @@ def minimize(
     """Shrink a failing case, and write it as a finding."""
     from homonym.cli import saved
     from homonym.cli.conclusion import Conclusion
-    from homonym.run.toolchain import Limits, Toolchain
+    from homonym.cli.shared import chosen
+    from homonym.run.toolchain import Limits
 
-    toolchain = Toolchain.select(python, preload)
+    toolchain = chosen(python, with_, opt, preload)
     summary = saved.minimize(path, out, toolchain, Limits(timeout, memory))
     raise typer.Exit(Conclusion(toolchain, json, exit_zero=exit_zero).conclude(summary))
 
 
 @app.command()
-def doctor(python: Python = None, preload: Preload = None, json: Json = False) -> None:
+def doctor(
+    python: Python = None,
+    with_: With = None,
+    opt: Opt = None,
+    preload: Preload = None,
+    json: Json = False,
+) -> None:
     """Show what can run here, to what depth, and the command that enables the rest."""
     from homonym.cli import doctor as command
-    from homonym.run.toolchain import Toolchain
+    from homonym.cli.shared import chosen
 
-    raise typer.Exit(command.doctor(Toolchain.select(python, preload), json))
+    raise typer.Exit(command.doctor(chosen(python, with_, opt, preload), json))
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ class Progress:
 
     def __enter__(self) -> "Progress":
         campaign = self._campaign
-        for name in campaign.streams:
+        for name in campaign.supplies:
             found = campaign.state.targets[name].description
             note(
                 f"{name} {found.version}, Python {found.python}, "

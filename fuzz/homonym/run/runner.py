@@ -168,6 +168,7 @@ class Runner:
             env = environment(target, self._emptied("tmp"))
             env |= target.environment(str(self.scratch / "cache"), process.settings)
             env["PYTHONHASHSEED"] = str(process.hash_seed)
+            env |= {"HOMONYM_OPT": self.toolchain.opt} if self.toolchain.opt else {}
             server = ForkServer(self.toolchain, target, env, self.scratch)
         self._servers[key] = server  # The most recently used comes last.
         return server

@@ -14,6 +14,7 @@ from homonym.targets.interface import Target
 
 # These would change what a case means, or make every cold start recompile the compiler.
 _NEVER_INHERITED = (
+    "HOMONYM_",
     "PYTHONHASHSEED",
     "PYTHONOPTIMIZE",
     "PYTHONWARNINGS",
@@ -34,6 +35,7 @@ class Limits:
 class Toolchain:
     python: str = sys.executable
     preload: str | None = None  # The source, read once, so that a later edit changes nothing.
+    opt: str | None = None  # The user's own `*-opt` tool. Workers get it as HOMONYM_OPT.
     flags: tuple[str, ...] = ()  # What selects this toolchain on a command line.
 
     @classmethod
@@ -41,19 +43,19 @@ class Toolchain:
         cls,
         python: str | os.PathLike[str] | None = None,
         preload: str | os.PathLike[str] | None = None,
+        opt: str | None = None,
     ) -> "Toolchain":
         flags: list[str] = []
         executable, source = sys.executable, None
         if python is not None:
-            found = shutil.which(python)
-            if found is None:
-                raise BadInput(f"--python {python}: there is no such executable")
-            executable = os.path.abspath(found)  # Resolving a link would leave its environment.
+            executable = _executable("--python", python)
             flags += ["--python", os.fspath(python)]
         if preload is not None:
             source = _read_preload(Path(preload))
             flags += ["--preload", os.fspath(preload)]
-        return cls(executable, source, tuple(flags))
+        if opt is not None:
+            flags += ["--opt", opt]
+        return cls(executable, source, opt and _executable("--opt", opt), tuple(flags))
 
 
 class Description(msgspec.Struct, frozen=True):
@@ -75,6 +77,13 @@ def environment(target: Target, temporary: Path) -> dict[str, str]:
         entries = env["PYTHONPATH"].split(os.pathsep)
         env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, entries))
     return env | {"TMPDIR": str(temporary), "OPENBLAS_NUM_THREADS": "1"}
+
+
+def _executable(flag: str, name: str | os.PathLike[str]) -> str:
+    found = shutil.which(name)
+    if found is None:
+        raise BadInput(f"{flag} {name}: there is no such executable")
+    return os.path.abspath(found)  # Resolving a link would leave a virtual environment.
 
 
 def _read_preload(path: Path) -> str:

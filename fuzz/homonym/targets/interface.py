@@ -45,6 +45,7 @@ class Conditions:
     seconds: float
     megabytes: int
     depth: str
+    opt: str | None = None
 
 
 class Target(ABC):
@@ -70,6 +71,16 @@ class Target(ABC):
     @abstractmethod
     def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
         """A script that needs only the compiler, and exits 1 while `verdict` holds."""
+
+    def attachments(
+        self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
+    ) -> dict[str, str]:
+        """More files for a finding's folder, by name."""
+        return {}
+
+    def companions(self, versions: Mapping[str, str]) -> list[str]:
+        """What `--with` adds to a toolchain that has these packages, to reach further."""
+        return []
 
     def carrier(self, value: Value) -> str:
         """The dtype in which a result reaches Python."""

@@ -20,6 +20,7 @@ class Profile:
     sends: bool = False
     forks_after_compiling: bool = True
     share_with_processes: float = 0.8  # Of generated cases, those with more than one process.
+    share_with_feedback: float = 0.05  # Of cases run, those that run again under a harvested name.
     # How often the generator draws each family of programs.
     families: Mapping[str, int] = field(default_factory=dict)
 

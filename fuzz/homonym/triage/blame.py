@@ -71,9 +71,10 @@ def blame(runner: Runner, outcome: Outcome) -> Iterator[Suspect]:
             yield Suspect.of(outcome, verdict, cause.id)
             continue
         after = remedied(runner, outcome.case, cause.remedy)
-        if is_cured(verdict, after):
-            yield Suspect.of(outcome, verdict, cause.id)
-        elif _same(verdict, after) is None:
+        cured = [v for v, likely in pending if likely is cause and is_cured(v, after)]
+        if cured:
+            yield Suspect.of(outcome, cured[0], cause.id)
+        if not after.reached(verdict.step):
             # The remedy broke an earlier step, so the experiment says nothing.
             yield Suspect.of(outcome, verdict, None)
             return

@@ -38,8 +38,9 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
     needs = ", ".join(sorted(features(case))) or "nothing but a call"
     title = cause.title if cause else f"Unexplained {verdict.kind} in a case with {needs}"
     seconds = _COLD_FACTOR * runner.limits.seconds + _START_SECONDS
+    toolchain, megabytes = runner.toolchain, runner.limits.megabytes
     under = Conditions(
-        title, runner.toolchain.preload, seconds, runner.limits.megabytes, description.depth
+        title, toolchain.preload, seconds, megabytes, description.depth, toolchain.opt
     )
     reproducer = target.reproducer(case, meaning, verdict, under)
     runs = []
@@ -67,4 +68,5 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
         output=failed[0].output,
         failed_reruns=len(failed),
         reruns=len(runs),
+        attachments=target.attachments(case, meaning, verdict, under),
     )

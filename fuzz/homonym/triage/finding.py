@@ -30,6 +30,7 @@ class Finding(msgspec.Struct, frozen=True):
     reruns: int
     minimize_runs: int = 0
     minimized: bool = False
+    attachments: dict[str, str] = {}
 
     @property
     def oracle(self) -> str:
@@ -63,6 +64,8 @@ class Finding(msgspec.Struct, frozen=True):
         folder.mkdir(parents=True, exist_ok=True)
         files.save(self.case, folder / "case.json")
         files.write_whole(folder / "repro.py", self.reproducer)
+        for name, text in self.attachments.items():
+            files.write_whole(folder / name, text)
         files.write_whole(folder / "report.md", self._report())
 
     def _report(self) -> str:

@@ -18,6 +18,7 @@ from homonym.triage.confirm import Unconfirmed, confirm
 from homonym.triage.escalate import witnesses
 from homonym.triage.finding import Finding
 from homonym.triage.minimize import Minimizer
+from homonym_oracles.evidence import Defined
 from homonym_oracles.verdict import Verdict
 
 MOST_RUNS = 100
@@ -31,6 +32,7 @@ class Examination:
     counts: dict[str, int] = field(default_factory=dict)
     refusal: str | None = None
     triage_cpu_seconds: float = 0
+    symbols: list[str] = field(default_factory=list)
 
 
 def examine(runner: Runner, case: Case, latent_ok: Set[str] | None = frozenset()) -> Examination:
@@ -40,6 +42,7 @@ def examine(runner: Runner, case: Case, latent_ok: Set[str] | None = frozenset()
     """
     outcome = runner.run(case)
     result = Examination([], dict(outcome.counts()), outcome.refusal)
+    result.symbols = [event.symbol for event in outcome.evidence if isinstance(event, Defined)]
     started = runner.cpu_seconds() if outcome.verdicts else 0
     for suspect in blame(runner, outcome):
         wanted = latent_ok is not None and suspect.cause not in latent_ok

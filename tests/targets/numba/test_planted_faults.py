@@ -34,6 +34,10 @@ def both(x):
     return case_of([closure(), pair()], use("a", 3)[0], use("b", 7)[0], *use_pair("a", "b", x))
 
 
+def only_the_second():
+    return case_of([closure(), pair()], *use("a", 3, 0), use("b", 7)[0], *use_pair("b", "b", 0))
+
+
 def in_a_library():
     program = (Module("lib", (closure("sub"), Make("a", "f1", (number(3.0),)))), Module("main", ()))
     return replace(division(), program=program, history=Process((Call("a", (number(1.0),)),)))
@@ -43,7 +47,7 @@ def in_a_library():
 FAULTS = [
     ("no_uid", two_closures(0), "collision", "numba-shared-name"),
     ("no_uid", both(1), "wrong-result", "numba-shared-name"),
-    ("callee_by_name", both(0), "misbound", None),
+    ("callee_by_name", only_the_second(), "misbound", None),
     ("pid_in_name", twice(), "unstable-name", None),
     ("key_without_captures", two_closures(0, cached=True), "stale-hit", "numba-stale-entry"),
     ("key_without_captures", latent_collision(), "wrong-result", "numba-stale-entry"),

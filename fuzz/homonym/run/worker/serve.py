@@ -131,8 +131,8 @@ def _child(request: dict[str, Any], descriptor: int) -> NoReturn:
 
 def _description() -> dict[str, Any]:
     return {
-        **state.probe.describe(),
         "python": ".".join(map(str, sys.version_info[:3])),
         "fingerprint": fingerprint(state.probe.PACKAGES),
         "can_send": "multiprocess" in sys.modules,
+        **state.probe.describe(),
     }

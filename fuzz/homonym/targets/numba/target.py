@@ -1,5 +1,7 @@
 """The `numba` target."""
 
+from collections.abc import Mapping
+
 from homonym.case.legal import Licence, Value
 from homonym.case.model import Case, Function, Make, Process
 from homonym.case.reference import Instance, Meaning
@@ -49,6 +51,9 @@ class Numba(ScriptTarget):
 
     def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
         return {"NUMBA_CACHE_DIR": cache}
+
+    def companions(self, versions: Mapping[str, str]) -> list[str]:
+        return ["multiprocess"] if "numba" in versions else []
 
     def licences(self, entry: Instance) -> Licence:
         """Callees inherit fastmath and inlining mixes it, so one function's holds for the call."""

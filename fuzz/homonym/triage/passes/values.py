@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -100,17 +100,21 @@ def _shortened(case: Case, length: int) -> Case:
 def plain_names(case: Case, failing: int) -> Iterator[Case]:
     """Distinct, ordinary names, and short ids in the order in which they are read."""
     case = _renumbered(case)
-    names = dict(zip(case.functions, _sequence("fgh", "f_"), strict=False))
+    yield _renamed(case, lambda function: function.id)
+    yield _renamed(case, lambda function: function.name)  # Those that shared a name still do.
+    yield case
+
+
+def _renamed(case: Case, key: Callable[[Function], str]) -> Case:
+    keys = dict.fromkeys(map(key, case.functions.values()))
+    names = dict(zip(keys, _sequence("fgh", "f_"), strict=False))
 
     def rename(function: Function) -> Function:
-        name = names[function.id]
-        factories = tuple(
-            Factory(f"make_{name}", factory.captures) for factory in function.factories
-        )
+        name = names[key(function)]
+        factories = tuple(Factory(f"make_{name}", f.captures) for f in function.factories)
         return replace(function, name=name, factories=factories)
 
-    yield edit.rewrite(case, Function, rename)
-    yield case
+    return edit.rewrite(case, Function, rename)
 
 
 def _sequence(letters: str, prefix: str) -> Iterator[str]:

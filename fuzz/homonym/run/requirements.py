@@ -1,0 +1,110 @@
+"""Toolchains from requirements: built with uv, once, in the user's cache folder."""
+
+import fcntl
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from uv import find_uv_bin
+
+from homonym.case.files import digest
+from homonym.errors import BadInput, CannotCheck
+from homonym.targets.interface import Target
+
+_OLDEST_PYTHON = (3, 10)  # For the worker.
+
+
+def build(
+    requirements: Sequence[str], targets: Sequence[Target], say: Callable[[str], None]
+) -> str:
+    """The interpreter of an environment with `requirements` and the targets' companions."""
+    wanted = sorted({_parsed(requirement) for requirement in requirements})
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = cache / "homonym" / "toolchains" / digest(wanted)[:16]
+    python, done = str(folder / "bin" / "python"), folder / "installed.json"
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with folder.with_suffix(".lock").open("w") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            if not (done.exists() and Path(python).exists()):
+                say(f"building a toolchain with {' '.join(wanted)} in {folder}")
+                _create(folder, wanted)
+                done.write_text(json.dumps(_versions(python)))
+            versions = json.loads(done.read_text())
+            for extra in filter(None, (target.companions(versions) for target in targets)):
+                marker = folder / f"with-{digest(extra)[:8]}"
+                if not marker.exists():
+                    say(f"adding {' '.join(extra)}")
+                    failure = _install(python, [*extra, *wanted])
+                    if failure:
+                        say(f"could not add them: {failure}")
+                    else:
+                        marker.touch()
+    except OSError as error:
+        raise CannotCheck(f"cannot build a toolchain in {folder}: {error.strerror}") from None
+    return python
+
+
+def _parsed(text: str) -> str:
+    try:
+        return str(Requirement(text))
+    except InvalidRequirement as error:
+        reason = str(error).partition("\n")[0]
+        raise BadInput(f"--with {text!r} is not a requirement: {reason}") from None
+
+
+def _uv(*args: str) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run([find_uv_bin(), *args], capture_output=True, text=True, check=False)
+
+
+def _install(python: str, requirements: Sequence[str]) -> str:
+    """Why it failed, if it did. Without bytecode, every cold start would compile the compiler."""
+    result = _uv("pip", "install", "--compile-bytecode", "--python", python, "--", *requirements)
+    return " ".join(result.stderr.split())[-400:] or "uv failed" if result.returncode else ""
+
+
+def _versions(python: str) -> dict[str, str]:
+    listed = json.loads(_uv("pip", "list", "--format", "json", "--python", python).stdout)
+    return {canonicalize_name(package["name"]): package["version"] for package in listed}
+
+
+def _create(folder: Path, requirements: Sequence[str]) -> None:
+    failures = []
+    for version, interpreter in _interpreters():
+        shutil.rmtree(folder, ignore_errors=True)
+        created = _uv("venv", "--no-project", "--python", interpreter, str(folder))
+        failure = created.stderr if created.returncode else ""
+        failure = failure or _install(str(folder / "bin" / "python"), requirements)
+        if not failure:
+            return
+        failures.append((version, failure))
+    shutil.rmtree(folder, ignore_errors=True)
+    tried = ", ".join(version for version, _ in failures)
+    raise CannotCheck(
+        f"{' '.join(requirements)} does not install on Python {tried}. To try another, "
+        f"install it first (uv python install 3.N). uv says: {failures[0][1]}"
+    )
+
+
+def _interpreters() -> list[tuple[str, str]]:
+    """One for each minor version on this machine, the nearest to this one first."""
+    found = {(sys.version_info.major, sys.version_info.minor): sys.executable}
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv", "versions")
+    for path in sorted(pyenv.glob("3.*/bin/python")):
+        minor = path.parents[1].name.split(".")[1]
+        if minor.isdigit():
+            found.setdefault((3, int(minor)), str(path))
+    listing = _uv("python", "list", "--only-installed", "--output-format", "json")
+    for entry in json.loads(listing.stdout or "[]"):
+        if entry["implementation"] == "cpython":
+            parts = entry["version_parts"]
+            found.setdefault((parts["major"], parts["minor"]), entry["path"])
+    usable = [version for version in found if version >= _OLDEST_PYTHON]
+    usable.sort(key=lambda version: (abs(version[1] - sys.version_info.minor), -version[1]))
+    return [(f"{major}.{minor}", found[major, minor]) for major, minor in usable]
