@@ -1,0 +1,199 @@
+"""What each HLO instruction that maps arrays to an array computes."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, converted, element_dtype, from_memory, to_memory, widened
+from .hlo import CannotEvaluate, HloInstruction, HloShape, backend_config, integers_in
+
+
+def hlo_divide(x: Array, y: Array) -> Any:
+    if x.dtype.kind == "f":
+        return x / y
+    return np.where(y == 0, ~np.zeros_like(x), (x - np.fmod(x, y)) // y)
+
+
+ELEMENTWISE_OPCODES: dict[str, Callable[..., Any]] = {
+    "abs": np.abs,
+    "add": np.add,
+    "and": np.bitwise_and,
+    "ceil": np.ceil,
+    "clamp": lambda low, x, high: np.minimum(np.maximum(x, low), high),
+    "cosine": np.cos,
+    "divide": hlo_divide,
+    "exponential": np.exp,
+    "exponential-minus-one": np.expm1,
+    "floor": np.floor,
+    "is-finite": np.isfinite,
+    "log": np.log,
+    "log-plus-one": np.log1p,
+    "logistic": lambda x: 1 / (1 + np.exp(-x)),
+    "maximum": np.maximum,
+    "minimum": np.minimum,
+    "multiply": np.multiply,
+    "negate": np.negative,
+    "not": np.invert,
+    "or": np.bitwise_or,
+    "remainder": lambda x, y: np.fmod(x, y) if x.dtype.kind == "f" else x - hlo_divide(x, y) * y,
+    "round-nearest-even": np.rint,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "select": np.where,
+    "sign": lambda x: np.where(x == 0, x, np.sign(x)),
+    "sine": np.sin,
+    "sqrt": np.sqrt,
+    "subtract": np.subtract,
+    "tanh": np.tanh,
+    "xor": np.bitwise_xor,
+}
+
+COMPARE_DIRECTIONS: dict[str, Callable[..., Any]] = {
+    "EQ": np.equal,
+    "NE": np.not_equal,
+    "LT": np.less,
+    "LE": np.less_equal,
+    "GT": np.greater,
+    "GE": np.greater_equal,
+}
+
+
+def hlo_constant(literal: str, shape: HloShape) -> Array:
+    if "..." in literal:
+        raise CannotEvaluate("a constant that XLA did not print")
+    words = re.findall(r"[\w.+-]+", re.sub(r"/\*.*?\*/|\(0x\w+\)", "", literal))
+    dtype = element_dtype(shape.element)
+    if dtype.kind == "b":
+        return np.array([word in ("true", "1") for word in words]).reshape(shape.dims)
+    if dtype.kind in "iu":
+        return np.array(list(map(int, words)), dtype).reshape(shape.dims)
+    return np.array(list(map(float, words))).reshape(shape.dims)
+
+
+def hlo_dot(x: Array, y: Array, axes_of: Callable[[str], Sequence[int]]) -> Array:
+    """`axes_of` answers for "lhs_batch", "lhs_contracting" and their "rhs" twins."""
+
+    def as_matrices(a: Array, side: str) -> tuple[Array, list[int], list[int]]:
+        batch, summed = axes_of(f"{side}_batch"), axes_of(f"{side}_contracting")
+        free = [axis for axis in range(a.ndim) if axis not in (*batch, *summed)]
+        sizes = [[a.shape[axis] for axis in group] for group in (batch, free, summed)]
+        stack = widened(a).transpose([*batch, *free, *summed])
+        return stack.reshape([math.prod(group) for group in sizes]), sizes[0], sizes[1]
+
+    left, batch, rows = as_matrices(x, "lhs")
+    right, _, columns = as_matrices(y, "rhs")
+    if left.dtype.kind in "iu":  # The result's type may be wider than the operands'.
+        left, right = left.astype(np.int64), right.astype(np.int64)
+    return np.reshape(left @ right.swapaxes(1, 2), (*batch, *rows, *columns))
+
+
+def hlo_pad(x: Array, value: Array, padding: str) -> Array:
+    for axis, text in enumerate(padding.split("x") if x.ndim else []):
+        low, high, interior = (*integers_in(text), 0)[:3]
+        places = low + np.arange(x.shape[axis]) * (interior + 1)
+        size = low + high + x.shape[axis] + interior * max(x.shape[axis] - 1, 0)
+        kept = (places >= 0) & (places < size)
+        rows = np.moveaxis(x, axis, 0)
+        padded = np.full((size, *rows.shape[1:]), value, x.dtype)
+        padded[places[kept]] = rows[kept]
+        x = np.moveaxis(padded, 0, axis)
+    return x
+
+
+def clamped_window(x: Array, starts: Sequence[Array], sizes: Sequence[int]) -> tuple[slice, ...]:
+    firsts = [min(max(int(s), 0), n - k) for s, n, k in zip(starts, x.shape, sizes, strict=True)]
+    return tuple(slice(first, first + k) for first, k in zip(firsts, sizes, strict=True))
+
+
+def apply_operation(op: HloInstruction, xs: Sequence[Array], shapes: Sequence[HloShape]) -> Any:
+    """The result before it is rounded to the instruction's type. `shapes` are the operands'."""
+
+    def numbers(key: str) -> tuple[int, ...]:
+        return integers_in(op.attributes.get(key, ""))
+
+    dims, axes = op.shape.dims, numbers("dimensions")
+    match op.opcode:
+        case opcode if opcode in ELEMENTWISE_OPCODES:
+            return ELEMENTWISE_OPCODES[opcode](*map(widened, xs))
+        case "compare" if "TOTAL" not in op.attributes.get("type", op.attributes.get("order", "")):
+            return COMPARE_DIRECTIONS[op.attributes["direction"]](*map(widened, xs))
+        case "constant":
+            return hlo_constant(op.literal, op.shape)
+        case "convert":
+            return xs[0]
+        case "dot":
+            return hlo_dot(xs[0], xs[1], lambda key: numbers(f"{key}_dims"))
+        case "bitcast" | "bitcast-convert" if (
+            xs[0].itemsize == element_dtype(op.shape.element).itemsize
+        ):
+            bits = xs[0].view(element_dtype(op.shape.element))
+            return (
+                from_memory(to_memory(bits, shapes[0]), op.shape)
+                if op.opcode == "bitcast"
+                else bits
+            )
+        case "reshape":
+            return xs[0].reshape(dims)
+        case "transpose":
+            return xs[0].transpose(axes)
+        case "reverse":
+            return np.flip(xs[0], axes)
+        case "concatenate":
+            return np.concatenate(xs, axes[0])
+        case "broadcast":
+            ordered = xs[0].transpose([axes.index(axis) for axis in sorted(axes)])
+            new_axes = [axis for axis in range(len(dims)) if axis not in axes]
+            return np.broadcast_to(np.expand_dims(ordered, new_axes), dims)
+        case "iota":
+            return np.broadcast_to(
+                np.indices(dims, sparse=True)[numbers("iota_dimension")[0]], dims
+            )
+        case "slice":
+            ranges = re.findall(r"\[(.*?)\]", op.attributes["slice"])
+            return xs[0][tuple(slice(*integers_in(text)) for text in ranges)]
+        case "pad":
+            return hlo_pad(xs[0], xs[1], op.attributes.get("padding", ""))
+        case "dynamic-slice":
+            return xs[0][clamped_window(xs[0], xs[1:], dims)]
+        case "dynamic-update-slice":
+            updated = xs[0].copy()
+            updated[clamped_window(updated, xs[2:], xs[1].shape)] = xs[1]
+            return updated
+    raise CannotEvaluate(f"{op.opcode} (%{op.name})")
+
+
+GEMM_ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
+    "DEFAULT": lambda x: x,
+    "RELU": lambda x: np.maximum(x, 0),
+    "GELU": lambda x: x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))),
+    "SILU": lambda x: x / (1 + np.exp(-x)),
+}
+
+
+def cublas_gemm(op: HloInstruction, xs: Sequence[Array]) -> Any:
+    """activation(alpha * A @ B + beta * C + bias); C and bias are operands only when used."""
+    config = backend_config(op, "gemm_backend_config")
+    shape = op.shape.parts[0] if op.shape.parts else op.shape
+    steps = config["epilogue"].split("_")
+    activation = next((step for step in steps if step not in ("BIAS", "AUX")), "DEFAULT")
+    axes = config["dot_dimension_numbers"]
+    total = hlo_dot(xs[0], xs[1], lambda key: list(map(int, axes[f"{key}_dimensions"])))
+    addends = [xs[2]] if config["beta"] else []
+    if (
+        activation not in GEMM_ACTIVATIONS
+        or len(xs) != 2 + len(addends) + ("BIAS" in steps)
+        or any(x.shape != shape.dims for x in (total, *addends))
+    ):
+        raise CannotEvaluate(f"cuBLAS call %{op.name} with epilogue {config['epilogue']}")
+    total = float(config["alpha_real"]) * total
+    if addends:
+        total = total + float(config["beta"]) * widened(addends[0])
+    if "BIAS" in steps:
+        # cuBLASLt knows no logical axes: the bias runs along the one that is minor in memory.
+        rows = to_memory(total, shape).reshape(-1, xs[-1].size)
+        total = from_memory(rows + widened(xs[-1]).ravel(), shape)
+    results = [GEMM_ACTIVATIONS[activation](total), *([total] if "AUX" in steps else [])]
+    outputs = tuple(converted(np.asarray(result), shape.element) for result in results)
+    return outputs if op.shape.parts else outputs[0]
