@@ -1,0 +1,30 @@
+"""Depth `device`: the same lowering and options, compiled for a GPU and run on it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from .arrays import Array
+from .compiled import compile_lowered
+from .lowered import lower
+from .options import CompilerOptions, only_backends
+
+
+def compile_for_device(
+    fn: Callable[..., Any],
+    args: Sequence[Array],
+    backend: str,
+    options: CompilerOptions | None = None,
+) -> Any:
+    """Starts CUDA, so this process may not fork afterwards."""
+    # Left a choice, XLA gives a cuDNN fusion to Triton. cuBLASLt takes the dots outside fusions.
+    choice = only_backends("CUDNN,CUBLASLT") if backend == "cudnn" else {}
+    lowered = lower(fn, args, jax.devices("cuda")[0])
+    return compile_lowered(lowered, backend, {**choice, **(options or {})})
+
+
+def run_on_device(compiled: Any, argument_sets: Sequence[Sequence[Array]]) -> list[list[Array]]:
+    results = (compiled(*arguments) for arguments in argument_sets)
+    return [[np.asarray(x) for x in jax.tree.leaves(result)] for result in results]
