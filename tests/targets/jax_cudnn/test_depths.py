@@ -66,6 +66,13 @@ def layer_twice(xp: Any, fuse: Any, x: Any, w: Any, b: Any) -> Any:
     return [layer(layer(x, w, b), w, b)]
 
 
+def scaled_layers(xp: Any, fuse: Any, x: Any, w: Any, b: Any) -> Any:
+    def layer(scale: float) -> Any:
+        return fuse(lambda x, w: xp.maximum(x @ w, scale) * (scale + 1))
+
+    return [layer(scale)(x, w) for scale in (0, 1, 2, -3, 0.5, 3)]
+
+
 def transposed_result(xp: Any, fuse: Any, x: Any, w: Any, b: Any) -> Any:
     return [fuse(lambda x, w, b: (x @ w) * b)(x, w, b).T]
 
@@ -228,6 +235,11 @@ def test_every_fusion_of_a_module_has_its_graph(at: Child) -> None:
 def test_equal_fusions_share_the_one_graph_that_xla_builds(at: Child) -> None:
     seen = at("graph", layer_twice, remedy="deduplication")
     assert seen == {"wrong": 0, "graphs": 2, "declined": 0}
+
+
+@pytest.mark.parametrize("dtype", [np.float32, BF16])
+def test_fusions_that_share_a_graph_keep_their_own_scales(at: Child, dtype: Any) -> None:
+    assert at("graph", scaled_layers, dtype=dtype) == {"wrong": 0, "graphs": 6, "declined": 0}
 
 
 def test_a_graph_that_cudnn_would_refuse_is_declined(at: Child) -> None:

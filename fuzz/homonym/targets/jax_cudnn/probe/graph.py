@@ -27,7 +27,7 @@ from .hlo import (
 )
 from .interpreter import run_hlo
 from .lowered import hoisted_constants, lower
-from .operations import COMPARE_DIRECTIONS, ELEMENTWISE_OPCODES
+from .operations import COMPARE_DIRECTIONS, ELEMENTWISE_OPCODES, hlo_constant
 from .options import CompilerOptions, only_backends
 
 CudnnGraph = dict[str, Any]
@@ -111,18 +111,39 @@ def is_offered_to_cudnn(op: HloInstruction) -> bool:
     return kind in ("__cudnn$fusion", "__triton_gemm")
 
 
+def is_plain_scale(op: HloInstruction) -> bool:
+    """A constant whose value XLA overlooks when it groups equal fusions."""
+    is_float_scalar = op.shape.element in ("bf16", "f16", "f32", "f64") and not op.shape.dims
+    return op.opcode == "constant" and is_float_scalar and op.literal not in ("0", "-0", "1")
+
+
 def fusion_body_key(body: HloComputation) -> str:
-    """Equal for bodies that differ only in names."""
+    """Equal for bodies that differ only in names and plain scales."""
     numbers = {name: number for number, name in enumerate(body.instructions)}
     rows = [
         (
-            (op.opcode, op.shape, op.literal),
+            (op.opcode, op.shape, "" if is_plain_scale(op) else op.literal),
             [numbers[name] for name in op.operands],
             [item for item in op.attributes.items() if item[0] != "metadata"],
         )
         for op in body.instructions.values()
     ]
     return repr((rows, numbers[body.root]))
+
+
+def with_scales_of(body: HloComputation, twin: HloComputation, graph: CudnnGraph) -> CudnnGraph:
+    """The graph of `twin`, holding the scales of `body`. XLA copies them in unchanged."""
+    counterparts = dict(zip(twin.instructions, body.instructions.values(), strict=True))
+    tensors = {key: dict(tensor) for key, tensor in graph_tensors(graph).items()}
+    for tensor in tensors.values():
+        if tensor["pass_by_value"] is not None and tensor["name"] in counterparts:
+            op = counterparts[tensor["name"]]
+            while op.operands:  # The tensor is named for the last broadcast of its constant.
+                op = body.instructions[op.operands[0]]
+            if is_plain_scale(op):
+                scale = converted(hlo_constant(op.literal, op.shape), op.shape.element)
+                tensor["pass_by_value"] = float(scale)
+    return {**graph, "tensors": tensors}
 
 
 def match_graphs(
@@ -134,11 +155,13 @@ def match_graphs(
         for op in computation.instructions.values()
         if is_offered_to_cudnn(op)
     }
-    # XLA builds one graph for each set of equal fusions.
-    by_body = {fusion_body_key(bodies[name]): dumped[name] for name in bodies if name in dumped}
+    # At this stage XLA builds a graph for only one of each group of equal fusions.
+    twins = {fusion_body_key(bodies[name]): name for name in bodies if name in dumped}
     program = GraphProgram(module, constants, {}, {})
     for name, body in bodies.items():
-        graph = dumped.get(name) or by_body.get(fusion_body_key(body))
+        graph = dumped.get(name)
+        if graph is None and (twin := twins.get(fusion_body_key(body))):
+            graph = with_scales_of(body, bodies[twin], dumped[twin])
         if graph is None:
             program.declined[name] = "XLA builds no graph"
         elif reason := why_cudnn_declines(graph, body):
