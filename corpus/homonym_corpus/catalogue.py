@@ -18,5 +18,8 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 @functools.cache
 def catalogue() -> dict[str, Entry]:
-    text = resources.files(__package__).joinpath("catalogue.toml").read_text(encoding="utf-8")
-    return msgspec.convert(tomllib.loads(text)["causes"], dict[str, Entry])
+    """By cause id. `causes/` has one file a target. The generator never reads them."""
+    causes: dict[str, object] = {}
+    for file in resources.files(__package__).joinpath("causes").iterdir():
+        causes |= tomllib.loads(file.read_text(encoding="utf-8"))
+    return msgspec.convert(causes, dict[str, Entry])

@@ -1,4 +1,4 @@
-"""What several commands share: the toolchain, signals, notes on stderr, and the default output folder."""
+"""What commands share: the toolchain, signals, notes on stderr, and the default folder."""
 
 import itertools
 import signal

@@ -1,0 +1,1 @@
+"""JAX's cuDNN fusions, through XLA:GPU."""
