@@ -134,7 +134,8 @@ class Campaign:
         busy = self._triaging()
         for record in self.ledger.waiting(busy):
             assert record.suspect
-            if record.suspect.case.target not in self.supplies:
+            target = record.suspect.case.target
+            if target not in self.supplies or not self._has_room(target):
                 continue
             tag = _Triaging(record, record.suspect, record.stage)
             if record.stage == "confirm" and (left > 0 or not record.finding):
@@ -143,13 +144,19 @@ class Campaign:
             if record.stage == "minimize" and len(busy) < max(share, 1) and left > 2:
                 self.lanes.submit(tag, shrink, record.suspect, left, record.runs)
                 return True
-        if fuzzing:
-            self._start_case()
-        return fuzzing
+        open_ = [name for name in self.supplies if fuzzing and self._has_room(name)]
+        if open_:
+            self._start_case(min(open_, key=self.spent.__getitem__))
+        return bool(open_)
 
-    def _start_case(self) -> None:
+    def _has_room(self, target: str) -> bool:
+        """Lanes that use a GPU share its memory."""
+        most = self.state.targets[target].description.most_lanes or self.lanes.count
+        cases = (t.case if isinstance(t, _Fuzzing) else t.suspect.case for t in self.lanes.running)
+        return sum(case.target == target for case in cases) < most
+
+    def _start_case(self, name: str) -> None:
         under_way = [tag for tag in self.lanes.running if isinstance(tag, _Fuzzing)]
-        name = min(self.spent, key=self.spent.__getitem__)
         while True:
             case, index = self.supplies[name].next()
             key = digest(case)

@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import shutil
 import sqlite3
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -35,7 +34,8 @@ class Totals(msgspec.Struct):
     def add(self, examination: Examination) -> None:
         self.cases += 1
         self.unsupported += examination.refusal is not None
-        self.counts = dict(Counter(self.counts) + Counter(examination.counts))
+        for name, count in examination.counts.items():
+            self.counts[name] = self.counts.get(name, 0) + count
 
     def skip(self, reason: str) -> None:
         self.skipped[reason] = self.skipped.get(reason, 0) + 1

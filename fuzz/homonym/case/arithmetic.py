@@ -67,9 +67,6 @@ def monotone(function: Callable[[Array], Array], a: Value, licence: Licence) -> 
 
 def total(a: Value, axis: int, licence: Licence) -> Value:
     lo, hi = a.lo.sum(axis), a.hi.sum(axis)
-    if not a.is_float:
-        legal.integers(a.dtype, a.magnitude.sum(axis), lo)
-        return legal.integers(a.dtype, lo, hi)
     terms, before = a.lo.shape[axis], a.behind()
     trail = replace(before, size=before.size.sum(axis), ceiling=before.ceiling * terms)
     return _accumulated(Value(a.dtype, lo, hi), trail, terms, licence)
@@ -91,9 +88,6 @@ def matmul(a: Value, b: Value, licence: Licence) -> Value:
         far_a, far_b = a.hi / 2 - a.lo / 2, b.hi / 2 - b.lo / 2
         middle, radius = mid_a @ mid_b, abs(mid_a) @ far_b + far_a @ b.magnitude
         result = Value(a.dtype, middle - radius, middle + radius)
-    if not a.is_float:
-        legal.integers(a.dtype, trail.size, trail.size)
-        return legal.integers(a.dtype, result.lo, result.hi)
     if Licence.TF32 in licence and a.dtype == "float32":
         # Either operand may be truncated, which errs by a whole last place.
         error = 2 * 2.0 ** (1 - TF32_PRECISION)

@@ -215,7 +215,7 @@ def _convert(node: Node, args: Sequence[Value], licence: Licence) -> Value:
 @_op("matmul", 2)
 def _matmul(node: Node, args: Sequence[Value], licence: Licence) -> Value:
     """NumPy's `@`: stacks broadcast, and a vector is a row on the left or a column on the right."""
-    a, b = _numbers(args)
+    a, b = _floats(args)
     _need(a.shape and b.shape, "operands must be arrays")
     row, column = len(a.shape) == 1, len(b.shape) == 1
     left = moved(a, lambda x: x[..., None, :]) if row else a
@@ -231,7 +231,7 @@ def _matmul(node: Node, args: Sequence[Value], licence: Licence) -> Value:
 
 @_op("sum", 1, ints=1)
 def _sum(node: Node, args: Sequence[Value], licence: Licence) -> Value:
-    (a,) = _numbers(args)
+    (a,) = _floats(args)
     return arithmetic.total(a, _axis(a, node.ints[0]), licence)
 
 
@@ -265,9 +265,13 @@ def _slice(node: Node, args: Sequence[Value], licence: Licence) -> Value:
     """Along an axis: drop some elements at each end, then take every `stride`th."""
     (a,) = args
     axis, front, back, stride = _axis(a, node.ints[0]), *node.ints[1:]
-    stop = a.lo.shape[axis] - back
-    _need(front < stop and stride > 0, f"slice {node.ints} of shape {a.shape} is empty")
-    return moved(a, lambda x: x[(*[slice(None)] * axis, slice(front, stop, stride))])
+    _need(front + back < a.lo.shape[axis] and stride, f"slice {node.ints} of {a.shape} is empty")
+    return moved(a, lambda x: x[window(x.shape, node.ints)])
+
+
+def window(shape: tuple[int, ...], ints: tuple[int, ...]) -> tuple[slice, ...]:
+    axis, front, back, stride = ints
+    return (*[slice(None)] * (axis + 1), slice(front, shape[axis + 1] - back, stride))
 
 
 @_op("pad", 1, ints=3)

@@ -1,18 +1,19 @@
 """The reference evaluator: what each call of a history must return, and the types on the way."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from homonym.case import legal, limits, ops
+from homonym.case.gradient import Entry, gradient
 from homonym.case.legal import Licence, Value
 from homonym.case.model import Call, Capture, Case, DType, Function, Make, Node, Ref, Tensor
 from homonym.errors import BadInput
 
 # The ops that call functions, and how many callees each takes.
-CALLS = {"call": 1, "call_symbol": 1, "loop": 1, "cond": 2, "vmap": 1}
+CALLS = {"call": 1, "call_symbol": 1, "loop": 1, "cond": 2, "vmap": 1, "grad": 1}
 
 Result = Value | tuple[Value, ...]
 
@@ -130,6 +131,7 @@ class _Evaluator:
         self.operations = 0
         self.work = 0
         self.mapping = False
+        self.tape: list[Entry] | None = None  # Under `grad`.
 
     def spend(self, work: int) -> None:
         self.operations += 1
@@ -189,6 +191,8 @@ class _Evaluator:
             if isinstance(items, tuple) and n < len(items):
                 return items[n]
             if isinstance(items, Value) and len(items.shape) == 1 and n < items.shape[0]:
+                if self.tape is not None:
+                    raise BadInput("an item of a vector cannot be differentiated")
                 return ops.moved(items, lambda x: x[:, n])
             raise BadInput(f"{node.args[0]} is no tuple or vector with an item {n}")
         args = [_tensor(scope.get(arg)) for arg in node.args]
@@ -199,9 +203,15 @@ class _Evaluator:
             self.spend(args[0].lo.size * max(args[1].shape[-1:], default=1) // 16)
         value = ops.OPS[node.op].rule(node, args, self.licence)
         self.spend(value.lo.size)
+        if self.tape is not None:
+            self.tape.append(Entry(node, args, value))
         return value
 
     def call(self, node: Node, callees: list[Instance], args: list[Value], depth: int) -> Result:
+        if self.tape is not None and node.op in ("cond", "vmap", "grad"):
+            raise BadInput(f"{node.op} cannot be differentiated")
+        if node.op == "grad":
+            return self.grad(callees[0], args, node.ints[0], depth)
         if node.op == "loop":
             carry, *rest = args
             for _ in range(node.ints[0]):
@@ -219,6 +229,16 @@ class _Evaluator:
         if node.op == "vmap":
             return self.vmap(callees[0], args, depth)
         return self.invoke(callees[0], args, depth)
+
+    def grad(self, callee: Instance, args: list[Value], n: int, depth: int) -> Value:
+        if self.mapping or n >= len(args):
+            raise BadInput("grad needs the position of an argument, and cannot be mapped")
+        args = [replace(arg) for arg in args]  # One value passed twice is two arguments.
+        tape = self.tape = []
+        result = _tensor(self.invoke(callee, args, depth))
+        self.tape = None
+        self.spend(sum(entry.result.lo.size for entry in tape))
+        return gradient(tape, args[n], result, self.licence)
 
     def vmap(self, callee: Instance, args: list[Value], depth: int) -> Value:
         """Map over the first axis of the first argument, by making it the hidden leading axis."""

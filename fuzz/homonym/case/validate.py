@@ -138,7 +138,7 @@ def _function(function: Function, callable_ids: Set[str], all_ids: Set[str]) -> 
 def _node(node: Node, where: str) -> None:
     ints: int | None
     if node.op in CALLS:
-        ints = int(node.op == "loop")
+        ints = int(node.op in ("loop", "grad"))
         _need(node.args or node.op in ("call", "call_symbol"), f"{where}: {node.op} needs args")
         _need(node.op != "loop" or 0 not in node.ints, f"{where}: a loop must run at least once")
     else:

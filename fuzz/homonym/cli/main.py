@@ -115,6 +115,10 @@ def replay(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Case files, or folders that hold some.")
     ],
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Run on this target, not the case's own. May repeat."),
+    ] = None,
     python: Python = None,
     with_: With = None,
     opt: Opt = None,
@@ -135,7 +139,9 @@ def replay(
 
     toolchain = chosen(python, with_, opt, preload)
     conclusion = Conclusion(toolchain, json, baseline, write_baseline, allow_known, exit_zero)
-    raise typer.Exit(conclusion.conclude(saved.replay(paths, toolchain, Limits(timeout, memory))))
+    raise typer.Exit(
+        conclusion.conclude(saved.replay(paths, target or [], toolchain, Limits(timeout, memory)))
+    )
 
 
 @app.command()

@@ -19,8 +19,9 @@ from homonym.triage.finding import Finding
 from homonym.triage.tasks import examine, shrink
 
 
-def replay(paths: list[Path], toolchain: Toolchain, limits: Limits) -> Summary:
-    cases = [(file, _load(file)) for path in paths for file in _case_files(path)]
+def replay(paths: list[Path], targets: list[str], toolchain: Toolchain, limits: Limits) -> Summary:
+    files = [file for path in paths for file in _case_files(path)]
+    cases = [(file, _load(file, name)) for file in files for name in targets or [""]]
     summary = Summary()
     with _running(summary, toolchain, limits) as runner:
         for file, case in cases:
@@ -82,10 +83,12 @@ def _case_files(path: Path) -> list[Path]:
     return found
 
 
-def _load(file: Path) -> Case:
+def _load(file: Path, name: str = "") -> Case:
     case = load(file)
     try:
-        target_named(case.target).interpret(case)
+        target = target_named(name or case.target)
+        case = target.adopt(case)
+        target.interpret(case)
     except BadInput as error:
         raise BadInput(f"{file}: {error}") from None
     return case

@@ -5,6 +5,7 @@ Each shrinks towards its first or smallest alternative.
 
 import functools
 import itertools
+import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
@@ -47,6 +48,10 @@ class Choices:
     def uses(self, name: str, probability: float = 0.5, here: float = 0.5) -> bool:
         """Whether this case has a feature, and uses it at this place."""
         return self.feature(name, probability) and self.chance(here)
+
+    def random(self) -> random.Random:
+        """For bulk data, which would swamp Hypothesis and gains nothing from its shrinker."""
+        return random.Random(self.between(0, 2**24 - 1))
 
     def new_id(self, letter: str) -> str:
         return f"{letter}{next(self._counters[letter])}"

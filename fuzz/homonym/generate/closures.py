@@ -69,7 +69,7 @@ class _Family:
             results,
             self.names.factories([*values, *slots]) if in_factory else (),
             cached=draft.cached(),
-            options=draft.options(draft.profile.options, 0.2),
+            options=draft.function_options(),
         )
         draft.items.append(function)
         first = Recipe(function, (*values.values(), *slots.values()), self.inputs)

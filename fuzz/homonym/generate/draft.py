@@ -44,6 +44,9 @@ class Draft:
             choose.pick(group) for group in groups if choose.uses(group[0], probability, here=0.6)
         )
 
+    def function_options(self) -> tuple[str, ...]:
+        return self.options(self.profile.options, self.profile.share_with_options)
+
     def cached(self) -> bool:
         return self.profile.caches and self.choose.uses("cache", 0.75, here=0.8)
 

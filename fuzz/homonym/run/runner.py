@@ -33,6 +33,7 @@ from homonym_oracles.evidence import (
     Returned,
 )
 from homonym_oracles.judge import judge
+from homonym_oracles.outcome import failures
 from homonym_oracles.verdict import Verdict
 
 _SERVERS = case_limits.HASH_SEEDS + 4
@@ -148,9 +149,13 @@ class Runner:
             self._close_servers()  # They may be halfway through a request.
             raise
         _require_sound(evidence)
-        return Outcome(
-            case, meaning, evidence, judge(evidence, expectations(case, meaning, target))
-        )
+        if not target.breaks_a_rule(case, meaning):
+            verdicts = judge(evidence, expectations(case, meaning, target))
+            return Outcome(case, meaning, evidence, verdicts)
+        verdicts = [verdict for verdict in failures(evidence) if verdict.kind != "rejected"]
+        tally = Counted("cases_that_break_a_rule", 1, process=0, step=0)
+        unjudged = [event for event in evidence if not isinstance(event, Returned | Raised)]
+        return Outcome(case, meaning, [*unjudged, tally], verdicts)
 
     def _emptied(self, name: str) -> Path:
         folder = self.scratch / name

@@ -66,6 +66,7 @@ class Description(msgspec.Struct, frozen=True):
     python: str
     fingerprint: str
     can_send: bool
+    most_lanes: int | None = None  # How many may run the target at once.
     deeper: str = ""  # Why the depth is not greater, and the command that raises it.
 
 

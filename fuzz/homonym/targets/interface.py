@@ -5,8 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
+from homonym.case.edit import rewrite
 from homonym.case.legal import Licence, Value
-from homonym.case.model import Case
+from homonym.case.model import Case, Function, Process
 from homonym.case.reference import Instance, Meaning, evaluate
 from homonym.errors import BadInput
 from homonym.targets.profile import Profile
@@ -88,6 +91,30 @@ class Target(ABC):
 
     def restrict(self, case: Case, meaning: Meaning) -> None:  # noqa: B027
         """Raise BadInput if the case breaks a rule that a profile cannot express."""
+
+    def breaks_a_rule(self, case: Case, meaning: Meaning) -> bool:
+        """Whether the compiler may refuse the case. Then only a crash or a hang counts."""
+        return False
+
+    def depth_at(self, case: Case, meaning: Meaning, step: int, deepest: str) -> str:
+        """The depth at which one step is checked."""
+        return deepest
+
+    def adopt(self, case: Case) -> Case:
+        """Another target's case, less the options that only that target has."""
+        if case.target == self.name:
+            return case
+        profile = self.profile
+
+        def function(old: Function) -> Function:
+            options = tuple(o for o in old.options if any(o in group for group in profile.options))
+            kind = old.kind if old.kind in profile.kinds else "jit"
+            return replace(old, kind=kind, cached=old.cached and profile.caches, options=options)
+
+        case = rewrite(
+            rewrite(case, Function, function), Process, lambda p: replace(p, settings=())
+        )
+        return replace(case, target=self.name, remedies=())
 
     @cached_property
     def remedies(self) -> frozenset[str]:

@@ -2,9 +2,11 @@
 
 from homonym.errors import BadInput
 from homonym.targets.interface import Target
+from homonym.targets.jax.target import Jax
+from homonym.targets.jax_cudnn.target import JaxCudnn
 from homonym.targets.numba.target import Numba
 
-TARGETS: dict[str, Target] = {target.name: target for target in (Numba(),)}
+TARGETS: dict[str, Target] = {target.name: target for target in (Numba(), Jax(), JaxCudnn())}
 
 
 def target_named(name: str) -> Target:

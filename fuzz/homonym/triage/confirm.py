@@ -63,7 +63,7 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
         history=history_line(case, meaning),
         version=description.version,
         python=description.python,
-        depth=description.depth,
+        depth=target.depth_at(case, meaning, verdict.step, description.depth),
         reproducer=reproducer,
         output=failed[0].output,
         failed_reruns=len(failed),

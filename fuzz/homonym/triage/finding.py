@@ -10,6 +10,8 @@ from homonym.case.model import Case
 from homonym_corpus.catalogue import Entry, catalogue
 from homonym_oracles.verdict import ORACLES, Kind
 
+_SHORT_OF_A_GPU = ("lowered", "compiled", "graph")
+
 
 class Finding(msgspec.Struct, frozen=True):
     id: str
@@ -30,6 +32,7 @@ class Finding(msgspec.Struct, frozen=True):
     reruns: int
     minimize_runs: int = 0
     minimized: bool = False
+    elsewhere: dict[str, str] = {}  # How the case fares on other targets.
     attachments: dict[str, str] = {}
 
     @property
@@ -56,6 +59,8 @@ class Finding(msgspec.Struct, frozen=True):
             ("one name", self.shared_name),
             ("history", self.history),
             ("cause", cause),
+            ("elsewhere", "; ".join(f"{name} {how}" for name, how in self.elsewhere.items())),
+            ("caveat", "no GPU has confirmed this" * (self.depth in _SHORT_OF_A_GPU)),
             ("needs", ", ".join(f"the remedy {remedy}" for remedy in self.case.remedies)),
         ]
         return [(label, one_line(text)) for label, text in facts if text]

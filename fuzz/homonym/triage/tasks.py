@@ -1,5 +1,6 @@
 """The units of work that a lane does: examine a case, and shrink a suspect."""
 
+import contextlib
 import math
 import time
 from collections.abc import Set
@@ -10,9 +11,9 @@ import msgspec
 from homonym.case.edit import prune
 from homonym.case.model import Case
 from homonym.case.validate import validate
-from homonym.errors import BadInput
-from homonym.run.runner import Outcome, Runner
-from homonym.targets.registry import target_named
+from homonym.errors import BadInput, CannotCheck
+from homonym.run.runner import Outcome, Runner, Skipped
+from homonym.targets.registry import TARGETS, target_named
 from homonym.triage.blame import Suspect, blame, is_cured, likely_cause, remedied
 from homonym.triage.confirm import Unconfirmed, confirm
 from homonym.triage.escalate import witnesses
@@ -108,8 +109,24 @@ def shrink(runner: Runner, suspect: Suspect, seconds: float = math.inf, spent: i
     finished, runs = time.monotonic() < deadline, runner.runs - first_run
     result = confirm(runner, best, thorough=finished)
     if isinstance(result, Finding):
-        result = msgspec.structs.replace(result, minimize_runs=runs, minimized=finished)
+        others = elsewhere(runner, best) if finished else {}
+        result = msgspec.structs.replace(
+            result, minimize_runs=runs, minimized=finished, elsewhere=others
+        )
     return Shrunk(best, result, finished)
+
+
+def elsewhere(runner: Runner, suspect: Suspect) -> dict[str, str]:
+    """For a wrong result, how the case fares on each other target that can run it here."""
+    found = {}
+    for target in TARGETS.values():
+        if target.name != suspect.case.target and suspect.verdict.kind == "wrong-result":
+            with contextlib.suppress(BadInput, CannotCheck, Skipped):
+                outcome = runner.run(target.adopt(suspect.case))
+                kinds = [v.kind for v in outcome.verdicts if v.oracle in ("results", "outcome")]
+                agrees = "declines it" if outcome.refusal else "agrees with the reference"
+                found[target.name] = f"fails too ({kinds[0]})" if kinds else agrees
+    return found
 
 
 def _still_cured(runner: Runner, suspect: Suspect) -> bool:

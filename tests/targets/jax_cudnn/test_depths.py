@@ -17,9 +17,9 @@ from unittest import mock
 import ml_dtypes
 import numpy as np
 import pytest
+from homonym.targets.jax_cudnn.probe.environment import environment
 
 from homonym.targets.jax_cudnn.probe.arrays import Array, converted
-from homonym.targets.jax_cudnn.probe.environment import environment
 from homonym.targets.jax_cudnn.probe.hlo import CannotEvaluate, parse_hlo
 from homonym.targets.jax_cudnn.probe.interpreter import run_hlo
 

@@ -108,12 +108,17 @@ def _kill_group(group: int) -> None:
 def _child(request: dict[str, Any], descriptor: int) -> NoReturn:
     from homonym.run.worker.steps import run_process
 
-    state.connection = socket.socket(fileno=descriptor)
-    with observing():
-        os.setpgid(0, 0)
-        if request.get("describe"):
-            _send(state.connection, **_description())
+    connection = socket.socket(fileno=descriptor)
+    os.setpgid(0, 0)
+    if request.get("describe"):
+        try:
+            _send(connection, **_description())
+        except Exception as error:
+            _send(connection, error=f"{type(error).__name__}: {error}")
+        finally:
             os._exit(0)
+    state.connection = connection
+    with observing():
         script = Path(request["script"])
         os.chdir(script.parent)
         sys.path.insert(0, str(script.parent))

@@ -1,21 +1,18 @@
 """The causes that an experiment can tell apart in Numba. Their remedies are in `helpers.py`."""
 
 from homonym.case.model import Case, Process
+from homonym.targets.causes import CONSEQUENCES, stale_entry
 from homonym.targets.interface import Cause
-from homonym_oracles.cache import stale_hits
 from homonym_oracles.evidence import Defined, Evidence, Missed
 from homonym_oracles.symbols import Clash, clashes
 from homonym_oracles.verdict import Verdict
-
-# What can follow when a process runs the wrong code.
-_CONSEQUENCES = ("wrong-result", "crash", "hang", "rejected", "misbound")
 
 
 def _clashes_behind(verdict: Verdict, evidence: Evidence) -> list[Clash]:
     """A clash in an earlier process counts too: it may have left a wrong cache entry."""
     if verdict.kind == "collision":
         return [clash for clash in clashes(evidence) if clash.met.step == verdict.step]
-    if verdict.kind in _CONSEQUENCES:
+    if verdict.kind in CONSEQUENCES:
         return [clash for clash in clashes(evidence) if clash.met.step <= verdict.step]
     return []
 
@@ -26,11 +23,6 @@ def _uid_reused(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
 
 def _name_shared(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     return bool(_clashes_behind(verdict, evidence))
-
-
-def _entry_stale(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
-    follows = verdict.kind in ("stale-hit", *_CONSEQUENCES)
-    return follows and any(hit.step <= verdict.step for hit in stale_hits(evidence))
 
 
 def _flags_inherited(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
@@ -95,11 +87,5 @@ CAUSES = (
         "fresh-names",
         broad=True,
     ),
-    Cause(
-        "numba-stale-entry",
-        "The cache serves one function's entry to another",
-        _entry_stale,
-        "cache-off",
-        broad=True,
-    ),
+    stale_entry("numba"),
 )

@@ -1,13 +1,16 @@
 """How a program is spelled for Numba."""
 
+import math
 from pathlib import Path
+
+import numpy as np
 
 from homonym.case.model import DType, Function, Node, Tensor
 from homonym.case.reference import Meaning, Type
 from homonym.targets.script import values
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.program import HELPERS, Dialect, block
-from homonym.targets.script.values import ATOM, OTHER, UNARY, Code, call, infix
+from homonym.targets.script.values import ATOM, OTHER, Code, call
 
 # Each group is one keyword of `njit`, with its values by the name that a case uses.
 OPTIONS: dict[str, dict[str, str]] = {
@@ -27,12 +30,12 @@ OPTIONS: dict[str, dict[str, str]] = {
     "no_rewrites": {"no-rewrites": "True"},
 }
 _KEYWORDS = {name: f"{key}={v}" for key, group in OPTIONS.items() for name, v in group.items()}
-_INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<"}
-_INFIX |= {"xor": "^", "and": "&", "shr": ">>"}
 
 
 class NumbaDialect(Dialect):
-    excerpts = Excerpts(HELPERS, Path(__file__).with_name("helpers.py"))
+    excerpts = Excerpts(
+        HELPERS, *(Path(__file__).with_name(f) for f in ("helpers.py", "kernels.py"))
+    )
     returns_python_numbers = True
 
     def decorators(self, function: Function) -> list[str]:
@@ -40,7 +43,9 @@ class NumbaDialect(Dialect):
         return [call("njit", *keywords).text if keywords else "njit"]
 
     def literal(self, tensor: Tensor) -> Code:
-        return values.tensor(tensor, _numpy(tensor.dtype))
+        if tensor.dtype == "bfloat16":
+            return call("to_bfloat16", values.tensor(tensor, "np.float32"))
+        return values.tensor(tensor, values.numpy_dtype(tensor.dtype))
 
     def factory_prologue(self, function: Function, meaning: Meaning) -> list[str]:
         lines = {}
@@ -62,40 +67,68 @@ class NumbaDialect(Dialect):
             return block(f"if {args[0]}", yes) + block("else", no)
         return None
 
-    def expression(self, node: Node, args: list[Code], types: list[Type], result: DType) -> Code:
+    def readable(self, result: str, dtype: DType) -> str:
+        return f"from_bfloat16({result})" if dtype == "bfloat16" else result
+
+    def expression(self, node: Node, args: list[Code], types: list[Type], result: Type) -> Code:
+        """bfloat16 travels as uint16, and is widened to float32 for each op that computes."""
+        if node.value and result.dtype == "bfloat16":
+            bits = int(np.float32(node.value.data[0]).view(np.uint32)) >> 16
+            return call("np.uint16", f"{bits:#06x}")
         if node.value:
             return self.literal(node.value)
-        arrays = any(type_.shape for type_ in types)
-        code = self._array(node, args, result) if arrays else self._scalar(node, args, result)
-        # Numba widens int32 scalars as it computes.
-        widened = result == "int32" and not arrays and node.op != "convert"
-        return call("np.int32", code) if widened else code
-
-    def _scalar(self, node: Node, args: list[Code], result: DType) -> Code:
-        if node.op == "convert":
-            return call(_numpy(result), *args)
-        if node.op == "select":
-            test, yes, no = (arg.within(OTHER - 1) for arg in args)
-            return Code(f"{yes} if {test} else {no}", OTHER)
-        return call(node.op, *args) if node.op in ("max", "min", "abs") else _ufunc(node, args)
-
-    def _array(self, node: Node, args: list[Code], result: DType) -> Code:
-        if node.op == "convert":
-            return call(f"{args[0].within(ATOM)}.astype", _numpy(result))
-        return _ufunc(node, args)
+        if node.op in ("transpose", "expand", "slice", "pad", "select"):
+            return _computed(node, args, types, result)
+        args = [_as("widen", arg, type_) for arg, type_ in zip(args, types, strict=True)]
+        wide = result._replace(dtype="float32") if result.dtype == "bfloat16" else result
+        return _as("narrow", _computed(node, args, types, wide), result)
 
 
-def _ufunc(node: Node, args: list[Code]) -> Code:
-    if node.op in _INFIX:
-        return infix(args[0], _INFIX[node.op], args[1])
-    if node.op == "neg":
-        return Code(f"-{args[0].within(ATOM)}", UNARY)
-    name = {"max": "maximum", "min": "minimum", "select": "where"}.get(node.op, node.op)
-    return call(f"np.{name}", *args)
+def _as(helper: str, code: Code, type_: Type) -> Code:
+    if type_.dtype != "bfloat16":
+        return code
+    return call(f"{helper}_array" if type_.shape else helper, code)
 
 
-def _numpy(dtype: DType) -> str:
-    return "np.bool_" if dtype == "bool" else f"np.{dtype}"
+def _computed(node: Node, args: list[Code], types: list[Type], result: Type) -> Code:
+    if any(type_.shape for type_ in types):
+        return _array(node, args, types, result)
+    if node.op == "convert":
+        return call(values.numpy_dtype(result.dtype), *args)
+    if node.op == "select":
+        test, yes, no = (arg.within(OTHER - 1) for arg in args)
+        code = Code(f"{yes} if {test} else {no}", OTHER)
+    elif node.op in ("max", "min", "abs"):
+        code = call(node.op, *args)
+    else:
+        code = values.elementwise(node.op, args, "np")
+    # Numba widens int32 scalars as it computes.
+    return call("np.int32", code) if result.dtype == "int32" else code
+
+
+def _array(node: Node, args: list[Code], types: list[Type], result: Type) -> Code:
+    """What Numba lacks is a loop over flat arrays, which compiles once for all ranks."""
+    shape, flat = types[0].shape, [f"{arg.within(ATOM)}.ravel()" for arg in args]
+    match node.op:
+        case "convert":
+            return call(f"{args[0].within(ATOM)}.astype", values.numpy_dtype(result.dtype))
+        case "transpose":
+            return call("np.transpose", args[0], node.ints)
+        case "expand":
+            return call("np.expand_dims", f"{args[0].within(ATOM)}.copy()", *node.ints)
+        case "slice":
+            return values.sliced(args[0], *node.ints)
+        case "matmul":
+            rows, columns = (1, *shape)[-2], math.prod(types[1].shape[1:][-1:])
+            loop = call("matmul", *flat, rows, shape[-1], columns)
+        case "sum" | "amax" | "pad":
+            axis, *widths = node.ints
+            loop = call(
+                f"{node.op}_axis", *flat, shape[axis], math.prod(shape[axis + 1 :]), *widths
+            )
+        case _:
+            return values.elementwise(node.op, args, "np")
+    return call(f"{loop}.reshape", result.shape) if result.shape else Code(f"{loop}[0]")
 
 
 def _bound(callee: str) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from homonym.case.legal import Licence, Value
 from homonym.case.model import Case, Function, Make, Process
-from homonym.case.reference import Instance, Meaning
+from homonym.case.ops import OPS
+from homonym.case.reference import CALLS, Instance, Meaning
 from homonym.errors import BadInput
 from homonym.targets.numba.causes import CAUSES
 from homonym.targets.numba.dialect import OPTIONS, NumbaDialect
@@ -31,22 +32,16 @@ class Numba(ScriptTarget):
     install = "pip install numba"
     scrubbed = ("NUMBA_",)
     profile = Profile(
-        ops=frozenset(
-            [
-                *("const", "item", "convert", "lt", "select"),
-                *("add", "sub", "mul", "div", "max", "min", "neg", "abs", "tanh", "exp"),
-                *("xor", "and", "shr", "call", "call_symbol", "loop", "cond"),
-            ]
-        ),
-        dtypes=("bool", "int32", "int64", "float32", "float64"),
+        ops=frozenset([*OPS, *CALLS, "item"]) - {"vmap", "grad"},
+        dtypes=("bool", "int32", "int64", "bfloat16", "float32", "float64"),
         kinds=("jit",),
         options=tuple(tuple(group) for group in OPTIONS.values()),
         caches=True,
         sends=True,
-        families={"closures": 1},
+        families={"closures": 24, "tensors": 1},
     )
 
-    def dialect(self, case: Case, depth: str) -> Dialect:
+    def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:
         return NumbaDialect()
 
     def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
@@ -64,8 +59,8 @@ class Numba(ScriptTarget):
         return licence
 
     def carrier(self, value: Value) -> str:
-        python = {"float32": "float64", "int32": "int64"}
-        return value.dtype if value.shape else python.get(value.dtype, value.dtype)
+        python = {"float32": "float64", "int32": "int64", "bfloat16": "int64"}
+        return ({"bfloat16": "uint16"} if value.shape else python).get(value.dtype, value.dtype)
 
     def restrict(self, case: Case, meaning: Meaning) -> None:
         for function in case.functions.values():
@@ -106,10 +101,15 @@ def _check_body(function: Function, meaning: Meaning) -> None:
     for node in function.body:
         if node.value and node.value.shape:
             raise BadInput("an array must be a capture or an argument, not a constant")
+        if node.op in ("matmul", "sum", "amax", "pad"):
+            operands = [meaning.types[function.id, arg] for arg in node.args]
+            stacks = {t[0].shape[:-2] for t in operands} - {()}
+            if any(len(types) > 1 for types in operands) or len(stacks) > 1:
+                raise BadInput(f"{node.op} needs operands of one size, in equal stacks")
         if node.op == "call_symbol":
             types = [meaning.types.get((function.id, id_), []) for id_ in (*node.args, node.id)]
-            if not all(len(t) == 1 and not t[0].shape and t[0].dtype != "bool" for t in types):
-                raise BadInput("call_symbol needs scalar numbers, each of one dtype")
+            if not all(len(t) == 1 and not t[0].shape and t[0].dtype[0] != "b" for t in types):
+                raise BadInput("call_symbol needs scalars of one dtype each, not bool or bfloat16")
             (callee,) = node.callees
             if callee not in function.captures or signatures.setdefault(callee, types) != types:
                 raise BadInput("call_symbol needs a captured callee, at one signature")

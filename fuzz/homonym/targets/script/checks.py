@@ -24,7 +24,11 @@ class Additions:
 
     def around(self, step: int, template: str) -> "Additions":
         """Put the step's call where the template has `...`."""
-        self.rewrites.append((step, lambda code: template.replace("...", code[0], 1).split("\n")))
+
+        def rewrite(code: list[str]) -> list[str]:
+            return [*code[:-1], *template.replace("...", code[-1], 1).split("\n")]
+
+        self.rewrites.append((step, rewrite))
         return self
 
     def apply(self, number: int, step: Step, code: list[str]) -> list[str]:

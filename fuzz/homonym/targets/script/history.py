@@ -25,7 +25,7 @@ def processes(program: Program, observe: Observe, arguments: StartArguments) -> 
             if isinstance(step, Make):
                 code = [program.make(step)]
             elif isinstance(step, Call):
-                code = [program.call(step.callee, step.args)]
+                code = program.call(step)
             elif step.start == "fork":
                 name = process_name(inner)
                 lines += block(f"def {name}({', '.join(step.receives)})", body(step, inner))

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from homonym.case.model import (
+    Call,
     Capture,
     Case,
     DType,
@@ -38,6 +39,8 @@ _TAKEN |= {"result", "step", "report", "folder", "env", "status", "_"}
 class Dialect(ABC):
     excerpts: Excerpts
     returns_python_numbers = False
+    # A module of the probe, and the helpers that a worker takes from it in place of a copy.
+    from_probe: tuple[str, tuple[str, ...]] = ("", ())
 
     @abstractmethod
     def decorators(self, function: Function) -> list[str]: ...
@@ -47,12 +50,24 @@ class Dialect(ABC):
         """An argument or a capture."""
 
     @abstractmethod
-    def expression(self, node: Node, args: list[Code], types: list[Type], result: DType) -> Code:
+    def expression(self, node: Node, args: list[Code], types: list[Type], result: Type) -> Code:
         """Any op but `item`, `call` and those that `statements` handles."""
 
     def statements(self, node: Node, args: list[Code], callees: list[str]) -> list[str] | None:
         """Lines that assign `node.id`, for an op that is no expression."""
         return None
+
+    def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
+        """A call from the history."""
+        return values.call(callee, *args)
+
+    def prologue(self) -> list[str]:
+        """Lines that run before the program is defined."""
+        return []
+
+    def passes_captures(self, function: Function) -> bool:
+        """Whether the function is defined once, and its factory only binds leading arguments."""
+        return False
 
     def factory_prologue(self, function: Function, meaning: Meaning) -> list[str]:
         """Lines for the innermost factory, before it defines the function."""
@@ -94,8 +109,13 @@ class Program:
             text += f"({', '.join(self._capture(next(captures)) for _ in factory.captures)})"
         return text
 
-    def call(self, callee: str, args: Sequence[Tensor]) -> str:
-        return values.call(self.handle(callee), *map(self.dialect.literal, args)).text
+    def call(self, step: Call) -> list[str]:
+        """Lines of which the last is the call. Arrays get a line each."""
+        lines, args = [], []
+        for n, arg in enumerate(step.args, 1):
+            args.append(Code(f"arg_{n}") if arg.shape else self.dialect.literal(arg))
+            lines += [f"arg_{n} = {self.dialect.literal(arg)}"] * bool(arg.shape)
+        return [*lines, self.dialect.entry(step, self.handle(step.callee), args).text]
 
     def _capture(self, capture: Capture) -> str:
         if isinstance(capture, Ref):
@@ -108,7 +128,7 @@ class Program:
         return (
             name.isidentifier()
             and unicodedata.normalize("NFKC", name) == name
-            and not name.startswith(("__", "process_", "lib_", "c_", "fn_"))
+            and not name.startswith(("__", "process_", "lib_", "c_", "fn_", "arg_"))
             and not (name in _TAKEN or name in self._ids or name in self.dialect.excerpts.by_name)
         )
 
@@ -119,15 +139,23 @@ class Program:
 
     def _definition(self, function: Function) -> list[str]:
         spellings = self._spellings(function)
+        params, hoisted = function.params, self.dialect.passes_captures(function)
+        if hoisted:
+            params, spellings[-1] = (*function.captures, *params), f"fn_{function.id}"
         lines = [f"@{decorator}" for decorator in self.dialect.decorators(function)]
         if spellings[-1] != function.name:
             lines.append(f"@named({values.string(function.name)})")
-        lines += block(f"def {spellings[-1]}({', '.join(function.params)})", self._body(function))
-        if function.factories:
+        lines += block(f"def {spellings[-1]}({', '.join(params)})", self._body(function))
+        outside, returned = [], spellings[-1]
+        if hoisted:
+            outside, lines = [*lines, ""], []
+            returned = values.call("partial", returned, *function.captures).text
+        elif function.factories:
             lines = self.dialect.factory_prologue(function, self.meaning) + lines
-        for level, factory in reversed(list(enumerate(function.factories))):
-            header = f"def {spellings[level]}({', '.join(factory.captures)})"
-            lines = block(header, [*lines, f"return {spellings[level + 1]}"])
+        for factory, name in reversed(list(zip(function.factories, spellings, strict=False))):
+            header = f"def {name}({', '.join(factory.captures)})"
+            lines, returned = block(header, [*lines, f"return {returned}"]), name
+        lines = outside + lines
         if self.handle(function.id) != spellings[0]:
             lines.append(f"{function.id} = {spellings[0]}")
         return lines
@@ -159,9 +187,7 @@ class Program:
             return values.call(callees[0], *args)
         types = [self.meaning.type_of(f, arg) for arg in node.args]
         operands = [*map(Code, callees), *args]
-        return self.dialect.expression(
-            node, operands, types, self.meaning.type_of(f, node.id).dtype
-        )
+        return self.dialect.expression(node, operands, types, self.meaning.type_of(f, node.id))
 
 
 def block(header: str, body: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from homonym.case.model import Call, Case, Process, Step
 from homonym.case.reference import Meaning
 from homonym.targets.interface import Conditions, Script, Target
-from homonym.targets.script import checks, history, launcher, values
+from homonym.targets.script import checks, history, launcher
 from homonym.targets.script.program import Dialect, Program, block
 from homonym_oracles.verdict import Verdict
 
@@ -17,7 +17,8 @@ _FROM_WORKER = frozenset(["fork", "fork_and_send", "fresh", "receive", "send"])
 
 class ScriptTarget(Target):
     @abstractmethod
-    def dialect(self, case: Case, depth: str) -> Dialect: ...
+    def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:
+        """For a worker, or for the reproducer of `verdict`."""
 
     @abstractmethod
     def observations(self, verdict: Verdict) -> checks.Additions:
@@ -26,17 +27,19 @@ class ScriptTarget(Target):
     def render(self, case: Case, meaning: Meaning, depth: str) -> Script:
         def observe(number: int, step: Step, code: list[str]) -> list[str]:
             if isinstance(step, Call):
-                code = [f"report({code[0]})"]
+                code = [*code[:-1], f"report({code[-1]})"]
             return block(f"with step({number})", code)
 
-        program = Program(case, meaning, self.dialect(case, depth))
+        program = Program(case, meaning, self.dialect(case, meaning, depth, None))
         source = _source(program, history.processes(program, observe, lambda process: ""))
-        needs = program.dialect.excerpts.needed_by(*source, without=_FROM_WORKER)
+        module, names = program.dialect.from_probe
+        needs = program.dialect.excerpts.needed_by(*source, without=_FROM_WORKER.union(names))
         imports = [_WORKER_IMPORT, *needs.standard_imports, *needs.other_imports]
+        imports += [f"from {module} import {', '.join(names)}"] if names else []
         return Script(_join([*imports, *needs.definitions, *source]), _libraries(program))
 
     def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
-        program = Program(case, meaning, self.dialect(case, under.depth))
+        program = Program(case, meaning, self.dialect(case, meaning, under.depth, verdict))
         if verdict.oracle in ("symbols", "cache"):
             additions = self.observations(verdict)
         else:
@@ -95,8 +98,15 @@ def _library_imports(program: Program, before: str) -> list[str]:
 def _source(program: Program, processes: list[str], setup: tuple[str, ...] = ()) -> list[str]:
     """The main module, after its helpers: remedies first, so that they are on for all the rest."""
     main = program.case.program[-1]
-    remedies = [values.call(remedy.replace("-", "_")).text for remedy in program.case.remedies]
-    prologue = [*remedies, *setup, *_library_imports(program, main.name)]
+    # A remedy is the helper with its name, or else a change in how the dialect spells the program.
+    names = (remedy.replace("-", "_") for remedy in program.case.remedies)
+    remedies = [f"{name}()" for name in names if name in program.dialect.excerpts.by_name]
+    prologue = [
+        *program.dialect.prologue(),
+        *remedies,
+        *setup,
+        *_library_imports(program, main.name),
+    ]
     return [*filter(None, ["\n".join(prologue)]), *program.module(main), *processes]
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from homonym.case.model import DType, Tensor, plain_number
 
 ATOM, UNARY, PRODUCT, SUM, OTHER = range(5)
+_INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<"}
+_INFIX |= {"xor": "^", "and": "&", "shr": ">>"}
 
 
 class Code(NamedTuple):
@@ -30,6 +32,19 @@ def infix(a: Code, operator: str, b: Code) -> Code:
 
 def call(function: str, *args: object) -> Code:
     return Code(f"{function}({', '.join(map(str, args))})")
+
+
+def elementwise(op: str, args: list[Code], module: str) -> Code:
+    if op in _INFIX:
+        return infix(args[0], _INFIX[op], args[1])
+    if op == "neg":
+        return Code(f"-{args[0].within(ATOM)}", UNARY)
+    name = {"max": "maximum", "min": "minimum", "select": "where"}.get(op, op)
+    return call(f"{module}.{name}", *args)
+
+
+def numpy_dtype(dtype: DType) -> str:
+    return "np.bool_" if dtype == "bool" else f"np.{dtype}"
 
 
 def tuple_of(items: list[str]) -> str:

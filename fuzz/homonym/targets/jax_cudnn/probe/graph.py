@@ -80,6 +80,13 @@ class GraphProgram(NamedTuple):
 def compile_graphs(
     fn: Callable[..., Any], args: Sequence[Array], options: CompilerOptions | None = None
 ) -> GraphProgram:
+    lowered, text, graphs = dump_graphs(fn, args, options)
+    return match_graphs(parse_hlo(text), hoisted_constants(lowered), graphs)
+
+
+def dump_graphs(
+    fn: Callable[..., Any], args: Sequence[Array], options: CompilerOptions | None = None
+) -> tuple[Any, str, dict[str, CudnnGraph]]:
     lowered = lower(fn, args, absent_h100())
     with tempfile.TemporaryDirectory() as folder:
         dumping: CompilerOptions = {
@@ -103,7 +110,7 @@ def compile_graphs(
             path.stem.partition(".cudnn_fusion_")[2]: json.loads(path.read_text())
             for path in Path(folder).glob("*.cudnn_fusion_*.json")
         }
-        return match_graphs(parse_hlo(dumps[0].read_text()), hoisted_constants(lowered), graphs)
+        return lowered, dumps[0].read_text(), graphs
 
 
 def is_offered_to_cudnn(op: HloInstruction) -> bool:

@@ -1,9 +1,9 @@
 """How deep this interpreter can go, and what a fork server can prepare."""
 
-import gc
 import importlib.util
 import os
 import pkgutil
+import shlex
 import subprocess
 import sys
 from typing import Any
@@ -14,7 +14,6 @@ from jax._src import hardware_utils
 from jax._src.cudnn import cudnn_fusion
 
 from .compiled import absent_h100, compile_for_gpu, wheel_cuda_root
-from .environment import environment
 from .graph import compile_graphs
 from .hlo import CannotEvaluate
 
@@ -27,10 +26,9 @@ def has_cuda_plugin() -> bool:
 
 def warm() -> None:
     """All that a fork server may do: lowering starts threads, and a later fork then hangs."""
-    # Where CUDA is among the platforms, loading the plugin asks the driver for its devices.
-    if jax.config.jax_platforms == "cpu" and has_cuda_plugin():
+    # Beside a GPU, the plugin must be loaded after the fork, by the process that will use it.
+    if has_cuda_plugin() and not hardware_utils.has_visible_nvidia_gpu():
         absent_h100()
-    gc.freeze()
 
 
 def first_line(error: Exception) -> str:
@@ -44,7 +42,7 @@ def why_no_gpu() -> str:
     script = "import jax; print(jax.devices('cuda')[0].compute_capability)"
     child = subprocess.run(
         [sys.executable, "-c", script],
-        env={**os.environ, **environment("device")},
+        env={**os.environ, "JAX_PLATFORMS": "cuda", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
         capture_output=True,
         text=True,
         check=False,
@@ -58,9 +56,9 @@ def why_no_gpu() -> str:
 def depth_obstacles() -> dict[str, str]:
     """For each depth, "" if it works here, or else why not and the command that helps.
 
-    Needs `environment("compiled")`, and starts a back end: run it in a throwaway process.
+    It starts a back end: run it in a throwaway process.
     """
-    install, version = f"uv pip install --python {sys.executable}", jax.__version__
+    install, version = f"uv pip install --python {shlex.quote(sys.executable)}", jax.__version__
     upgrade = f"{install} --upgrade jax jax-cuda13-plugin jax-cuda13-pjrt"
 
     def only_lowered(reason: str) -> dict[str, str]:

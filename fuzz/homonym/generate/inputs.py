@@ -1,0 +1,54 @@
+"""Inputs for tensor programs, in the three modes that the results oracle needs."""
+
+import math
+import random
+from typing import Literal, NamedTuple
+
+from homonym.case.model import DType, Tensor
+
+Role = Literal["data", "weight", "factor", "divisor"]
+# *Exact* inputs leave one legal value under every licence. Dense ones notice any lost term, and
+# sparse ones stay exact through a deep chain. *Rounding* inputs have exact sums that a narrow
+# dtype cannot hold. *Random* ones fill the mantissa.
+Mode = Literal["exact", "exact and sparse", "rounding", "random"]
+MODES: tuple[Mode, ...] = ("exact", "exact and sparse", "rounding", "random")
+# A pattern repeats. A prime length keeps it from lining up with any axis.
+_LENGTHS = (11, 13, 19, 23)
+
+
+class Slot(NamedTuple):
+    """What a parameter needs."""
+
+    dtype: DType
+    shape: tuple[int, ...]
+    role: Role
+
+
+def fill(source: random.Random, slot: Slot, mode: Mode) -> Tensor:
+    data: list[float]
+    length = source.choice([n for n in _LENGTHS if all(size % n for size in slot.shape)] or [29])
+    if mode == "exact and sparse" and slot.role == "weight":
+        period = min(slot.shape[-1], 40) + 1  # A diagonal: about one term in each sum.
+        data = [0.0] * (2 * period)
+        offset = source.randrange(min(period - 1, math.prod(slot.shape)))
+        data[offset], data[offset + period] = 1.0, -1.0
+    else:
+        data = [float(_number(source, slot, mode)) for _ in range(length)]
+    return Tensor(slot.dtype, tuple(data[: math.prod(slot.shape)]), slot.shape)
+
+
+def _number(source: random.Random, slot: Slot, mode: Mode) -> float:
+    sign = source.choice((-1, 1))
+    if mode == "random":
+        return sign * (
+            source.randint(8, 255) / 64
+            if slot.dtype == "bfloat16"
+            else source.randint(99, 2999) / 1000
+        )
+    if mode == "exact and sparse":
+        return sign * (source.randint(1, 3) if slot.role == "data" else 1)
+    if slot.role == "divisor":
+        return sign * source.choice((1, 2))
+    if mode == "rounding" and slot.role == "data":
+        return sign * source.randint(1, 255 if slot.dtype == "bfloat16" else 4095)
+    return sign * source.randint(1, 3 if slot.role == "data" else 2)

@@ -1,0 +1,1 @@
+"""JAX: jit on XLA:CPU, and its in-memory and persistent caches."""

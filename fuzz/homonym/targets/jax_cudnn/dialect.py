@@ -1,0 +1,61 @@
+"""How a program is spelled for XLA:GPU: as for JAX, with fusions, and called at a depth."""
+
+from pathlib import Path
+
+from homonym.case.model import Call, Case, Function
+from homonym.case.reference import Meaning
+from homonym.targets.jax.dialect import JAX_HELPERS, JaxDialect
+from homonym.targets.jax_cudnn.rules import is_fused
+from homonym.targets.script.excerpts import Excerpts
+from homonym.targets.script.program import HELPERS
+from homonym.targets.script.values import Code, call, string
+
+BACKENDS = ("triton", "cublaslt")  # Besides cuDNN, which is the default.
+_PROBE = Path(__file__).with_name("probe")
+# Each file uses only those before it.
+_COPIED = (
+    *("hlo", "arrays", "operations", "interpreter", "options", "workarounds"),
+    *("lowered", "compiled", "graph", "device", "calls"),
+)
+
+
+def backend(entry: Function) -> str:
+    return next((option for option in entry.options if option in BACKENDS), "cudnn")
+
+
+def depth_of(entry: Function, deepest: str) -> str:
+    """Only cuDNN has a graph."""
+    return "compiled" if deepest == "graph" and backend(entry) != "cudnn" else deepest
+
+
+class CudnnDialect(JaxDialect):
+    excerpts = Excerpts(HELPERS, JAX_HELPERS, *(_PROBE / f"{name}.py" for name in _COPIED))
+    from_probe = (
+        "homonym.targets.jax_cudnn.probe.calls",
+        ("at_depth_lowered", "at_depth_compiled", "at_depth_graph", "at_depth_device"),
+    )
+
+    def __init__(self, case: Case, meaning: Meaning, deepest: str, compile_only: bool) -> None:
+        super().__init__(case, meaning)
+        self.deepest, self.compile_only = deepest, compile_only
+
+    def prologue(self) -> list[str]:
+        return ["use_gpu()"] * (self.deepest == "device")
+
+    def decorators(self, function: Function) -> list[str]:
+        if not is_fused(function, self.meaning, self.case.remedies):
+            return super().decorators(function)
+        return ["row_major_fusion" if "row-major-fusions" in self.case.remedies else "cudnn_fusion"]
+
+    def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
+        function = self.meaning.instances[step.callee].function
+        depth, name = depth_of(function, self.deepest), string(backend(function))
+        options = ["NO_DEDUPLICATION"] * ("no-deduplication" in self.case.remedies)
+        arguments = f"[{', '.join(map(str, args))}]"
+        if not self.compile_only or depth == "device":
+            return call(f"at_depth_{depth}", callee, arguments, name, *options)
+        if depth == "lowered":
+            return call("lower", callee, arguments)
+        if depth == "graph":
+            return call("dump_graphs", callee, arguments, *options)
+        return call("compile_for_gpu", callee, arguments, name, *options)

@@ -1,0 +1,83 @@
+"""The probe proper: JAX's own, with a count of what becomes of each fusion."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from homonym.run.worker.channel import emit, observing
+from homonym.targets.jax import probe as jax_probe
+
+from . import calls, refusal, toolchain
+from .compiled import fusions_given_to_cudnn, fusions_kept
+from .graph import graph_counts
+from .hlo import CannotEvaluate
+from .lowered import fusions_requested
+
+PACKAGES = ("jax", "jaxlib", "jax_plugins")
+_LANES_FOR_EACH_GPU = 4
+
+
+def describe() -> dict[str, Any]:
+    depth, obstacle = toolchain.deepest()
+    found = {"version": jax.__version__, "depth": depth}
+    found["deeper"] = obstacle and f"No deeper, because {obstacle}"
+    return {**found, "most_lanes": _LANES_FOR_EACH_GPU if depth == "device" else None}
+
+
+def warm() -> None:
+    jax_probe.warm()
+    toolchain.warm()
+    jax_probe.wrap(jax.stages.Traced, "lower", _counting(_count_lowered))
+    jax_probe.wrap(calls, "compile_for_gpu", _counting(_count_compiled))
+    jax_probe.wrap(calls, "compile_for_device", _counting(_count_compiled))
+    jax_probe.wrap(calls, "compile_graphs", _counting(_count_graphs))
+    for depth in ("lowered", "compiled", "graphs"):
+        jax_probe.wrap(calls, f"run_{depth}", _evaluate)
+
+
+def is_refusal(error: BaseException) -> bool:
+    return isinstance(error, CannotEvaluate) or refusal.is_refusal(error)
+
+
+def _counting(count: Callable[[Any], dict[str, int]]) -> Callable[..., Any]:
+    def wrapper(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        stage = original(*args, **kwargs)
+        with observing():
+            for name, number in count(stage).items():
+                emit("Counted", name=name, count=number)
+        return stage
+
+    return wrapper
+
+
+def _count_lowered(lowered: Any) -> dict[str, int]:
+    return {"fusions_requested": fusions_requested(lowered)}
+
+
+def _count_compiled(compiled: Any) -> dict[str, int]:
+    return {
+        "fusions_kept": fusions_kept(compiled),
+        "fusions_run_by_cudnn": fusions_given_to_cudnn(compiled),
+    }
+
+
+def _count_graphs(program: Any) -> dict[str, int]:
+    counts = graph_counts(program)
+    return {
+        "fusions_kept": counts["graphs"] + counts["declined"],
+        "cudnn_graphs_evaluated": counts["graphs"],
+        "cudnn_graphs_declined": counts["declined"],
+        "fusions_run_by_cudnn": 0,
+    }
+
+
+def _evaluate(original: Callable[..., Any], *args: Any) -> Any:
+    """Short of a device, the evaluator is Homonym's, and so is any error that it raises."""
+    with observing():
+        try:
+            return original(*args)
+        except CannotEvaluate as error:
+            emit("Counted", name="calls_beyond_the_evaluator", count=1)
+            refused = error
+    raise refused

@@ -1,0 +1,58 @@
+"""What a cuDNN fusion may hold, and the traits of a body that known causes turn on."""
+
+from collections.abc import Callable
+
+from homonym.case.model import Function
+from homonym.case.reference import Meaning
+
+FUSIBLE = frozenset(
+    [
+        *("const", "add", "sub", "mul", "div", "max", "min", "neg", "abs", "lt", "select"),
+        *("convert", "tanh", "exp", "expand", "transpose", "slice", "matmul"),
+    ]
+)
+
+Trait = Callable[[Function, Meaning], bool]
+
+
+def _dot_ranks(function: Function, meaning: Meaning) -> list[set[int]]:
+    dots = (node for node in function.body if node.op == "matmul")
+    return [{len(meaning.type_of(function, arg).shape) for arg in dot.args} for dot in dots]
+
+
+def breaks_a_rule(function: Function, meaning: Meaning) -> bool:
+    """A body holds one product of matrices of one rank, fusible ops, and one result."""
+    ranks = _dot_ranks(function, meaning)
+    one_dot = len(ranks) == 1 and len(ranks[0]) == 1 and ranks[0] != {1}
+    return not (one_dot and len(function.results) == 1 and {n.op for n in function.body} <= FUSIBLE)
+
+
+def has_two_dots(function: Function, meaning: Meaning) -> bool:
+    return len(_dot_ranks(function, meaning)) > 1
+
+
+def has_two_batch_axes(function: Function, meaning: Meaning) -> bool:
+    return {4} in _dot_ranks(function, meaning)
+
+
+def has_a_stride(function: Function, meaning: Meaning) -> bool:
+    return any(node.op == "slice" and node.ints[3] > 1 for node in function.body)
+
+
+def has_a_transpose(function: Function, meaning: Meaning) -> bool:
+    return any(node.op == "transpose" for node in function.body)
+
+
+# Remedies that leave unfused just the bodies with one trait.
+UNFUSING: dict[str, Trait] = {
+    "unfuse-two-dots": has_two_dots,
+    "unfuse-unfusible": breaks_a_rule,
+    "unfuse-two-batch-axes": has_two_batch_axes,
+    "unfuse-strides": has_a_stride,
+    "unfuse-transposes": has_a_transpose,
+}
+
+
+def is_fused(function: Function, meaning: Meaning, remedies: tuple[str, ...]) -> bool:
+    traits = (UNFUSING[remedy] for remedy in remedies if remedy in UNFUSING)
+    return function.kind == "fused" and not any(trait(function, meaning) for trait in traits)

@@ -1,0 +1,72 @@
+"""The `jax-cudnn` target."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+
+from homonym.case.legal import Licence
+from homonym.case.model import Call, Case
+from homonym.case.reference import Instance, Meaning
+from homonym.errors import BadInput
+from homonym.targets.jax.target import Jax
+from homonym.targets.jax_cudnn.causes import CAUSES
+from homonym.targets.jax_cudnn.dialect import BACKENDS, CudnnDialect, depth_of
+from homonym.targets.jax_cudnn.rules import FUSIBLE, breaks_a_rule, is_fused
+from homonym.targets.script.program import Dialect
+from homonym_oracles.verdict import Verdict
+
+
+class JaxCudnn(Jax):
+    name = "jax-cudnn"
+    causes = CAUSES
+    probe = "homonym.targets.jax_cudnn.probe.watch"
+    profile = replace(
+        Jax.profile,
+        ops=Jax.profile.ops - {"xor", "and", "shr", "grad"},  # cudnn_fusion has no derivative.
+        kinds=("jit", "plain", "fused"),
+        fusible=FUSIBLE,
+        options=(BACKENDS,),
+        share_with_options=0.8,
+        caches=False,  # A compile with no device never hits.
+        share_with_processes=0.05,
+        families={"tensors": 1},
+    )
+
+    def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:
+        compile_only = verdict is not None and verdict.oracle != "results"
+        return CudnnDialect(case, meaning, depth, compile_only)
+
+    def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
+        return super().environment(cache, settings) | {
+            "TF_CPP_MIN_LOG_LEVEL": "3",  # Depth `graph` logs an error for each fusion.
+        }
+
+    def licences(self, entry: Instance) -> Licence:
+        return super().licences(entry) | Licence.TF32
+
+    def companions(self, versions: Mapping[str, str]) -> list[str]:
+        if "jaxlib" not in versions or sys.platform != "linux":
+            return []
+        plugin = [f"jax-cuda13-{part}=={versions['jaxlib']}" for part in ("plugin", "pjrt")]
+        return [*plugin, "nvidia-cuda-nvcc"]
+
+    def restrict(self, case: Case, meaning: Meaning) -> None:
+        super().restrict(case, meaning)
+        for function in case.functions.values():
+            if function.kind == "fused" and any(node.callees for node in function.body):
+                raise BadInput(f"{function.id}: a fusion cannot call a function")
+        for instance in meaning.instances.values():
+            mapped = (n.callees[0] for n in instance.function.body if n.op == "vmap")
+            inner = (i for callee in mapped for i in instance.callees[callee].reachable())
+            if any(i.function.kind == "fused" for i in inner):
+                raise BadInput(f"{instance.function.id}: a fusion cannot be mapped")
+
+    def breaks_a_rule(self, case: Case, meaning: Meaning) -> bool:
+        fused = (f for f in case.functions.values() if is_fused(f, meaning, case.remedies))
+        return any(breaks_a_rule(function, meaning) for function in fused)
+
+    def depth_at(self, case: Case, meaning: Meaning, step: int, deepest: str) -> str:
+        call = case.steps[step]
+        if not isinstance(call, Call):
+            return deepest
+        return depth_of(meaning.instances[call.callee].function, deepest)
