@@ -8,7 +8,7 @@ must never yield a case from which some pass can get back to the one it was give
 from collections.abc import Callable, Iterator
 
 from homonym.case.model import Case
-from homonym.triage.passes import history, program, values
+from homonym.triage.passes import cuts, history, program, values
 
 Pass = Callable[[Case, int], Iterator[Case]]
 
@@ -24,7 +24,10 @@ PASSES: tuple[Pass, ...] = (
     history.call_callees,
     program.plain_definitions,
     program.drop_results,
+    cuts.call_inner,
+    cuts.cut_ends,
     program.bypass_nodes,
+    cuts.cut_starts,
     program.simplify_calls,
     program.drop_parameters,
     program.unpack_captures,

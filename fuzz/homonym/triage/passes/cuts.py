@@ -1,0 +1,80 @@
+"""Passes that cut a graph across, for where shapes keep an operand from replacing a result."""
+
+import math
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from homonym.case import edit
+from homonym.case.model import Call, Case, Function, Tensor, plain_number
+from homonym.case.reference import Meaning, Type, evaluate
+
+# Of prime length, and with no two alike, so that a misplaced element shows.
+_PATTERN = (1, -2, 3, 2, -1, 4, -3)
+
+
+def _filled(type_: Type) -> Tensor:
+    data = (plain_number(n, type_.dtype) for n in _PATTERN[: math.prod(type_.shape)])
+    return Tensor(type_.dtype, tuple(data), type_.shape)
+
+
+def call_inner(case: Case, failing: int) -> Iterator[Case]:
+    """Call, on new inputs, a function that the failing call reaches."""
+    if not isinstance(case.steps[failing], Call):
+        return
+    inner = [call for call in evaluate(case).invocations if call.step == failing][1:]
+    for instance, args in {call.instance: call.args for call in inner}.items():
+        call = Call(instance.id, tuple(_filled(Type(arg.dtype, arg.shape)) for arg in args))
+        yield edit.splice(case, {failing: [call]})
+
+
+def cut_ends(case: Case, failing: int) -> Iterator[Case]:
+    """Return an earlier value. The earliest that still fails comes first."""
+    for function in reversed(case.functions.values()):
+        computed = [node.id for node in function.body if node.args]
+        for id_ in computed[:: len(computed) // 8 + 1]:
+            if (id_,) != function.results:
+                yield edit.with_function(case, replace(function, results=(id_,)))
+
+
+def cut_starts(case: Case, failing: int) -> Iterator[Case]:
+    """Pass in an array in place of computing or capturing it. The latest comes first."""
+    meaning = evaluate(case)
+    for function in reversed(case.functions.values()):
+        computed = [node.id for node in function.body if node.args]
+        for id_ in [*computed[:: -(len(computed) // 8 + 1)], *function.captures]:
+            types = meaning.types.get((function.id, id_), [])
+            if len(types) == 1 and types[0].shape and (id_,) != function.results:
+                yield _with_parameter(case, meaning, function, id_, _filled(types[0]))
+
+
+def _with_parameter(case: Case, meaning: Meaning, cut: Function, local: str, value: Tensor) -> Case:
+    """Every function that reaches `cut` takes the new argument too, and hands it down."""
+    param = next(edit.unused_ids(case, "x"))
+    instances = meaning.instances.values()
+    takers = {i.function.id for i in instances if any(r.function is cut for r in i.reachable())}
+    handed = {
+        (instance.function.id, name)
+        for instance in instances
+        for name, callee in instance.callees.items()
+        if callee.function.id in takers
+    }
+
+    def change_function(function: Function) -> Function:
+        if function.id not in takers:
+            return function
+        if function.id == cut.id:
+            function = edit.substitute(function, {local: param})
+        body = (
+            replace(node, args=(*node.args, param))
+            if any((function.id, callee) in handed for callee in node.callees)
+            else node
+            for node in function.body
+        )
+        return replace(function, params=(*function.params, param), body=tuple(body))
+
+    def change_call(call: Call) -> Call:
+        takes = meaning.instances[call.callee].function.id in takers
+        return replace(call, args=(*call.args, value)) if takes else call
+
+    return edit.rewrite(edit.rewrite(case, Function, change_function), Call, change_call)
