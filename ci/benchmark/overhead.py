@@ -13,6 +13,7 @@ from campaigns import campaign_on
 from homonym.campaign.campaign import Budget
 from homonym.campaign.lanes import Lanes
 from homonym.case.model import Case
+from homonym.errors import BadInput
 from homonym.run.toolchain import Limits, Toolchain, environment
 from homonym.targets.registry import TARGETS
 from homonym.triage.tasks import examine
@@ -47,11 +48,12 @@ def overhead(cases: int = 200, seed: int = 1) -> None:
                 lanes.cases = []
                 campaign.run(Budget(cases=done), lambda: False, lambda: None)
                 before = os.times()
-                for case in lanes.cases:
+                ran = list(filter(_is_defined, lanes.cases))
+                for case in ran:
                     _write(case, folder / "case")
                     print(file=server.stdin, flush=True)
                     bare += (last := float(server.stdout.readline()))
-                _write(lanes.cases[-1], folder / "case")
+                _write(ran[-1], folder / "case")
                 subprocess.run([*command, "main"], env=env, check=True)
                 after = os.times()
                 sampled, cold = sampled + last, cold + sum(after[2:4]) - sum(before[2:4])
@@ -61,6 +63,14 @@ def overhead(cases: int = 200, seed: int = 1) -> None:
     print(f"{cases} cases: campaign {ours:.1f} s, bare forks {bare:.1f} s, ratio {ours / bare:.2f}")
     print(f"cold interpreters: {cold / sampled:.1f} times bare forks, so")
     print(f"{cold / sampled * bare / ours:.1f} times the campaign")
+
+
+def _is_defined(case: Case) -> bool:
+    try:
+        _TARGET.interpret(case)
+    except BadInput:
+        return False
+    return True
 
 
 def _write(case: Case, folder: Path) -> None:

@@ -110,6 +110,13 @@ class Counted(Event, frozen=True):
     count: int
 
 
+class Attached(Event, frozen=True):
+    """A file for the folder of any finding at this step."""
+
+    name: str
+    text: str
+
+
 class Fault(Event, frozen=True):
     """Homonym's own code failed in the worker."""
 
@@ -130,6 +137,7 @@ AnyEvent = (
     | Loaded
     | Missed
     | Counted
+    | Attached
     | Fault
 )
 Evidence = Sequence[Event]

@@ -199,6 +199,9 @@ class Campaign:
         totals = self.state.targets[case.target]
         if isinstance(result, Skipped):
             totals.skip(str(result))
+        elif isinstance(result, BadInput):
+            totals.discarded += 1
+            self.started -= 1
         elif isinstance(result, HomonymError):
             self._error(case, result)
         else:

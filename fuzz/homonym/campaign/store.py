@@ -29,6 +29,7 @@ class Totals(msgspec.Struct):
     unsupported: int = 0
     skipped: dict[str, int] = {}  # By reason.
     harness_errors: int = 0
+    discarded: int = 0  # Drafts that overflow or pass a limit, and so are no cases.
     counts: dict[str, int] = {}
 
     def add(self, examination: Examination) -> None:

@@ -9,7 +9,7 @@ from homonym.case.model import Case
 from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.generate import feedback
-from homonym.generate.cases import Stream
+from homonym.generate.cases import Stream, drafts
 from homonym.targets.interface import Target
 
 _MOST_WAITING = 16
@@ -18,11 +18,14 @@ _MOST_WAITING = 16
 class Supply:
     def __init__(self, target: Target, seed: int, index: int) -> None:
         self.target, self.index = target, index  # Of the stream's next case.
-        self._stream = Stream(target, seed)
+        self._stream = Stream(target, seed, drafts)
         self._mutants: deque[Case] = deque(maxlen=_MOST_WAITING)
 
     def next(self) -> tuple[Case, int | None]:
-        """A case, and its index if it is from the stream."""
+        """A case, and its index if it is from the stream.
+
+        It may be ill-defined. The lane has to evaluate it anyway, and then discards it.
+        """
         if self._mutants:
             return self._mutants.popleft(), None
         self.index += 1

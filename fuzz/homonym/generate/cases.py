@@ -49,12 +49,17 @@ class Stream:
     examples, and three quarters of them would be duplicates once dead code is gone.
     """
 
-    def __init__(self, target: Target, seed: int) -> None:
+    def __init__(
+        self,
+        target: Target,
+        seed: int,
+        strategy: Callable[[Target], st.SearchStrategy[Case]] = cases,
+    ) -> None:
         self._key = f"{target.name} {seed}"
         self._drawn: list[Case] = []
 
         @settings(database=None, deadline=None, suppress_health_check=list(HealthCheck))
-        @given(cases(target))
+        @given(strategy(target))
         def keep(case: Case) -> None:
             self._drawn.append(case)
 

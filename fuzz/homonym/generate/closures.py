@@ -34,7 +34,7 @@ class _Family:
         )
         self.shape = choose.pick([(2,), (3,), (2, 2)]) if choose.feature("arrays", 0.08) else ()
         # Where captures vary in dtype, so does everything, and only +, - and * accept that.
-        self.mixed = self.dtype in PROMOTED and choose.feature("mixed dtypes", 0.25)
+        self.mixed = self.dtype in PROMOTED and choose.feature("mixed dtypes", 0.35)
         self.params = ("x", "y")[: 1 + choose.feature("two arguments", 0.3)]
         self.inputs = [
             tuple(pools.numbers(choose, self.dtype, self.shape) for _ in self.params)
@@ -83,7 +83,7 @@ class _Family:
 
     def value(self) -> Tensor | Tuple:
         choose = self.choose
-        if choose.uses("captured tuples", 0.25):
+        if choose.uses("captured tuples", 0.35, here=0.7):
             return Tuple(
                 tuple(pools.numbers(choose, self.dtype) for _ in range(choose.between(1, 3)))
             )

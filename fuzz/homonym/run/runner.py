@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from homonym.case import limits as case_limits
+from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case, Process
 from homonym.case.reference import Meaning, leaves
@@ -65,7 +66,7 @@ class Outcome:
 
     def counts(self) -> Counter[str]:
         """How much was really checked."""
-        counts: Counter[str] = Counter()
+        counts = Counter(["cases_with_a_matmul"] * ("matmul" in features(self.case)))
         for event in self.evidence:
             if isinstance(event, Counted):
                 counts[event.name] += event.count

@@ -9,6 +9,7 @@ from homonym.case.model import Case
 from homonym.run.runner import Outcome, Runner
 from homonym.targets.interface import Cause
 from homonym.targets.registry import target_named
+from homonym_oracles.evidence import Attached
 from homonym_oracles.symbols import clashes
 from homonym_oracles.verdict import Verdict
 
@@ -20,6 +21,7 @@ class Suspect(msgspec.Struct, frozen=True):
     verdict: Verdict
     cause: str | None
     shared_name: str  # The two functions that share a name, if any do.
+    attachments: dict[str, str] = {}
 
     @classmethod
     def of(cls, outcome: Outcome, verdict: Verdict, cause: str | None) -> "Suspect":
@@ -28,7 +30,10 @@ class Suspect(msgspec.Struct, frozen=True):
             a, b = clash.first.subject, clash.second.subject
             if a and b and clash.is_between_subjects and clash.met.step <= verdict.step:
                 shared = f"{a.label} and {b.label} are both {clash.first.symbol}"
-        return cls(outcome.case, verdict, cause, shared)
+        attached = (
+            e for e in outcome.evidence if isinstance(e, Attached) and e.step == verdict.step
+        )
+        return cls(outcome.case, verdict, cause, shared, {e.name: e.text for e in attached})
 
 
 def likely_cause(verdict: Verdict, outcome: Outcome) -> Cause | None:

@@ -68,5 +68,5 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
         output=failed[0].output,
         failed_reruns=len(failed),
         reruns=len(runs),
-        attachments=target.attachments(case, meaning, verdict, under),
+        attachments=suspect.attachments | target.attachments(case, meaning, verdict, under),
     )

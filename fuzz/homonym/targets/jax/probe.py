@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import importlib
 import re
 from collections.abc import Callable
 from typing import Any
@@ -26,6 +27,7 @@ def describe() -> dict[str, str]:
 
 def warm() -> None:
     """Only imports and hooks: once a back end has started, a fork hangs."""
+    importlib.import_module("jaxlib.mlir.dialects.mhlo")
     wrap(mlir, "lower_jaxpr_to_module", _lower)
     wrap(compiler, "compile_or_get_cached", _compile)
     wrap(compilation_cache, "get_executable_and_time", _load)

@@ -26,12 +26,12 @@ class Jax(ScriptTarget):
         dtypes=("bool", "int32", "int64", "bfloat16", "float32", "float64"),
         kinds=("jit", "plain"),
         options=(("static",), ("inline",)),
-        share_with_options=0.5,
+        share_with_options=0.7,
         caches=True,
         forks_after_compiling=False,
         share_with_processes=0.25,
         most_layers=100,
-        families={"tensors": 3, "closures": 2},
+        families={"tensors": 1, "closures": 1},
     )
 
     def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:

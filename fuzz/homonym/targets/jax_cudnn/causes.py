@@ -1,7 +1,5 @@
 """The causes that an experiment can tell apart in XLA's handling of cuDNN fusions."""
 
-from collections import Counter
-
 from homonym.case.model import Case
 from homonym.case.reference import evaluate
 from homonym.targets.interface import Cause
@@ -14,16 +12,16 @@ def _several_fusions(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     if verdict.kind != "rejected":
         return False
     calls = (call for call in evaluate(case).invocations if call.step == verdict.step)
-    return Counter(call.instance.function.kind for call in calls)["fused"] > 1
+    return sum(call.instance.function.kind == "fused" for call in calls) > 1
 
 
-def _transposes_beside(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+def _ops_beside_a_fusion(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    """Any op may prefer a layout, and pass it on to its neighbours."""
     functions = case.functions.values()
-    # A dot outside a fusion has layouts of its own to impose, as a transpose does.
     outside = {node.op for f in functions if f.kind != "fused" for node in f.body}
-    inside = {node.op for f in functions if f.kind == "fused" for node in f.body}
-    moves = outside & {"transpose", "matmul", "vmap"} or "transpose" in inside
-    return verdict.kind == "rejected" and bool(inside) and bool(moves)
+    fused = any(function.kind == "fused" for function in functions)
+    beside = bool(outside - {"call"}) or _several_fusions(verdict, case, evidence)
+    return verdict.kind == "rejected" and fused and beside
 
 
 def _in_a_body(id_: str, title: str, kind: Kind, remedy: str) -> Cause:
@@ -47,7 +45,7 @@ CAUSES = (
     Cause(
         "xla-fusion-layout",
         "A layout from outside a fusion reaches only part of its body, which fails the verifier",
-        _transposes_beside,
+        _ops_beside_a_fusion,
         "row-major-fusions",
     ),
     _in_a_body(

@@ -38,11 +38,16 @@ class Additions:
         return code
 
 
-def behaviour(verdict: Verdict, program: Program, carrier: Callable[[Value], str]) -> Additions:
+def behaviour(
+    verdict: Verdict, program: Program, carrier: Callable[[Value], str], may_raise: bool
+) -> Additions:
     """Checks for the results and outcome oracles. The launcher itself sees crashes and hangs."""
     if verdict.kind == "rejected":
         handler = block("except Exception", ["traceback.print_exc()", "sys.exit(3)"])
         return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + handler)])
+    if may_raise:
+        clean = block("except Exception as error", ['print("it raises, as it may:", error)'])
+        return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + clean)])
     if verdict.kind != "wrong-result":
         return Additions()
     outputs = leaves(program.meaning.results[verdict.step])

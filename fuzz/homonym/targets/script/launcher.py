@@ -59,9 +59,11 @@ def launcher(
         lines.append('print("expected status 0, got", status)')
     # A compiler that calls exit(1) looks just like an uncaught exception.
     exits_1 = verdict.kind == "crash" and verdict.actual.endswith("status 1")
-    lines.append("sys.exit(bool(status))" if exits_1 else "sys.exit({0: 0, 1: 2}.get(status, 1))")
+    lines.append(f"sys.exit({{0: 0, {2 if exits_1 else 1}: 2}}.get(status, 1))")
     lines = block("if len(sys.argv) == 1", lines)
     lines[0] += "  # Run main() in a new interpreter, with an empty cache."
+    if exits_1:
+        lines.append("sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(2))")
     if files:
         lines.append("sys.path.insert(0, os.getcwd())")
     entries = "".join(f"{string(name)}: {_long_string(text)},\n" for name, text in files.items())

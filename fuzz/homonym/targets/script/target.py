@@ -43,7 +43,9 @@ class ScriptTarget(Target):
         if verdict.oracle in ("symbols", "cache"):
             additions = self.observations(verdict)
         else:
-            additions = checks.behaviour(verdict, program, self.carrier)
+            additions = checks.behaviour(
+                verdict, program, self.carrier, self.breaks_a_rule(case, meaning)
+            )
         root = self._start(case.history)
 
         def arguments(process: Process) -> str:

@@ -34,7 +34,7 @@ def _one_factory(function: Function) -> Function:
 
 
 def plain_definitions(case: Case, failing: int) -> Iterator[Case]:
-    """No libraries, nested factories, options or cache."""
+    """No libraries, nested factories, options, cache or fusion."""
 
     def optionless(function: Function) -> Function:
         return replace(function, options=())
@@ -47,6 +47,7 @@ def plain_definitions(case: Case, failing: int) -> Iterator[Case]:
         optionless,
         _one_factory,
         lambda function: replace(function, cached=False),
+        lambda function: replace(function, kind="jit"),
     ]
     for change in changes:
         yield edit.rewrite(case, Function, change)
@@ -124,6 +125,8 @@ def drop_parameters(case: Case, failing: int) -> Iterator[Case]:
     """Remove parameters that are unused, or whose uses another can take over."""
     functions = case.functions
     yield _without_parameters(case, {id_: _unused(f) for id_, f in functions.items()})
+    for id_, function in functions.items():
+        yield _without_parameters(case, {id_: _unused(function)})
     yield _without_parameters(
         case, {id_: set(range(1, len(f.params))) for id_, f in functions.items()}
     )
@@ -134,7 +137,8 @@ def drop_parameters(case: Case, failing: int) -> Iterator[Case]:
 
 def _unused(function: Function) -> set[int]:
     used = {*function.results, *(arg for node in function.body for arg in node.args)}
-    return {n for n, param in enumerate(function.params) if n and param not in used}
+    unused = {n for n, param in enumerate(function.params) if param not in used}
+    return unused - {0} if len(unused) == len(function.params) else unused
 
 
 def _without_parameters(case: Case, dropped: dict[str, set[int]]) -> Case:
