@@ -2,14 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: fuzz test lint
+.PHONY: fuzz test test-newest lint
 
 # A campaign of about a minute. Findings are the expected result, so they do not fail the make.
 fuzz: $(VENV)/.base
-	$(BIN)/homonym fuzz --time 60s --exit-zero
+	$(BIN)/homonym fuzz numba --time 60s --exit-zero
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto
+
+# The newest JAX needs a newer Python, so it gets a toolchain of its own.
+test-newest: $(VENV)/.base
+	$(BIN)/homonym fuzz jax jax-cudnn --with jax==0.12.1 --cases 40 --seed 1 --allow-known
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -24,5 +28,5 @@ $(VENV)/.base: pyproject.toml constraints.txt
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.base
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[test]' ruff mypy import-linter types-psutil
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[all]' ruff mypy import-linter types-psutil
 	@touch $@

@@ -1,9 +1,13 @@
 """Small cases built by hand, and ways to run things as a user would."""
 
+import importlib.util
+import math
 import os
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from homonym.case.model import (
     Call,
@@ -69,6 +73,27 @@ def division():
 
 def runner_with(plant=None, **limits):
     return Runner(Toolchain.select(preload=plant and PLANTS / f"{plant}.py"), Limits(**limits))
+
+
+def needs(package):
+    return pytest.mark.skipif(not importlib.util.find_spec(package), reason=f"needs {package}")
+
+
+def body(*lines):
+    """Nodes from tuples of op, args and other fields. The nth has the id tn."""
+    return tuple(
+        Node(f"t{n}", op, tuple(args.split()), **(fields[0] if fields else {}))
+        for n, (op, args, *fields) in enumerate(lines, 1)
+    )
+
+
+def define(id_, params, *lines, **fields):
+    nodes = body(*lines)
+    return Function(id_, fields.pop("name", "f"), tuple(params), nodes, (nodes[-1].id,), **fields)
+
+
+def matrix(*shape, dtype="float32", data=(1.0, -2.0, 3.0, 2.0, -1.0, 1.0, -3.0)):
+    return Tensor(dtype, data[: math.prod(shape)], shape)
 
 
 def homonym(*args, cwd, env=None):

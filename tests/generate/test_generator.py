@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from homonym.case.describe import features
 from homonym.case.edit import find, prune
 from homonym.case.files import digest
-from homonym.case.model import Process, Ref, Tuple
+from homonym.case.model import Node, Process, Ref, Tuple
 from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.generate.cases import Stream, drafts
@@ -66,8 +66,18 @@ def test_every_feature_is_in_some_cases_and_not_in_all(sample):
         }
         tally.update(features(case) | {name for name, has in traits.items() if has})
     options = [option for group in profile.options for option in group]
-    for feature in (*profile.ops - {"const", "item"}, *options, *traits, "send", "cached"):
+    for feature in (*options, *traits, "send", "cached"):
         assert 0 < tally[feature] < len(sample), feature
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_every_op_of_a_profile_is_generated(name):
+    missing, stream = set(TARGETS[name].profile.ops), Stream(TARGETS[name], 7, drafts)
+    for index in range(5000):
+        missing -= {node.op for node in find(stream.case(index), Node)}
+        if not missing:
+            break
+    assert not missing
 
 
 def test_a_case_depends_only_on_seed_and_index(sample):

@@ -49,6 +49,18 @@ def test_any_case_shrinks_to_the_one_op_that_matters(op):
         assert len(minimizer.case.steps) <= 3
 
 
+@pytest.mark.parametrize("op", ["matmul", "pad", "convert"])
+def test_a_tensor_graph_shrinks_to_the_one_op_that_matters(op):
+    target = TARGETS["jax-cudnn"]
+    for case in with_feature(target, op, 4):
+        tried = []
+        test = needing(target, op, tried)
+        minimizer = Minimizer(case, test(case), test)
+        minimizer.run()
+        assert len(tried) <= 100
+        assert features(minimizer.case) == {op}
+
+
 def test_it_stops_when_told_and_keeps_a_failing_case():
     target, tried = TARGETS["numba"], []
     (case,) = with_feature(target, "loop", 1)

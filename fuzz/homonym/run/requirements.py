@@ -11,7 +11,6 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
-from uv import find_uv_bin
 
 from homonym.case.files import digest
 from homonym.errors import BadInput, CannotCheck
@@ -60,7 +59,8 @@ def _parsed(text: str) -> str:
 
 
 def _uv(*args: str) -> "subprocess.CompletedProcess[str]":
-    return subprocess.run([find_uv_bin(), *args], capture_output=True, text=True, check=False)
+    command = [sys.executable, "-m", "uv", *args]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 def _install(python: str, requirements: Sequence[str]) -> str:

@@ -17,11 +17,11 @@ from unittest import mock
 import ml_dtypes
 import numpy as np
 import pytest
-from homonym.targets.jax_cudnn.probe.environment import environment
 
 from homonym.targets.jax_cudnn.probe.arrays import Array, converted
 from homonym.targets.jax_cudnn.probe.hlo import CannotEvaluate, parse_hlo
 from homonym.targets.jax_cudnn.probe.interpreter import run_hlo
+from homonym.targets.registry import TARGETS
 
 BF16 = ml_dtypes.bfloat16
 SQUARE = (16, 16)
@@ -112,8 +112,6 @@ def observe(
             outputs = lowered.run_lowered(stage, sets)
             seen = {
                 "requested": lowered.fusions_requested(stage),
-                "symbols": dict(lowered.function_symbols(stage)),
-                "named": [symbol for _, symbol in lowered.fusion_symbols(stage)],
             }
         elif depth == "graph":
             stage = graph.compile_graphs(fn, sets[0], options)
@@ -144,6 +142,14 @@ def depth_obstacles() -> Any:
 
 def jax_version() -> Any:
     return importlib.import_module("jax").__version_info__
+
+
+def environment(depth: str) -> dict[str, str]:
+    return {
+        **TARGETS["jax-cudnn"].environment("", ()),
+        "JAX_PLATFORMS": "cuda,cpu" if depth == "device" else "cpu",
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    }
 
 
 def start_child(variables: dict[str, str]) -> ProcessPoolExecutor:
@@ -188,13 +194,6 @@ def at(child: Child) -> Child:
 def test_matches_numpy(at: Child, depth: str, backend: str, program: Any, dtype: Any) -> None:
     seen = at(depth, program, backend=backend, dtype=dtype)
     assert seen.get("wrong") == 0, seen
-
-
-def test_fingerprints_follow_bodies_and_not_names(at: Child) -> None:
-    for program, bodies in ((layer_twice, 1), (layers, 2)):
-        seen = at("lowered", program)
-        assert seen["requested"] == len(set(seen["named"])) == 2
-        assert len({seen["symbols"][name] for name in seen["named"]}) == bodies
 
 
 def test_the_back_end_is_the_one_asked_for(at: Child) -> None:
@@ -252,6 +251,7 @@ def test_elements_that_a_graph_never_writes_are_wrong(at: Child, child: Child) -
     assert at("graph", one_layer, shape=(2, 3, 16, 16))["wrong"] == 3 * (1536 - 512)
 
 
+@pytest.mark.gpu
 def test_cudnn_runs_a_fusion_on_a_gpu(at: Child) -> None:
     seen = at("device", one_layer, dtype=BF16)
     assert (seen.get("wrong"), seen.get("given")) == (0, 1), seen

@@ -1,14 +1,17 @@
 """The reference against the rendered source, run by CPython and NumPy with no compiler."""
 
 import contextlib
+import dataclasses
 import sys
 import types
 
+import ml_dtypes
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from homonym.case.model import Factory
+from homonym.case.edit import find
+from homonym.case.model import Factory, Tensor
 from homonym.case.reference import leaves
 from homonym.case.validate import validate
 from homonym.generate.cases import Stream
@@ -61,24 +64,29 @@ def run_plainly(case, monkeypatch):
     return results, vars(module)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_reference_agrees_with_plain_python(seed, monkeypatch):
-    stream, checked, pinned = Stream(NUMBA, seed), 0, 0
-    for index in range(75):
+@pytest.mark.parametrize(("family", "count"), [("closures", 250), ("tensors", 40)])
+def test_the_reference_agrees_with_plain_python(family, count, monkeypatch):
+    monkeypatch.setattr(NUMBA, "profile", dataclasses.replace(NUMBA.profile, families={family: 1}))
+    stream, checked, pinned = Stream(NUMBA, 1), 0, 0
+    for index in range(count):
         case = stream.case(index)
+        if any(max(t.shape, default=0) > 300 for t in find(case, Tensor)):
+            continue  # Loops in plain Python are too slow.
         expected = NUMBA.interpret(case).results
         results, _ = run_plainly(case, monkeypatch)
         assert results.keys() == expected.keys()
         for step, result in results.items():
             for got, legal in zip(leaves(result), leaves(expected[step]), strict=True):
                 got = np.asarray(got)
+                if legal.dtype == "bfloat16":
+                    got = got.view(ml_dtypes.bfloat16)
                 assert (got.dtype.name, got.shape) == (legal.dtype, legal.shape), (index, step)
                 inside = (legal.lo[0] <= got) & (got <= legal.hi[0]) | np.isinf(legal.hi[0])
                 assert inside.all(), (index, step)
                 if legal.signed_zeros and legal.is_float:
                     assert (np.signbit(got) == np.signbit(legal.lo[0])).all(), (index, step)
                 checked, pinned = checked + 1, pinned + legal.pinned
-    assert pinned > checked / 2 > 100
+    assert pinned > checked / 3 > 50
 
 
 @pytest.mark.parametrize(

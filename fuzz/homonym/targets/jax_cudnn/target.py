@@ -22,7 +22,7 @@ class JaxCudnn(Jax):
     probe = "homonym.targets.jax_cudnn.probe.watch"
     profile = replace(
         Jax.profile,
-        ops=Jax.profile.ops - {"xor", "and", "shr", "grad"},  # cudnn_fusion has no derivative.
+        ops=Jax.profile.ops - {"xor", "and", "shr", "item", "grad"},  # A fusion has no derivative.
         kinds=("jit", "plain", "fused"),
         fusible=FUSIBLE,
         options=(BACKENDS,),

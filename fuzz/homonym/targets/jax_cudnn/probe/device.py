@@ -7,9 +7,8 @@ import jax
 import numpy as np
 
 from .arrays import Array
-from .compiled import compile_lowered
 from .lowered import lower
-from .options import CompilerOptions, only_backends
+from .options import CompilerOptions, gemm_options, only_backends
 
 
 def compile_for_device(
@@ -22,7 +21,8 @@ def compile_for_device(
     # Left a choice, XLA gives a cuDNN fusion to Triton. cuBLASLt takes the dots outside fusions.
     choice = only_backends("CUDNN,CUBLASLT") if backend == "cudnn" else {}
     lowered = lower(fn, args, jax.devices("cuda")[0])
-    return compile_lowered(lowered, backend, {**choice, **(options or {})})
+    # Beside a GPU, JAX finds ptxas by itself, in a wheel or in the system's CUDA.
+    return lowered.compile({**gemm_options(backend), **choice, **(options or {})})
 
 
 def run_on_device(compiled: Any, argument_sets: Sequence[Sequence[Array]]) -> list[list[Array]]:

@@ -61,8 +61,11 @@ def depth_obstacles() -> dict[str, str]:
     install, version = f"uv pip install --python {shlex.quote(sys.executable)}", jax.__version__
     upgrade = f"{install} --upgrade jax jax-cuda13-plugin jax-cuda13-pjrt"
 
+    no_gpu = why_no_gpu()
+    device = no_gpu and f"{no_gpu}; beside a GPU: {install} 'jax[cuda13]=={version}'"
+
     def only_lowered(reason: str) -> dict[str, str]:
-        return {"lowered": "", "compiled": reason, "graph": reason, "device": reason}
+        return {"lowered": "", "compiled": reason, "graph": reason, "device": device}
 
     def layer(*xs: Any) -> Any:
         return cudnn_fusion(lambda x, y: x @ y)(*xs)
@@ -79,7 +82,7 @@ def depth_obstacles() -> dict[str, str]:
         compile_for_gpu(layer, args, "triton")
     except RuntimeError as error:
         return only_lowered(f"XLA cannot compile for an H100 ({first_line(error)}): {upgrade}")
-    obstacles = {"lowered": "", "compiled": "", "graph": "", "device": ""}
+    obstacles = {"lowered": "", "compiled": "", "graph": "", "device": device}
     try:
         has_graphs = bool(compile_graphs(layer, args).graphs)
     except (RuntimeError, CannotEvaluate):
@@ -87,10 +90,8 @@ def depth_obstacles() -> dict[str, str]:
     if not has_graphs:
         obstacles["graph"] = (
             f"jax {version} builds no cuDNN graph without a GPU; "
-            f"0.11.1 and later, on Python 3.12 and later, do: {upgrade}"
+            "a later one does: pass --with 'jax>=0.11.1', which needs Python 3.12"
         )
-    if reason := why_no_gpu():
-        obstacles["device"] = f"{reason}; beside a GPU: {install} 'jax[cuda13]=={version}'"
     return obstacles
 
 

@@ -1,0 +1,101 @@
+import pytest
+from msgspec.structs import replace
+
+from homonym.case.model import Call
+from homonym.run.runner import Runner
+from homonym.run.toolchain import Limits, Toolchain
+from homonym.targets.interface import Conditions
+from homonym.targets.registry import TARGETS
+from homonym.triage.tasks import examine, shrink
+from support import case_of, define, matrix, needs, run_script, runner_with
+
+pytestmark = needs("jax")
+TARGET = TARGETS["jax-cudnn"]
+CALL = {"callees": ("f1",)}
+
+
+def layer(id_="f1", op="add"):
+    return define(id_, "xyz", ("matmul", "x y"), (op, "t1 z"), kind="fused")
+
+
+def model(*lines, layers=None, shape=(16, 16), dtype="float32", options=()):
+    entry = define("f9", "xyz", *lines, name="model", options=options)
+    patterns = ((1.0, -1.0, 0.0), (1.0, 0.0, 0.0, -1.0, 0.0), (2.0, 1.0, -3.0))
+    args = tuple(matrix(*shape, dtype=dtype, data=data) for data in patterns)
+    return case_of([*(layers or [layer()]), entry], Call("f9", args), target="jax-cudnn")
+
+
+def two_layers(**fields):
+    lines = ("call", "x y z", CALL), ("call", "t1 y z", {"callees": ("f2",)})
+    return model(*lines, layers=[layer(), layer("f2", "mul")], **fields)
+
+
+def require(runner, *depths, before=(99,)):
+    found = runner.describe(TARGET)
+    if found.depth not in depths:
+        pytest.skip(f"needs depth {' or '.join(depths)}. {found.deeper}")
+    if tuple(map(int, found.version.split(".")[:3])) >= before:
+        pytest.skip(f"jax {found.version} has the fix")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("options", [(), ("triton",), ("cublaslt",)], ids=str)
+def test_each_back_end_is_bit_exact(runner, dtype, options):
+    outcome = runner.run(two_layers(dtype=dtype, options=options))
+    counts = outcome.counts()
+    assert (outcome.verdicts, counts["calls_bit_exact"], counts["fusions_requested"]) == ([], 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("lines", "known"),
+    [
+        ([("call", "x y z", CALL), ("call", "t1 y z", CALL), ("neg", "t2")], "xla#48147"),
+        ([("call", "x y z", CALL), ("transpose", "t1", {"ints": (1, 0)})], "xla#48241"),
+    ],
+)
+def test_verifier_errors_are_told_apart_by_their_remedies(runner, lines, known):
+    require(runner, "compiled", "graph", "device", before=(0, 11, 2))
+    (suspect,) = examine(runner, model(*lines)).suspects
+    finding = shrink(runner, suspect).result
+    assert (finding.kind, finding.entry.known) == ("rejected", known)
+    assert len(finding.case.functions["f2"].body) == 2
+    assert "__cudnn$fusion" in finding.attachments["repro.hlo"]
+
+
+def test_where_a_rule_is_broken_a_refusal_is_no_finding(runner):
+    dots = define("f1", "xyz", ("matmul", "x y"), ("matmul", "t1 z"), kind="fused")
+    outcome = runner.run(model(("call", "x y z", CALL), layers=[dots]))
+    assert {verdict.kind for verdict in outcome.verdicts} <= {"crash"}
+    assert (outcome.counts()["cases_that_break_a_rule"], outcome.counts()["calls"]) == (1, 0)
+
+
+def test_a_fusion_bound_to_the_wrong_body_is_caught_at_any_depth(tmp_path):
+    with runner_with("jax/wrong_fusion_body", seconds=120) as planted:
+        case = replace(two_layers(), remedies=("no-deduplication",))
+        (verdict,) = planted.run(case).verdicts
+        assert verdict.kind == "wrong-result"
+        for depth in {"lowered", planted.describe(TARGET).depth}:
+            under = Conditions("A title", planted.toolchain.preload, 60, 4096, depth)
+            source = TARGET.reproducer(case, TARGET.interpret(case), verdict, under)
+            assert run_script(source, tmp_path) == 1
+            assert run_script(source.replace("import preload", ""), tmp_path) == 0
+
+
+def test_a_missing_plugin_lowers_the_depth_and_says_how_to_raise_it():
+    hide = "import sys\nsys.modules['jax_plugins'] = None\n"
+    with Runner(Toolchain(preload=hide), Limits(120)) as runner:
+        found = runner.describe(TARGET)
+        assert found.depth == "lowered"
+        assert "pip install" in found.deeper
+        assert "jax-cuda13-plugin" in found.deeper
+        assert runner.run(two_layers()).counts()["calls_bit_exact"] == 1
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_cudnn_runs_both_fusions_on_the_gpu_in_each_of_two_forks(runner, dtype):
+    require(runner, "device")
+    for _ in range(2):
+        outcome = runner.run(two_layers(dtype=dtype))
+        assert (outcome.verdicts, outcome.refusal) == ([], None)
+        assert outcome.counts()["fusions_run_by_cudnn"] == 2
