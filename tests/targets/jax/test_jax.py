@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from homonym.case.describe import features
 from homonym.case.model import Call, Factory, Make, Tensor, Tuple
+from homonym.case.reference import leaves
 from homonym.generate.cases import Stream
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import confirm
@@ -48,9 +49,15 @@ def test_jax_agrees_with_the_reference(runner, feature, monkeypatch):
         target, "profile", dataclasses.replace(target.profile, families={"tensors": 1})
     )
     stream = Stream(target, seed=2)
-    outcome = runner.run(next(c for c in map(stream.case, range(999)) if feature in features(c)))
+
+    def exact(case):
+        results = target.interpret(case).results.values()
+        return any(all(value.pinned for value in leaves(result)) for result in results)
+
+    cases = (case for case in map(stream.case, range(999)) if feature in features(case))
+    outcome = runner.run(next(filter(exact, cases)))
     assert outcome.verdicts == []
-    assert outcome.counts()["calls"] > outcome.counts()["calls_unbounded"]
+    assert outcome.counts()["calls_bit_exact"] > 0
 
 
 def test_the_persistent_cache_is_seen_across_processes(runner):

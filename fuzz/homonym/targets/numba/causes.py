@@ -1,8 +1,9 @@
 """The causes that an experiment can tell apart in Numba. Their remedies are in `helpers.py`."""
 
-from homonym.case.model import Case, Process
+from homonym.case.model import Case
 from homonym.targets.causes import CONSEQUENCES, stale_entry
 from homonym.targets.interface import Cause
+from homonym.targets.numba.dialect import OPTIONS
 from homonym_oracles.evidence import Defined, Evidence, Missed
 from homonym_oracles.symbols import Clash, clashes
 from homonym_oracles.verdict import Verdict
@@ -33,8 +34,10 @@ def _flags_inherited(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
 
 
 def _set_order(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
-    seeds = {step.hash_seed for step in case.steps if isinstance(step, Process)}
-    return verdict.kind == "unstable-name" and verdict.aspect != "serial" and len(seeds) > 1
+    """The order changes with the hash seed, and also when the set is pickled."""
+    options = {option for function in case.functions.values() for option in function.options}
+    has_a_set = any("," in OPTIONS["fastmath"].get(option, "") for option in options)
+    return verdict.kind == "unstable-name" and verdict.aspect != "serial" and has_a_set
 
 
 def _dispatcher_captured(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
@@ -64,7 +67,7 @@ CAUSES = (
     ),
     Cause(
         "numba-fastmath-order",
-        "A set of fastmath flags goes into the symbol in hash order",
+        "A set of fastmath flags goes into the symbol in no fixed order",
         _set_order,
         "sorted-fastmath",
     ),
