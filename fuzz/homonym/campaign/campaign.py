@@ -16,7 +16,7 @@ from homonym.campaign.supply import Supply
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.errors import BadInput, CannotCheck, HomonymError
-from homonym.run.runner import Skipped
+from homonym.run.runner import TOO_SLOW, Skipped
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
 from homonym.triage.blame import Suspect
@@ -223,7 +223,7 @@ class Campaign:
             self.ledger.confirmed(record, suspect, value)
         if isinstance(value, Unconfirmed) and not record.finding:
             if suspect.verdict.kind == "hang" and value.statuses == [0]:
-                self.state.targets[suspect.case.target].skip("slower than --timeout")
+                self.state.targets[suspect.case.target].skip(TOO_SLOW)
                 self.ledger.drop(record)
             else:
                 notes = f"{suspect.verdict}\ncold statuses: {value.statuses}\n{value.output}"

@@ -68,12 +68,12 @@ class Conclusion:
         console = Console(soft_wrap=True, highlight=False)
         for item in summary.findings:
             console.print()
-            console.print(self._listing(item))
+            console.print(self._listing(item, bool(summary.out)))
         console.print()
         for line in _totals(summary):
             console.print(Text(one_line(line, 600)))
 
-    def _listing(self, item: Listed) -> Text:
+    def _listing(self, item: Listed, in_campaign: bool) -> Text:
         finding, excuse = item.finding, self._excuse(item.finding)
         text = Text()
         text.append(one_line(finding.headline), "bold" if excuse else "bold red")
@@ -85,10 +85,10 @@ class Conclusion:
             text.append(f"\n  {label:9} ", "dim")
             text.append(fact)
         if (item.path / "repro.py").is_file():
-            state = "minimized" if finding.minimized else "not minimized"
+            state = ", not yet minimized" * (in_campaign and not finding.minimized)
             lines = len((item.path / "repro.py").read_bytes().splitlines())
             text.append(f"\n  {'script':9} ", "dim")
-            text.append(f"{item.path / 'repro.py'} ({lines} lines, {state})")
+            text.append(f"{item.path / 'repro.py'} ({lines} lines{state})")
         return text
 
 

@@ -41,7 +41,8 @@ Preload = Annotated[
     typer.Option(metavar="FILE", help="A Python file that workers run before anything compiles."),
 ]
 Timeout = Annotated[
-    float, typer.Option(parser=_seconds, metavar="TIME", help="The time limit for each case.")
+    float,
+    typer.Option(parser=_seconds, metavar="TIME", help="The time limit for each step of a case."),
 ]
 Memory = Annotated[
     int, typer.Option(min=256, metavar="MIB", help="The memory limit for each process of a case.")

@@ -35,6 +35,8 @@ class _Writer:
         steps: list[Step] = []
         here: list[Recipe] = []
         for action in plan:
+            if action == "use" and not first and len(here) >= len(self.draft.entries):
+                continue
             if action == "use":
                 recipe = first.pop() if first else self.next_recipe(here)
                 here.append(recipe)

@@ -1,6 +1,8 @@
 """Runs a reproducer as its reader would: in a new interpreter, with nothing of Homonym's."""
 
 import contextlib
+import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -40,6 +42,10 @@ def run_cold(runner: Runner, target: Target, source: str, seconds: float) -> Col
         finally:
             if process.poll() is None:
                 _kill(process)
+            with contextlib.suppress(OSError):
+                os.killpg(
+                    process.pid, signal.SIGKILL
+                )  # Any tool that a killed process had started.
         text = (folder / "output").read_text(errors="replace")[-2000:]
         return ColdRun(status, text.replace(name, "."))
 

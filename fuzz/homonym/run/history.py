@@ -19,6 +19,11 @@ from homonym.targets.script.history import process_name
 from homonym_oracles.evidence import AnyEvent, Began, Ended, Event, Exceeded, Started
 
 _POLL_SECONDS = 0.1
+_STEPS_IN_A_CASE = 5  # A whole case may take this many times the limit of one step.
+
+
+class TooSlow(Exception):
+    """No step hung, but together they took too long."""
 
 
 class Spawn(Event, frozen=True):
@@ -36,6 +41,24 @@ class _Fresh:
     pid: int
     server: ForkServer
     channel: Lines
+
+
+class _Clock:
+    """Time spent working or asleep. Waiting for a busy machine's CPU must not make a hang."""
+
+    def __init__(self) -> None:
+        self.step = self.case = 0.0
+        self._used: dict[int, float] = {}
+
+    def tick(self, pid: int | None, seconds: float) -> None:
+        with contextlib.suppress(psutil.Error):
+            if pid is not None:
+                process = psutil.Process(pid)
+                before, self._used[pid] = self._used.get(pid, 0), sum(process.cpu_times()[:2])
+                if process.status() == psutil.STATUS_RUNNING:
+                    seconds = min(seconds, self._used[pid] - before)
+        self.step += seconds
+        self.case += seconds
 
 
 def run_history(script: Path, servers: Mapping[int, ForkServer], limits: Limits) -> list[Event]:
@@ -61,21 +84,26 @@ class _Run:
         self.evidence: list[Event] = []
         self.stack: list[_Fresh] = []  # Each waits for the next.
         self.pids: dict[int, int] = {}  # Of every live process, by number.
+        self.at = (0, 0)  # The process and the step that began last.
+        self.clock = _Clock()
 
     def watch(self, limits: Limits) -> None:
         self.start(0)
-        started = measured = time.monotonic()
+        measured = time.monotonic()
         while self.stack:
+            self.advance(self.stack[-1])
             now = time.monotonic()
-            if now - started > limits.seconds:
-                self.exceeded("time", f"more than {limits.seconds:g} s")
-                break
-            if now - measured > _POLL_SECONDS:
+            if self.stack and now - measured > _POLL_SECONDS:
+                self.clock.tick(self.pids.get(self.at[0]), now - measured)
                 measured = now
+                if self.clock.step > limits.seconds:
+                    self.exceeded("time", f"more than {limits.seconds:g} s")
+                    break
                 if self.megabytes() > limits.megabytes:
                     self.exceeded("memory", f"{limits.megabytes} MiB")
                     break
-            self.advance(self.stack[-1])
+                if self.clock.case > _STEPS_IN_A_CASE * limits.seconds:
+                    raise TooSlow
 
     def advance(self, fresh: _Fresh) -> None:
         status = fresh.server.poll(fresh.pid, readable=False)
@@ -105,6 +133,8 @@ class _Run:
             self.evidence.append(event)
             if isinstance(event, Started):
                 self.pids[event.process] = event.pid
+            elif isinstance(event, Began):
+                self.at, self.clock.step = (event.process, event.step), 0
             elif isinstance(event, Ended):
                 self.pids.pop(event.process, None)
 
@@ -126,6 +156,5 @@ class _Run:
         return largest / 2**20
 
     def exceeded(self, limit: str, amount: str) -> None:
-        begun = [event for event in self.evidence if isinstance(event, Began)]
-        process, step = (begun[-1].process, begun[-1].step) if begun else (0, 0)
+        process, step = self.at
         self.evidence.append(Exceeded(process=process, step=step, limit=limit, amount=amount))

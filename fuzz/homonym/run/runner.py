@@ -18,7 +18,7 @@ from homonym.case.model import Case, Process
 from homonym.case.reference import Meaning, leaves
 from homonym.errors import CannotCheck, HomonymError
 from homonym.run.expectations import expectations
-from homonym.run.history import run_history
+from homonym.run.history import TooSlow, run_history
 from homonym.run.server import ForkServer
 from homonym.run.toolchain import Description, Limits, Toolchain, environment
 from homonym.targets.interface import Target
@@ -37,6 +37,7 @@ from homonym_oracles.judge import judge
 from homonym_oracles.outcome import failures
 from homonym_oracles.verdict import Verdict
 
+TOO_SLOW = "slower than --timeout allows"
 _SERVERS = case_limits.HASH_SEEDS + 4
 
 
@@ -45,7 +46,7 @@ class HarnessError(HomonymError):
 
 
 class Skipped(HomonymError):
-    """The toolchain lacks something that this one case needs."""
+    """This one case needs something that the toolchain lacks, or more time."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,9 @@ class Runner:
         self.runs += 1
         try:
             evidence = run_history(folder / "repro.py", fresh, limits or self.limits)
+        except TooSlow:
+            self._close_servers()
+            raise Skipped(TOO_SLOW) from None
         except (EOFError, OSError, msgspec.DecodeError) as error:
             self._close_servers()
             raise HarnessError(f"lost contact with a worker: {error!r}") from error

@@ -25,10 +25,8 @@ _NEVER_INHERITED = (
 
 @dataclass(frozen=True)
 class Limits:
-    """For each case."""
-
-    seconds: float = 20
-    megabytes: int = 4096
+    seconds: float = 20  # For each step of a case.
+    megabytes: int = 4096  # For each process.
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from homonym.case.model import Case
 from homonym.run.runner import Outcome, Runner
 from homonym.targets.interface import Cause
 from homonym.targets.registry import target_named
-from homonym_oracles.evidence import Attached
+from homonym_oracles.evidence import Attached, Returned
 from homonym_oracles.symbols import clashes
 from homonym_oracles.verdict import Verdict
 
@@ -50,8 +50,10 @@ def remedied(runner: Runner, case: Case, remedy: str) -> Outcome:
 
 
 def is_cured(verdict: Verdict, after: Outcome) -> bool:
-    """A step that was never reached has not been cured."""
-    return _same(verdict, after) is None and after.reached(verdict.step)
+    """A step that was never reached has not been cured, nor a wrong result that is now none."""
+    returned = any(isinstance(e, Returned) and e.step == verdict.step for e in after.evidence)
+    checked = returned if verdict.kind == "wrong-result" else after.reached(verdict.step)
+    return checked and _same(verdict, after) is None
 
 
 def blame(runner: Runner, outcome: Outcome) -> Iterator[Suspect]:
@@ -79,8 +81,8 @@ def blame(runner: Runner, outcome: Outcome) -> Iterator[Suspect]:
         cured = [v for v, likely in pending if likely is cause and is_cured(v, after)]
         if cured:
             yield Suspect.of(outcome, cured[0], cause.id)
-        if not after.reached(verdict.step):
-            # The remedy broke an earlier step, so the experiment says nothing.
+        if verdict not in cured and _same(verdict, after) is None:
+            # The remedy broke something else first, so the experiment says nothing.
             yield Suspect.of(outcome, verdict, None)
             return
         outcome = after

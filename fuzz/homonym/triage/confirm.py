@@ -12,9 +12,8 @@ from homonym.triage.blame import Suspect
 from homonym.triage.finding import Finding
 
 _RERUNS = 3
-# A cold run also starts interpreters, and a hang must not be a machine that was merely busy.
-_COLD_FACTOR = 2
-_START_SECONDS = 3
+# A reproducer can only count wall time, and a step that is merely slow is no hang.
+_COLD_FACTOR = 3
 
 
 class Unconfirmed(msgspec.Struct, frozen=True):
@@ -37,7 +36,7 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
     cause = next((cause for cause in target.causes if cause.id == suspect.cause), None)
     needs = ", ".join(sorted(features(case))) or "nothing but a call"
     title = cause.title if cause else f"Unexplained {verdict.kind} in a case with {needs}"
-    seconds = _COLD_FACTOR * runner.limits.seconds + _START_SECONDS
+    seconds = _COLD_FACTOR * runner.limits.seconds
     toolchain, megabytes = runner.toolchain, runner.limits.megabytes
     under = Conditions(
         title, toolchain.preload, seconds, megabytes, description.depth, toolchain.opt
@@ -45,7 +44,7 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
     reproducer = target.reproducer(case, meaning, verdict, under)
     runs = []
     for _ in range(1 if verdict.kind == "hang" else _RERUNS):
-        runs.append(run_cold(runner, target, reproducer, seconds + 60))
+        runs.append(run_cold(runner, target, reproducer, 5 * seconds + 60))
         if runs[-1].status == 1 and not thorough:
             break
     failed = [run for run in runs if run.status == 1]

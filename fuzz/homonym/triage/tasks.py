@@ -87,7 +87,10 @@ def shrink(runner: Runner, suspect: Suspect, seconds: float = math.inf, spent: i
 
     def test(case: Case) -> Verdict | None:
         nonlocal best
-        outcome = runner.run(case, limits)
+        try:
+            outcome = runner.run(case, limits)
+        except Skipped:
+            return None
         for verdict in outcome.verdicts:
             cause = likely_cause(verdict, outcome)
             if verdict.kind == suspect.verdict.kind and (cause and cause.id) == suspect.cause:

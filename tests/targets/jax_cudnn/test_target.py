@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from homonym.case.model import Call
+from homonym.case.model import Call, Tensor
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Conditions
@@ -60,6 +60,17 @@ def test_verifier_errors_are_told_apart_by_their_remedies(runner, lines, known):
     assert (finding.kind, finding.entry.known) == ("rejected", known)
     assert len(finding.case.functions["f2"].body) == 2
     assert "__cudnn$fusion" in finding.attachments["repro.hlo"]
+
+
+def test_a_scale_folded_over_a_bias_is_a_wrong_result(runner):
+    require(runner, "compiled", before=(0, 11))
+    three = {"value": Tensor("float32", (3.0,))}
+    function = define(
+        "f1", "xy", ("matmul", "x x"), ("add", "t1 y"), ("const", "", three), ("mul", "t2 t3")
+    )
+    case = case_of([function], Call("f1", (matrix(2, 2), matrix(2))), target="jax-cudnn")
+    (suspect,) = examine(runner, case).suspects
+    assert (suspect.verdict.kind, suspect.cause) == ("wrong-result", "xla-scale-over-bias")
 
 
 def test_where_a_rule_is_broken_a_refusal_is_no_finding(runner):

@@ -4,7 +4,7 @@ from homonym.case.model import Case
 from homonym.case.reference import evaluate
 from homonym.targets.interface import Cause
 from homonym.targets.jax_cudnn.rules import UNFUSING, is_fused
-from homonym_oracles.evidence import Evidence
+from homonym_oracles.evidence import Counted, Evidence
 from homonym_oracles.verdict import Kind, Verdict
 
 
@@ -24,12 +24,17 @@ def _ops_beside_a_fusion(verdict: Verdict, case: Case, evidence: Evidence) -> bo
     return verdict.kind == "rejected" and fused and beside
 
 
+def _scale_with_bias(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    counted = (e.name for e in evidence if isinstance(e, Counted) and e.step <= verdict.step)
+    return verdict.kind == "wrong-result" and "gemms_with_scale_and_bias" in counted
+
+
 def _in_a_body(id_: str, title: str, kind: Kind, remedy: str) -> Cause:
     def explains(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
         if verdict.kind != kind:
             return False
         meaning = evaluate(case)
-        fused = (f for f in case.functions.values() if is_fused(f, meaning, case.remedies))
+        fused = (f for f in case.functions.values() if is_fused(f, case, meaning))
         return any(UNFUSING[remedy](function, meaning) for function in fused)
 
     return Cause(id_, title, explains, remedy)
@@ -65,6 +70,13 @@ CAUSES = (
         "A fusion with one dot that no back end can take aborts the process, where it should raise",
         "crash",
         "unfuse-unfusible",
+    ),
+    Cause(
+        "xla-scale-over-bias",
+        "XLA folds a scale into a cuBLASLt call that already adds a bias, which goes unscaled",
+        _scale_with_bias,
+        "opaque-scales",
+        broad=True,
     ),
     _in_a_body(
         "cudnn-second-batch-axis",

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from homonym.case.model import Call, Case, Function
-from homonym.case.reference import Meaning
+from homonym.case.model import Call, Case, Function, Node
+from homonym.case.reference import Meaning, Type
 from homonym.targets.jax.dialect import JAX_HELPERS, JaxDialect
 from homonym.targets.jax_cudnn.rules import is_fused
 from homonym.targets.script.excerpts import Excerpts
@@ -38,14 +38,23 @@ class CudnnDialect(JaxDialect):
     def __init__(self, case: Case, meaning: Meaning, deepest: str, compile_only: bool) -> None:
         super().__init__(case, meaning)
         self.deepest, self.compile_only = deepest, compile_only
+        remedied = case.functions.values() if "opaque-scales" in case.remedies else ()
+        unfused = (function for function in remedied if not is_fused(function, case, meaning))
+        self._with_opaque_scales = {id(node) for function in unfused for node in function.body}
 
     def prologue(self) -> list[str]:
         return ["use_gpu()"] * (self.deepest == "device")
 
     def decorators(self, function: Function) -> list[str]:
-        if not is_fused(function, self.meaning, self.case.remedies):
+        if not is_fused(function, self.case, self.meaning):
             return super().decorators(function)
         return ["row_major_fusion" if "row-major-fusions" in self.case.remedies else "cudnn_fusion"]
+
+    def expression(self, node: Node, args: list[Code], types: list[Type], result: Type) -> Code:
+        if node.op in ("mul", "div") and id(node) in self._with_opaque_scales:
+            scalars = zip(args, types, strict=True)
+            args = [a if t.shape else call("jax.lax.optimization_barrier", a) for a, t in scalars]
+        return super().expression(node, args, types, result)
 
     def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
         function = self.meaning.instances[step.callee].function

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from homonym.case.model import Function
+from homonym.case.model import Case, Function
 from homonym.case.reference import Meaning
 
 FUSIBLE = frozenset(
@@ -53,6 +53,10 @@ UNFUSING: dict[str, Trait] = {
 }
 
 
-def is_fused(function: Function, meaning: Meaning, remedies: tuple[str, ...]) -> bool:
-    traits = (UNFUSING[remedy] for remedy in remedies if remedy in UNFUSING)
+def is_fused(function: Function, case: Case, meaning: Meaning) -> bool:
+    traits = (UNFUSING[remedy] for remedy in case.remedies if remedy in UNFUSING)
+    # A scale cannot be made opaque inside a fusion, and cuBLASLt takes fusions apart.
+    split = any("cublaslt" in other.options for other in case.functions.values())
+    if split and "opaque-scales" in case.remedies:
+        return False
     return function.kind == "fused" and not any(trait(function, meaning) for trait in traits)

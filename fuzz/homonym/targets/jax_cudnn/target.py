@@ -62,7 +62,7 @@ class JaxCudnn(Jax):
                 raise BadInput(f"{instance.function.id}: a fusion cannot be mapped")
 
     def breaks_a_rule(self, case: Case, meaning: Meaning) -> bool:
-        fused = (f for f in case.functions.values() if is_fused(f, meaning, case.remedies))
+        fused = (f for f in case.functions.values() if is_fused(f, case, meaning))
         return any(breaks_a_rule(function, meaning) for function in fused)
 
     def depth_at(self, case: Case, meaning: Meaning, step: int, deepest: str) -> str:

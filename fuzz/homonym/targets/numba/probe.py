@@ -84,17 +84,24 @@ def _load(cache: Any, original: Callable[..., Any], *args: Any) -> Any:
             emit("Loaded", subject=subject, entry=getattr(result.library, "homonym_entry", ""))
         elif subject:
             dispatcher = _compiling[-1][0]
-            captured = [value for f in _reachable(dispatcher) for _, value in _captures(f)]
-            # A symbol has a uid in it, and a copy need not pickle just as its original does.
-            varies = any(
-                isinstance(value, numba.types.ExternalFunction)
-                or any(value is f for f in _received)
-                for value in captured
-            )
             holds = any(isinstance(value, Dispatcher) for _, value in _captures(dispatcher))
             traits = ["captures-function"] if holds else []
-            emit("Missed", subject=subject, repeatable=not varies, traits=traits)
+            emit("Missed", subject=subject, repeatable=_pickles_alike(dispatcher), traits=traits)
     return result
+
+
+def _pickles_alike(dispatcher: Any) -> bool:
+    """Whether every closure with this construction has the same pickle, and so the same key.
+
+    A symbol has a uid in it. A copy need not pickle as its original does. And a pickle records
+    whether two equal objects are one object.
+    """
+    captured = [value for outer in _reachable(dispatcher) for _, value in _captures(outer)]
+    if any(isinstance(value, numba.types.ExternalFunction) for value in captured):
+        return False
+    objects = [_construction(v) for v in captured if isinstance(v, (Dispatcher, tuple))]
+    copied = any(value is copy for value in captured for copy in _received)
+    return not copied and len(set(objects)) == len(objects)
 
 
 def _save(cache: Any, original: Callable[..., Any], *args: Any) -> None:

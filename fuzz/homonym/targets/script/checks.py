@@ -1,5 +1,6 @@
 """The lines with which a reproducer checks its one verdict."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -39,12 +40,21 @@ class Additions:
 
 
 def behaviour(
-    verdict: Verdict, program: Program, carrier: Callable[[Value], str], may_raise: bool
+    verdict: Verdict,
+    program: Program,
+    carrier: Callable[[Value], str],
+    may_raise: bool,
+    seconds: float,
 ) -> Additions:
-    """Checks for the results and outcome oracles. The launcher itself sees crashes and hangs."""
+    """Checks for the results and outcome oracles. The launcher itself sees crashes."""
     if verdict.kind == "rejected":
         handler = block("except Exception", ["traceback.print_exc()", "sys.exit(3)"])
         return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + handler)])
+    if verdict.kind == "hang":
+        alarm = f"signal.alarm({math.ceil(seconds)})  # Kills this process, unless the step ends."
+        if verdict.step == verdict.process:  # It hangs as the program is being defined.
+            return Additions(setup=(alarm,))
+        return Additions(rewrites=[(verdict.step, lambda code: [alarm, *code, "signal.alarm(0)"])])
     if may_raise:
         clean = block("except Exception as error", ['print("it raises, as it may:", error)'])
         return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + clean)])

@@ -50,12 +50,12 @@ def launcher(
             "for name, text in FILES.items()", ['Path(folder, name).write_text(text, "utf-8")']
         )
     command = '[sys.executable, __file__, "main"], env=env, cwd=folder'
-    if verdict.kind == "hang" or verdict.aspect == "memory":
-        lines += _watched(command, verdict, under)
+    if verdict.aspect == "memory":
+        lines += _watched(command, under.megabytes)
     else:
         lines.append(f"status = subprocess.call({command})")
     lines = block("with tempfile.TemporaryDirectory() as folder", lines)
-    if verdict.kind == "crash" and verdict.aspect != "memory":
+    if verdict.kind in ("crash", "hang") and verdict.aspect != "memory":
         lines.append('print("expected status 0, got", status)')
     # A compiler that calls exit(1) looks just like an uncaught exception.
     exits_1 = verdict.kind == "crash" and verdict.actual.endswith("status 1")
@@ -70,18 +70,13 @@ def launcher(
     return Launcher(f"FILES = {{\n{entries}}}" if files else "", "\n".join(lines))
 
 
-def _watched(command: str, verdict: Verdict, under: Conditions) -> list[str]:
-    if verdict.kind == "hang":
-        over = f"time.monotonic() > started + {under.seconds:g}"
-        complaint = f"expected an end within {under.seconds:g} s, got none"
-    else:
-        over = f"megabytes(run.pid) > {under.megabytes}"
-        complaint = f"expected at most {under.megabytes} MiB of memory, got more"
-    stop = [f'print("{complaint}")', "os.killpg(run.pid, signal.SIGKILL)", "run.wait()"]
+def _watched(command: str, megabytes: int) -> list[str]:
+    complaint = f'print("expected at most {megabytes} MiB of memory, got more")'
+    stop = [complaint, "os.killpg(run.pid, signal.SIGKILL)", "run.wait()"]
+    check = block(f"if megabytes(run.pid) > {megabytes}", stop)
     return [
         f"run = subprocess.Popen({command}, start_new_session=True)",
-        *["started = time.monotonic()"] * (verdict.kind == "hang"),
-        *block("while run.poll() is None", ["time.sleep(0.05)", *block(f"if {over}", stop)]),
+        *block("while run.poll() is None", ["time.sleep(0.05)", *check]),
         "status = run.returncode",
     ]
 

@@ -44,7 +44,7 @@ class ScriptTarget(Target):
             additions = self.observations(verdict)
         else:
             additions = checks.behaviour(
-                verdict, program, self.carrier, self.breaks_a_rule(case, meaning)
+                verdict, program, self.carrier, self.breaks_a_rule(case, meaning), under.seconds
             )
         root = self._start(case.history)
 

@@ -1,5 +1,6 @@
 """Depth `compiled`: the whole XLA:GPU pipeline, through ptxas, for an H100 that is not there."""
 
+import functools
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -61,6 +62,7 @@ def compile_for_gpu(
     return compile_lowered(lower(fn, args, absent_h100()), backend, options)
 
 
+@functools.lru_cache(maxsize=1)
 def compiled_hlo(compiled: Any) -> HloModule:
     return read_hlo(compiled.runtime_executable().hlo_modules()[0])
 

@@ -9,9 +9,9 @@ from homonym.run.worker.channel import emit, observing
 from homonym.targets.jax import probe as jax_probe
 
 from . import calls, refusal, toolchain
-from .compiled import fusions_given_to_cudnn, fusions_kept
+from .compiled import compiled_hlo, fusions_given_to_cudnn, fusions_kept
 from .graph import graph_counts
-from .hlo import CannotEvaluate
+from .hlo import CannotEvaluate, HloInstruction, HloModule, backend_config, count_instructions
 from .lowered import fusions_requested
 
 PACKAGES = ("jax", "jaxlib", "jax_plugins")
@@ -56,7 +56,17 @@ def _count_lowered(lowered: Any) -> dict[str, int]:
     return {"fusions_requested": fusions_requested(lowered)}
 
 
+def _note_epilogues(module: HloModule) -> None:
+    def scales_and_biases(op: HloInstruction) -> bool:
+        gemm = backend_config(op, "gemm_backend_config") if op.opcode == "custom-call" else {}
+        return gemm.get("alpha_real", 1) != 1 and "BIAS" in gemm.get("epilogue", "")
+
+    if count := count_instructions(module, scales_and_biases):
+        emit("Counted", name="gemms_with_scale_and_bias", count=count)
+
+
 def _count_compiled(compiled: Any) -> dict[str, int]:
+    _note_epilogues(compiled_hlo(compiled))
     return {
         "fusions_kept": fusions_kept(compiled),
         "fusions_run_by_cudnn": fusions_given_to_cudnn(compiled),
@@ -64,6 +74,7 @@ def _count_compiled(compiled: Any) -> dict[str, int]:
 
 
 def _count_graphs(program: Any) -> dict[str, int]:
+    _note_epilogues(program.module)
     counts = graph_counts(program)
     return {
         "fusions_kept": counts["graphs"] + counts["declined"],
