@@ -39,10 +39,11 @@ def test_generated_cases_survive_a_round_trip(target, path):
         lambda text: b"\xef\xbb\xbf" + text.encode(),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace("[3]", "[3.0]").encode(),
         lambda text: json.dumps(json.loads(text), indent="\t", sort_keys=True).encode(),
         lambda text: json.dumps(json.loads(text), separators=(",", ":")).encode(),
     ],
-    ids=["bom", "crlf", "utf-16", "tabs", "minified"],
+    ids=["bom", "crlf", "utf-16", "point", "tabs", "minified"],
 )
 def test_the_way_a_file_is_saved_does_not_matter(path, resave):
     path.write_bytes(resave(path.read_text()))

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from homonym.case import limits
-from homonym.case.model import Case
+from homonym.case.edit import rewrite
+from homonym.case.model import Case, Tensor, plain_number
 from homonym.case.reference import evaluate
 from homonym.case.validate import validate
 from homonym.errors import BadInput
@@ -27,10 +28,17 @@ def load(path: str | os.PathLike[str]) -> Case:
     case = read_document(Path(path), Case, FORMAT)
     try:
         validate(case)
+        case = rewrite(case, Tensor, _normalized)
         evaluate(case)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return case
+
+
+def _normalized(tensor: Tensor) -> Tensor:
+    """JSON tools write 3 and 3.0 for each other."""
+    data = tuple(plain_number(item, tensor.dtype) for item in tensor.data)
+    return Tensor(tensor.dtype, data, tensor.shape)
 
 
 def save(case: Case, path: str | os.PathLike[str]) -> None:
