@@ -14,7 +14,11 @@ def suspect(kind="wrong-result", cause=None, op="mul", k=3, **fields):
 
 def finding(of, minimized):
     texts = dict.fromkeys(Finding.__struct_fields__, "")
-    fields = {"id": of.cause or unexplained_id(of), "kind": of.verdict.kind, "case": of.case}
+    fields = {
+        "id": of.cause or unexplained_id(of.case, of.verdict.kind),
+        "kind": of.verdict.kind,
+        "case": of.case,
+    }
     return Finding(**texts | fields | {"minimized": minimized, "minimize_runs": 1})
 
 
@@ -48,6 +52,24 @@ def test_unexplained_suspects_merge_by_what_is_left_after_minimizing():
     triage_next(ledger)
     assert [(r.occurrences, r.is_provisional) for r in ledger.records] == [(2, False), (1, False)]
     assert ledger.waiting([]) == []
+
+
+def test_a_crash_is_not_merged_into_a_lesser_failure_that_needs_less():
+    ledger = Ledger([])
+    for each in (suspect("crash", cached=True), suspect("rejected")):
+        ledger.note(each, 1)
+        triage_next(ledger)
+    assert [record.finding.kind for record in ledger.records] == ["crash", "rejected"]
+
+
+def test_a_finding_that_will_not_shrink_still_gets_its_id_and_its_repeats():
+    ledger, first = Ledger([]), suspect()
+    ledger.note(first, 1)
+    (record,) = ledger.records
+    ledger.confirmed(record, first, finding(first, False))
+    ledger.shrunk(record, first, Shrunk(first, Unconfirmed([0], "", ""), True))
+    ledger.note(suspect(k=4), 2)
+    assert [(r.id, r.occurrences) for r in ledger.records] == [(finding(first, False).id, 2)]
 
 
 def test_a_sampled_repeat_merges_back_or_becomes_a_cause_of_its_own():

@@ -98,6 +98,17 @@ def test_a_toolchain_without_the_compiler_exits_3_with_the_install_command(cwd):
         assert "pip install numba" in result.stderr + result.stdout
 
 
+def test_a_case_that_the_compiler_declines_is_not_clean(cwd):
+    save(division(), cwd / "div.json")
+    (cwd / "decline.py").write_text(
+        "from llvmlite.ir import IRBuilder\nfrom numba.core.errors import UnsupportedError\n"
+        "def decline(*args, **kwargs): raise UnsupportedError('no')\nIRBuilder.fdiv = decline\n"
+    )
+    result = homonym("replay", "good.json", "div.json", "--preload", "decline.py", cwd=cwd)
+    assert result.returncode == 3
+    assert "Not checked: div.json: unsupported" in result.stdout
+
+
 def test_doctor_proves_the_probe(cwd):
     result = homonym("doctor", "--json", cwd=cwd)
     assert result.returncode == 0

@@ -15,8 +15,8 @@ from homonym.campaign.summary import Listed, Summary
 from homonym.campaign.supply import Supply
 from homonym.case.files import digest
 from homonym.case.model import Case
-from homonym.errors import BadInput, CannotCheck, HomonymError
-from homonym.run.runner import TOO_SLOW, Skipped
+from homonym.errors import BadInput, HomonymError
+from homonym.run.runner import TOO_SLOW, Meaningless, Skipped
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
 from homonym.triage.blame import Suspect
@@ -79,6 +79,7 @@ class Campaign:
         self.spent = dict.fromkeys(targets, 0.0)  # CPU seconds, which the targets share evenly.
         self.started = 0
         self.errors: list[str] = []
+        self._checked: set[str] = set()
         self._errors_in_a_row = 0
         self._own_cpu = 0.0
         self._written: dict[str, Finding] = {}
@@ -86,7 +87,7 @@ class Campaign:
 
     def run(self, budget: Budget, stopping: Callable[[], bool], tick: Callable[[], None]) -> None:
         length = budget.deadline - time.monotonic()
-        while not stopping():
+        while not stopping() and self._errors_in_a_row < _MOST_ERRORS_IN_A_ROW:
             left = budget.deadline - time.monotonic()
             while len(self.lanes.running) < self.lanes.count and self._start(budget, left, length):
                 pass
@@ -107,14 +108,15 @@ class Campaign:
             for r in records
             if r.finding
         ]
-        shown = {record.group for record in records if record.finding and record.group}
-        open_ = [record for record in records if not record.finding and record.group not in shown]
         return Summary(
             targets=self.state.targets,
             findings=sorted(listed, key=lambda item: rank(item.finding.kind)),
             cpu_seconds=self.state.cpu_seconds,
             unconfirmed=sum(not r.finding and not r.suspect for r in records),
-            waiting=sum(record.suspect is not None for record in open_),
+            waiting=sum(not r.finding and bool(r.suspect) for r in records),
+            unchecked=[
+                f"{name} checked no call" for name in self.supplies if name not in self._checked
+            ],
             unfinished=sum(isinstance(tag, _Fuzzing) for tag in self.lanes.running),
             seed=self.state.seed,
             out=self.store.folder,
@@ -192,14 +194,12 @@ class Campaign:
             self.state.triage_cpu_seconds += reply.cpu_seconds
             self._triaged(tag, value)
             self._save()
-        if self._errors_in_a_row >= _MOST_ERRORS_IN_A_ROW:
-            raise CannotCheck(f"every case ends in a harness error: {self.errors[-1]}")
 
     def _examined(self, case: Case, result: Examination | HomonymError) -> None:
         totals = self.state.targets[case.target]
         if isinstance(result, Skipped):
             totals.skip(str(result))
-        elif isinstance(result, BadInput):
+        elif isinstance(result, Meaningless):
             totals.discarded += 1
             self.started -= 1
         elif isinstance(result, HomonymError):
@@ -207,6 +207,8 @@ class Campaign:
         else:
             self._errors_in_a_row = 0
             totals.add(result)
+            if result.suspects or result.counts.get("calls"):
+                self._checked.add(case.target)
             self.supplies[case.target].learn(replace(case, remedies=()), result.symbols)
             self.state.triage_cpu_seconds += result.triage_cpu_seconds
             for suspect in result.suspects:
@@ -216,7 +218,7 @@ class Campaign:
         record, suspect = tag.record, tag.suspect
         if isinstance(value, HomonymError):
             self._error(suspect.case, value)
-            record.suspect = None if record.suspect is suspect else record.suspect
+            self.ledger.abandoned(record, suspect)
         elif isinstance(value, Shrunk):
             self.ledger.shrunk(record, suspect, value)
         elif isinstance(value, Finding | Unconfirmed):

@@ -8,7 +8,7 @@ from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.triage.blame import Suspect
-from homonym.triage.confirm import Unconfirmed
+from homonym.triage.confirm import Unconfirmed, unexplained_id
 from homonym.triage.finding import Finding
 from homonym.triage.tasks import Shrunk
 from homonym_oracles.verdict import rank
@@ -20,7 +20,7 @@ _BULKY_NODES = 40
 
 class Record(msgspec.Struct):
     id: str
-    group: str | None  # Target and oracle, for a cause that no remedy explains.
+    group: str | None  # Target and kind, for a cause that no remedy explains.
     first_seen_cpu_seconds: float
     kind_seen_cpu_seconds: float  # When it first showed the worst kind so far.
     occurrences: int = 1
@@ -41,7 +41,7 @@ class Ledger:
         self.records = sorted(records, key=lambda record: record.first_seen_cpu_seconds)
 
     def note(self, suspect: Suspect, now: float) -> None:
-        group = None if suspect.cause else f"{suspect.case.target}-{suspect.verdict.oracle}"
+        group = None if suspect.cause else f"{suspect.case.target}-{suspect.verdict.kind}"
         record = self._find(suspect.cause) if suspect.cause else self._like(group, suspect.case)
         if record:
             record.occurrences += 1
@@ -84,14 +84,22 @@ class Ledger:
             resumable = isinstance(result, Finding) and not shrunk.finished
             record.suspect = shrunk.suspect if resumable else None
             record.runs = result.minimize_runs if isinstance(result, Finding) else 0
-        if record.is_provisional and record.suspect is None and isinstance(result, Finding):
-            self._identify(record, result)
+        self._identify(record)
+
+    def abandoned(self, record: Record, suspect: Suspect) -> None:
+        """Its triage ended in a harness error. Whatever was confirmed before still stands."""
+        if record.suspect is suspect:
+            record.suspect = None
+        self._identify(record)
 
     def drop(self, record: Record) -> None:
         self.records = [other for other in self.records if other is not record]
 
-    def _identify(self, record: Record, finding: Finding) -> None:
-        record.id, record.finding = finding.id, finding
+    def _identify(self, record: Record) -> None:
+        if not (record.is_provisional and record.suspect is None and record.finding):
+            return
+        record.id = unexplained_id(record.finding.case, record.finding.kind)
+        finding = record.finding = msgspec.structs.replace(record.finding, id=record.id)
         record.occurrences = max(
             record.occurrences, int(not self._like(record.group, finding.case, record))
         )

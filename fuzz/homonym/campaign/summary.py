@@ -24,6 +24,7 @@ class Summary:
     unconfirmed: int = 0  # Causes that failed in a warm fork, and never in a cold interpreter.
     waiting: int = 0  # Causes whose first triage had to be left for a resume.
     unfinished: int = 0  # Cases cut short by the end of the run.
+    unchecked: list[str] = field(default_factory=list)  # What was asked for and not checked.
     interrupted: bool = False
     seed: int | None = None
     out: Path | None = None
@@ -37,11 +38,13 @@ class Summary:
         return sum(sum(totals.skipped.values()) for totals in self.targets.values())
 
     @property
-    def is_conclusive(self) -> bool:
-        """Whether having no findings would mean anything."""
-        checked = any(totals.counts.get("calls") for totals in self.targets.values())
-        doubts = self.total("harness_errors") + self.unconfirmed + self.waiting
-        return (checked or bool(self.findings)) and not doubts
+    def is_sound(self) -> bool:
+        """Whether all that was asked for was checked, and all that was seen was explained."""
+        return not (self.errors or self.unchecked or self.unconfirmed)
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.waiting or self.interrupted)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -50,6 +53,7 @@ class Summary:
             "skipped": self.skipped,
             "harness_errors": self.total("harness_errors"),
             "unconfirmed": self.unconfirmed,
+            "unchecked": self.unchecked,
             "waiting": self.waiting,
             "interrupted": self.interrupted,
             "cpu_seconds": round(self.cpu_seconds, 1),

@@ -12,7 +12,7 @@ from homonym.campaign.summary import Listed, Summary
 from homonym.case.files import read_document, write_document
 from homonym.cli.shared import note
 from homonym.errors import BadInput
-from homonym.run.toolchain import Toolchain
+from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.finding import Finding, one_line
 
 BASELINE_FORMAT = 1
@@ -28,13 +28,15 @@ class Conclusion:
     def __init__(
         self,
         toolchain: Toolchain,
+        limits: Limits,
         as_json: bool,
         baseline: Path | None = None,
         write_baseline: Path | None = None,
         allow_known: bool = False,
         exit_zero: bool = False,
     ) -> None:
-        self._toolchain, self._as_json, self._write_baseline = toolchain, as_json, write_baseline
+        self._flags = (*toolchain.flags, *limits.flags)
+        self._as_json, self._write_baseline = as_json, write_baseline
         self._allow_known, self._exit_zero = allow_known, exit_zero
         self._baseline = (
             read_document(baseline, Baseline, BASELINE_FORMAT).causes if baseline else []
@@ -52,9 +54,9 @@ class Conclusion:
         if self._write_baseline:
             causes = sorted({*self._baseline, *(item.finding.id for item in summary.findings)})
             write_document(self._write_baseline, Baseline(causes), BASELINE_FORMAT)
-        if not self._exit_zero and any(not self._excuse(i.finding) for i in summary.findings):
-            return 1
-        return 0 if summary.is_conclusive else 3
+        if all(self._excuse(item.finding) for item in summary.findings):
+            return 0 if summary.is_sound and summary.is_complete else 3
+        return 1 if not self._exit_zero else 0 if summary.is_sound else 3
 
     def _excuse(self, finding: Finding) -> str:
         """Why a finding does not count, if it does not."""
@@ -80,7 +82,7 @@ class Conclusion:
         remarks = [f"seen {item.occurrences} times"] * (item.occurrences > 1)
         remarks += ["not counted"] * bool(excuse)
         text.append("".join(f", {remark}" for remark in remarks))
-        replay = shlex.join(["homonym", "replay", str(item.path), *self._toolchain.flags])
+        replay = shlex.join(["homonym", "replay", str(item.path), *self._flags])
         for label, fact in [*finding.facts(), ("rerun", replay)]:
             text.append(f"\n  {label:9} ", "dim")
             text.append(fact)
@@ -112,6 +114,7 @@ def _totals(summary: Summary) -> list[str]:
         "cases were cut short by the end of the run": summary.unfinished,
     }
     lines += [f"{count} {what}" for what, count in doubts.items() if count]
+    lines += [f"Not checked: {what}" for what in summary.unchecked]
     count = len(summary.findings)
     ending = (
         f"{count or 'No'} finding{'s' * (count != 1)} in {summary.cpu_seconds:.0f} CPU-seconds."

@@ -106,7 +106,9 @@ def fuzz(
     from homonym.run.toolchain import Limits
 
     toolchain, limits = chosen(python, with_, opt, preload, targets), Limits(timeout, memory)
-    conclusion = Conclusion(toolchain, json, baseline, write_baseline, allow_known, exit_zero)
+    conclusion = Conclusion(
+        toolchain, limits, json, baseline, write_baseline, allow_known, exit_zero
+    )
     summary = command.fuzz(targets or [], toolchain, limits, time, cases, seed, jobs, out)
     raise typer.Exit(conclusion.conclude(summary))
 
@@ -138,11 +140,11 @@ def replay(
     from homonym.cli.shared import chosen
     from homonym.run.toolchain import Limits
 
-    toolchain = chosen(python, with_, opt, preload)
-    conclusion = Conclusion(toolchain, json, baseline, write_baseline, allow_known, exit_zero)
-    raise typer.Exit(
-        conclusion.conclude(saved.replay(paths, target or [], toolchain, Limits(timeout, memory)))
+    toolchain, limits = chosen(python, with_, opt, preload), Limits(timeout, memory)
+    conclusion = Conclusion(
+        toolchain, limits, json, baseline, write_baseline, allow_known, exit_zero
     )
+    raise typer.Exit(conclusion.conclude(saved.replay(paths, target or [], toolchain, limits)))
 
 
 @app.command()
@@ -169,9 +171,9 @@ def minimize(
     from homonym.cli.shared import chosen
     from homonym.run.toolchain import Limits
 
-    toolchain = chosen(python, with_, opt, preload)
-    summary = saved.minimize(path, out, toolchain, Limits(timeout, memory))
-    raise typer.Exit(Conclusion(toolchain, json, exit_zero=exit_zero).conclude(summary))
+    toolchain, limits = chosen(python, with_, opt, preload), Limits(timeout, memory)
+    summary = saved.minimize(path, out, toolchain, limits)
+    raise typer.Exit(Conclusion(toolchain, limits, json, exit_zero=exit_zero).conclude(summary))
 
 
 @app.command()

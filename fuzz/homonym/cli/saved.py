@@ -9,7 +9,7 @@ from homonym.campaign.summary import Listed, Summary
 from homonym.case.files import load
 from homonym.case.model import Case
 from homonym.cli.shared import Interruption, new_folder, note
-from homonym.errors import BadInput
+from homonym.errors import BadInput, CannotCheck
 from homonym.run.runner import HarnessError, Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import target_named
@@ -68,7 +68,8 @@ def _running(summary: Summary, toolchain: Toolchain, limits: Limits) -> Iterator
             yield runner
         except KeyboardInterrupt:
             summary.interrupted = True
-            summary.waiting += 1
+        except HarnessError as error:
+            summary.errors.append(str(error))
         summary.cpu_seconds = runner.cpu_seconds()
 
 
@@ -98,12 +99,17 @@ def _examine(
     summary: Summary, runner: Runner, file: Path, case: Case, escalate: bool = False
 ) -> list[Suspect] | None:
     """None if the case could not be checked."""
-    description = runner.describe(target_named(case.target))
+    try:
+        description = runner.describe(target_named(case.target))
+    except CannotCheck as error:
+        summary.unchecked.append(f"{file}: {error}")
+        return None
     totals = summary.targets.setdefault(case.target, Totals(description))
     try:
         examination = examine(runner, case, frozenset() if escalate else None)
     except Skipped as reason:
         totals.skip(str(reason))
+        summary.unchecked.append(f"{file}: {reason}")
         return None
     except HarnessError as error:
         totals.harness_errors += 1
@@ -111,7 +117,7 @@ def _examine(
         return None
     totals.add(examination)
     if examination.refusal:
-        note(f"{file}: unsupported: {examination.refusal}")
+        summary.unchecked.append(f"{file}: unsupported: {examination.refusal}")
     return examination.suspects
 
 

@@ -22,10 +22,6 @@ _POLL_SECONDS = 0.1
 _STEPS_IN_A_CASE = 5  # A whole case may take this many times the limit of one step.
 
 
-class TooSlow(Exception):
-    """No step hung, but together they took too long."""
-
-
 class Spawn(Event, frozen=True):
     """A worker asks for the fresh process that is its current step."""
 
@@ -61,8 +57,13 @@ class _Clock:
         self.case += seconds
 
 
-def run_history(script: Path, servers: Mapping[int, ForkServer], limits: Limits) -> list[Event]:
-    """`servers` has the server of each fresh process, by the process's number."""
+def run_history(
+    script: Path, servers: Mapping[int, ForkServer], limits: Limits
+) -> tuple[list[Event], bool]:
+    """`servers` has the server of each fresh process, by the process's number.
+
+    Also says whether the run was cut short although no one step hung.
+    """
     with contextlib.ExitStack() as sockets:
         run = _Run(script, servers, sockets)
         try:
@@ -73,7 +74,7 @@ def run_history(script: Path, servers: Mapping[int, ForkServer], limits: Limits)
                     os.killpg(fresh.pid, signal.SIGKILL)
         for fresh in run.stack:
             fresh.server.wait(fresh.pid)
-    return run.evidence
+    return run.evidence, run.too_slow
 
 
 class _Run:
@@ -86,6 +87,7 @@ class _Run:
         self.pids: dict[int, int] = {}  # Of every live process, by number.
         self.at = (0, 0)  # The process and the step that began last.
         self.clock = _Clock()
+        self.too_slow = False
 
     def watch(self, limits: Limits) -> None:
         self.start(0)
@@ -103,7 +105,8 @@ class _Run:
                     self.exceeded("memory", f"{limits.megabytes} MiB")
                     break
                 if self.clock.case > _STEPS_IN_A_CASE * limits.seconds:
-                    raise TooSlow
+                    self.too_slow = True
+                    break
 
     def advance(self, fresh: _Fresh) -> None:
         status = fresh.server.poll(fresh.pid, readable=False)

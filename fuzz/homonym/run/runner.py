@@ -16,9 +16,9 @@ from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case, Process
 from homonym.case.reference import Meaning, leaves
-from homonym.errors import CannotCheck, HomonymError
+from homonym.errors import BadInput, CannotCheck, HomonymError
 from homonym.run.expectations import expectations
-from homonym.run.history import TooSlow, run_history
+from homonym.run.history import run_history
 from homonym.run.server import ForkServer
 from homonym.run.toolchain import Description, Limits, Toolchain, environment
 from homonym.targets.interface import Target
@@ -45,6 +45,10 @@ class HarnessError(HomonymError):
     """A fault of Homonym's own: neither a pass nor a finding."""
 
 
+class Meaningless(BadInput):
+    """A case is ill-defined, or its target does not accept it."""
+
+
 class Skipped(HomonymError):
     """This one case needs something that the toolchain lacks, or more time."""
 
@@ -55,6 +59,7 @@ class Outcome:
     meaning: Meaning
     evidence: Evidence
     verdicts: list[Verdict]
+    too_slow: bool  # Its last steps never ran.
 
     @property
     def refusal(self) -> str | None:
@@ -126,9 +131,12 @@ class Runner:
         return self._descriptions[target.name]
 
     def run(self, case: Case, limits: Limits | None = None) -> Outcome:
-        """Run a well-formed case. Raises BadInput if its target does not accept it."""
+        """Run a well-formed case. Raises Meaningless if its target does not accept it."""
         target = target_named(case.target)
-        meaning = target.interpret(case)
+        try:
+            meaning = target.interpret(case)
+        except BadInput as error:
+            raise Meaningless(error) from None
         description = self.describe(target)
         processes = {n: step for n, step in enumerate(case.steps) if isinstance(step, Process)}
         if not description.can_send and any(p.receives for p in processes.values()):
@@ -143,10 +151,7 @@ class Runner:
         os.truncate(self.scratch / "log", 0)
         self.runs += 1
         try:
-            evidence = run_history(folder / "repro.py", fresh, limits or self.limits)
-        except TooSlow:
-            self._close_servers()
-            raise Skipped(TOO_SLOW) from None
+            evidence, too_slow = run_history(folder / "repro.py", fresh, limits or self.limits)
         except (EOFError, OSError, msgspec.DecodeError) as error:
             self._close_servers()
             raise HarnessError(f"lost contact with a worker: {error!r}") from error
@@ -156,11 +161,11 @@ class Runner:
         _require_sound(evidence)
         if not target.breaks_a_rule(case, meaning):
             verdicts = judge(evidence, expectations(case, meaning, target))
-            return Outcome(case, meaning, evidence, verdicts)
+            return Outcome(case, meaning, evidence, verdicts, too_slow)
         verdicts = [verdict for verdict in failures(evidence) if verdict.kind != "rejected"]
         tally = Counted("cases_that_break_a_rule", 1, process=0, step=0)
         unjudged = [event for event in evidence if not isinstance(event, Returned | Raised)]
-        return Outcome(case, meaning, [*unjudged, tally], verdicts)
+        return Outcome(case, meaning, [*unjudged, tally], verdicts, too_slow)
 
     def _emptied(self, name: str) -> Path:
         folder = self.scratch / name

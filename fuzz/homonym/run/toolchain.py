@@ -28,6 +28,12 @@ class Limits:
     seconds: float = 20  # For each step of a case.
     megabytes: int = 4096  # For each process.
 
+    @property
+    def flags(self) -> list[str]:
+        """What selects these limits on a command line."""
+        flags = ["--timeout", f"{self.seconds:g}s"] * (self.seconds != Limits.seconds)
+        return flags + ["--memory", str(self.megabytes)] * (self.megabytes != Limits.megabytes)
+
 
 @dataclass(frozen=True)
 class Toolchain:

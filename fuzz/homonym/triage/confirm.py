@@ -4,12 +4,14 @@ import msgspec
 
 from homonym.case.describe import features, history_line
 from homonym.case.files import digest
+from homonym.case.model import Case
 from homonym.run.cold import run_cold
 from homonym.run.runner import Runner
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import target_named
 from homonym.triage.blame import Suspect
 from homonym.triage.finding import Finding
+from homonym_oracles.verdict import Kind
 
 _RERUNS = 3
 # A reproducer can only count wall time, and a step that is merely slow is no hang.
@@ -22,10 +24,9 @@ class Unconfirmed(msgspec.Struct, frozen=True):
     reproducer: str
 
 
-def unexplained_id(suspect: Suspect) -> str:
-    """With no remedy to go by, a cause is its oracle and the features that its case needs."""
-    fingerprint = digest(sorted(features(suspect.case)))[:8]
-    return f"{suspect.case.target}-{suspect.verdict.oracle}-{fingerprint}"
+def unexplained_id(case: Case, kind: Kind) -> str:
+    """With no remedy to go by, a cause is its symptom and the features that its case needs."""
+    return f"{case.target}-{kind}-{digest(sorted(features(case)))[:8]}"
 
 
 def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Unconfirmed:
@@ -51,7 +52,7 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
     if not failed:
         return Unconfirmed([run.status for run in runs], runs[-1].output, reproducer)
     return Finding(
-        id=suspect.cause or unexplained_id(suspect),
+        id=suspect.cause or unexplained_id(case, verdict.kind),
         kind=verdict.kind,
         case=case,
         title=title,

@@ -12,7 +12,7 @@ from homonym.case.edit import prune
 from homonym.case.model import Case
 from homonym.case.validate import validate
 from homonym.errors import BadInput, CannotCheck
-from homonym.run.runner import Outcome, Runner, Skipped
+from homonym.run.runner import TOO_SLOW, Outcome, Runner, Skipped
 from homonym.targets.registry import TARGETS, target_named
 from homonym.triage.blame import Suspect, blame, is_cured, likely_cause, remedied
 from homonym.triage.confirm import Unconfirmed, confirm
@@ -42,6 +42,8 @@ def examine(runner: Runner, case: Case, latent_ok: Set[str] | None = frozenset()
     A collision is escalated unless its cause is in `latent_ok`; None stands for every cause.
     """
     outcome = runner.run(case)
+    if outcome.too_slow and not outcome.verdicts:
+        raise Skipped(TOO_SLOW)
     result = Examination([], dict(outcome.counts()), outcome.refusal)
     result.symbols = [event.symbol for event in outcome.evidence if isinstance(event, Defined)]
     started = runner.cpu_seconds() if outcome.verdicts else 0
@@ -87,10 +89,7 @@ def shrink(runner: Runner, suspect: Suspect, seconds: float = math.inf, spent: i
 
     def test(case: Case) -> Verdict | None:
         nonlocal best
-        try:
-            outcome = runner.run(case, limits)
-        except Skipped:
-            return None
+        outcome = runner.run(case, limits)
         for verdict in outcome.verdicts:
             cause = likely_cause(verdict, outcome)
             if verdict.kind == suspect.verdict.kind and (cause and cause.id) == suspect.cause:
@@ -127,7 +126,11 @@ def elsewhere(runner: Runner, suspect: Suspect) -> dict[str, str]:
             with contextlib.suppress(BadInput, CannotCheck, Skipped):
                 outcome = runner.run(target.adopt(suspect.case))
                 kinds = [v.kind for v in outcome.verdicts if v.oracle in ("results", "outcome")]
-                agrees = "declines it" if outcome.refusal else "agrees with the reference"
+                agrees = (
+                    "did not run it"
+                    if outcome.refusal or outcome.too_slow
+                    else "agrees with the reference"
+                )
                 found[target.name] = f"fails too ({kinds[0]})" if kinds else agrees
     return found
 

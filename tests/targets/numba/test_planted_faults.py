@@ -5,11 +5,15 @@ from msgspec.structs import replace
 
 from homonym.case.describe import features
 from homonym.case.model import Call, Make, Module, Process
+from homonym.run.runner import Runner
+from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.confirm import confirm
 from homonym.triage.tasks import examine, shrink
 from support import (
+    PLANTS,
     case_of,
     closure,
+    define,
     division,
     fork,
     latent_collision,
@@ -77,6 +81,36 @@ def test_a_planted_fault_is_caught(runner, tmp_path, plant, case, kind, cause):
     assert finding.entry is None
     assert finding.output.strip()
     assert run_script(finding.reproducer.replace("import preload", ""), tmp_path) == 0
+
+
+def test_a_child_that_fails_does_not_hide_what_follows_it():
+    faults = (
+        (PLANTS / f"numba/{name}.py").read_text()
+        for name in ("compile_error", "swapped_subtraction")
+    )
+    other = replace(closure("sub"), id="f2")
+    steps = fork(*use("a", 4.0, 1.0)), Make("b", "f2", (number(4.0),)), Call("b", (number(1.0),))
+    with Runner(Toolchain(preload="\n".join(faults)), Limits()) as runner:
+        (suspect,) = examine(runner, case_of([closure("div"), other], *steps)).suspects
+        assert confirm(runner, suspect, thorough=False).kind == "wrong-result"
+
+
+def test_an_error_as_the_program_is_defined_is_confirmed():
+    fault = "import numba\nnumba.core.dispatcher.Dispatcher.enable_caching = lambda self: [][0]"
+    function = define("f1", "x", ("neg", "x"), cached=True)
+    with Runner(Toolchain(preload=fault), Limits()) as runner:
+        (suspect,) = examine(runner, case_of([function], Call("f1", (number(1),)))).suspects
+        assert confirm(runner, suspect, thorough=False).kind == "rejected"
+
+
+def test_slow_steps_are_no_hang():
+    fault = (
+        "import time\nfrom numba.core.lowering import Lower\nlower = Lower.lower\n"
+        "Lower.lower = lambda self: (time.sleep(1), lower(self))"
+    )
+    steps = (step for n in range(3) for step in use(f"a{n}", n))
+    with Runner(Toolchain(preload=fault), Limits(seconds=2.9)) as runner:
+        assert runner.run(case_of([closure()], *steps)).verdicts == []
 
 
 def test_a_missing_uid_needs_one_process_and_no_cache():

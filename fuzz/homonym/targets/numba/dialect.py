@@ -37,6 +37,7 @@ class NumbaDialect(Dialect):
         HELPERS, *(Path(__file__).with_name(f) for f in ("helpers.py", "kernels.py"))
     )
     returns_python_numbers = True
+    refusal = "UnsupportedError"
 
     def decorators(self, function: Function) -> list[str]:
         keywords = ["cache=True"] * function.cached + [_KEYWORDS[o] for o in function.options]

@@ -12,6 +12,7 @@ from numba import njit, types  # noqa: F401
 from numba.core import caching, codegen, cpu_options, funcdesc, targetconfig
 from numba.core.bytecode import FunctionIdentity
 from numba.core.dispatcher import Dispatcher
+from numba.core.errors import UnsupportedError  # noqa: F401
 
 
 def by_symbol(callee: Any, *arguments: Any) -> Any:

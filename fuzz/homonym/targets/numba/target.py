@@ -65,6 +65,10 @@ class Numba(ScriptTarget):
     def restrict(self, case: Case, meaning: Meaning) -> None:
         for function in case.functions.values():
             _check_body(function, meaning)
+        invoked = {invocation.instance for invocation in meaning.invocations}
+        for instance in set(meaning.instances.values()) - invoked:
+            if any(node.op == "call_symbol" for node in instance.function.body):
+                raise BadInput(f"{instance.id} binds a symbol but is never called, so has no types")
         # A symbol means something only in the process that bound it and in its forks. It is safe
         # in a cached caller only as a capture, since globals are not part of the cache key.
         exported = [i.id for module in case.program for i in module.items if isinstance(i, Make)]

@@ -48,7 +48,14 @@ def behaviour(
 ) -> Additions:
     """Checks for the results and outcome oracles. The launcher itself sees crashes."""
     if verdict.kind == "rejected":
-        handler = block("except Exception", ["traceback.print_exc()", "sys.exit(3)"])
+        if verdict.step == verdict.process:  # It raises as the program is being defined.
+            hook = "sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(3))"
+            return Additions(setup=(hook,))
+        refusal = program.dialect.refusal
+        handler = (
+            block(f"except {refusal}", ['print("not supported, and says so")']) if refusal else []
+        )
+        handler += block("except Exception", ["traceback.print_exc()", "sys.exit(3)"])
         return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + handler)])
     if verdict.kind == "hang":
         alarm = f"signal.alarm({math.ceil(seconds)})  # Kills this process, unless the step ends."

@@ -1,6 +1,6 @@
 """What reproducers are made of. Nothing imports this: `excerpts` copies out what a script uses.
 
-Within a reproducer, status 3 or a signal means that the bug showed. Status 1 is Python's own, for
+Within a reproducer, status 3 means that the bug showed. Status 1 is Python's own, for
 an uncaught exception, and means that the script could not tell.
 """
 
@@ -30,28 +30,24 @@ def named(name: str) -> Callable[[Any], Any]:
     return rename
 
 
-def fork(process: Callable[[], None]) -> None:
+def fork(process: Callable[[], None]) -> Any:
     child = multiprocessing.get_context("fork").Process(target=process)
     child.start()
     child.join()
-    if child.exitcode:
-        sys.exit(child.exitcode)
+    return child.exitcode
 
 
-def fork_and_send(process: Callable[..., None], *functions: object) -> None:
+def fork_and_send(process: Callable[..., None], *functions: object) -> Any:
     ours, theirs = multiprocess.Pipe()
     child = multiprocess.get_context("fork").Process(target=lambda: process(*theirs.recv()))
     child.start()
     ours.send(functions)
     child.join()
-    if child.exitcode:
-        sys.exit(child.exitcode)
+    return child.exitcode
 
 
-def fresh(process: Callable[[], None], **env: str) -> None:
-    status = subprocess.call([sys.executable, __file__, process.__name__], env=os.environ | env)
-    if status:
-        sys.exit(status)
+def fresh(process: Callable[[], None], **env: str) -> int:
+    return subprocess.call([sys.executable, __file__, process.__name__], env=os.environ | env)
 
 
 def send(*functions: object) -> None:

@@ -59,7 +59,12 @@ def launcher(
         lines.append('print("expected status 0, got", status)')
     # A compiler that calls exit(1) looks just like an uncaught exception.
     exits_1 = verdict.kind == "crash" and verdict.actual.endswith("status 1")
-    lines.append(f"sys.exit({{0: 0, {2 if exits_1 else 1}: 2}}.get(status, 1))")
+    if verdict.kind == "crash":
+        lines.append(f"sys.exit({{0: 0, {2 if exits_1 else 1}: 2}}.get(status, 1))")
+    elif verdict.kind == "hang":  # A parent passes on a signal as a status, modulo 256.
+        lines.append("sys.exit({0: 0, -signal.SIGALRM % 256: 1}.get(status % 256, 2))")
+    else:
+        lines.append("sys.exit({0: 0, 3: 1}.get(status, 2))")
     lines = block("if len(sys.argv) == 1", lines)
     lines[0] += "  # Run main() in a new interpreter, with an empty cache."
     if exits_1:

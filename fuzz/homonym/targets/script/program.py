@@ -39,6 +39,7 @@ _TAKEN |= {"result", "step", "report", "folder", "env", "status", "_"}
 class Dialect(ABC):
     excerpts: Excerpts
     returns_python_numbers = False
+    refusal = ""  # The exception that is a clean "not supported", if one is.
     # A module of the probe, and the helpers that a worker takes from it in place of a copy.
     from_probe: tuple[str, tuple[str, ...]] = ("", ())
 

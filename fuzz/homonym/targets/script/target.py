@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 
-from homonym.case.model import Call, Case, Process, Step
+from homonym.case.model import Call, Case, Process, Step, walk
 from homonym.case.reference import Meaning
 from homonym.targets.interface import Conditions, Script, Target
 from homonym.targets.script import checks, history, launcher
@@ -51,7 +51,15 @@ class ScriptTarget(Target):
         def arguments(process: Process) -> str:
             return launcher.keywords(self._start(process))
 
-        blocks = history.processes(program, additions.apply, arguments)
+        checked = max((step for step, _ in additions.rewrites), default=verdict.step)
+
+        def observe(number: int, step: Step, code: list[str]) -> list[str]:
+            # As in a worker, a parent goes on whatever becomes of a child. Only one status counts.
+            if isinstance(step, Process) and number <= checked < number + len(list(walk(step))):
+                code = [*code[:-1], f"sys.exit({code[-1]})"]
+            return additions.apply(number, step, code)
+
+        blocks = history.processes(program, observe, arguments)
         source = _source(program, blocks, additions.setup)
         files = _libraries(program)
         if under.preload is not None:
