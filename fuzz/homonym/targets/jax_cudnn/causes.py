@@ -1,5 +1,6 @@
 """The causes that an experiment can tell apart in XLA's handling of cuDNN fusions."""
 
+from homonym.case.describe import features
 from homonym.case.model import Case
 from homonym.case.reference import evaluate
 from homonym.targets.interface import Cause
@@ -24,9 +25,17 @@ def _ops_beside_a_fusion(verdict: Verdict, case: Case, evidence: Evidence) -> bo
     return verdict.kind == "rejected" and fused and beside
 
 
-def _scale_with_bias(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+def _wrong_beside(count: str, verdict: Verdict, evidence: Evidence) -> bool:
     counted = (e.name for e in evidence if isinstance(e, Counted) and e.step <= verdict.step)
-    return verdict.kind == "wrong-result" and "gemms_with_scale_and_bias" in counted
+    return verdict.kind == "wrong-result" and count in counted
+
+
+def _scale_with_bias(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    return _wrong_beside("gemms_with_scale_and_bias", verdict, evidence)
+
+
+def _slice_with_bias(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    return _wrong_beside("gemms_with_bias", verdict, evidence) and "slice" in features(case)
 
 
 def _in_a_body(id_: str, title: str, kind: Kind, remedy: str) -> Cause:
@@ -77,6 +86,12 @@ CAUSES = (
         _scale_with_bias,
         "opaque-scales",
         broad=True,
+    ),
+    Cause(
+        "xla-bias-across-slice",
+        "XLA moves a bias that follows a slice into the cuBLASLt call before it, at the wrong place",
+        _slice_with_bias,
+        "opaque-slices",
     ),
     _in_a_body(
         "cudnn-second-batch-axis",

@@ -5,7 +5,7 @@ from pathlib import Path
 from homonym.case.model import Call, Case, Function, Node
 from homonym.case.reference import Meaning, Type
 from homonym.targets.jax.dialect import JAX_HELPERS, JaxDialect
-from homonym.targets.jax_cudnn.rules import is_fused
+from homonym.targets.jax_cudnn.rules import OPAQUE, is_fused
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.program import HELPERS
 from homonym.targets.script.values import Code, call, string
@@ -38,9 +38,9 @@ class CudnnDialect(JaxDialect):
     def __init__(self, case: Case, meaning: Meaning, deepest: str, compile_only: bool) -> None:
         super().__init__(case, meaning)
         self.deepest, self.compile_only = deepest, compile_only
-        remedied = case.functions.values() if "opaque-scales" in case.remedies else ()
-        unfused = (function for function in remedied if not is_fused(function, case, meaning))
-        self._with_opaque_scales = {id(node) for function in unfused for node in function.body}
+        ops = {op for remedy in case.remedies for op in OPAQUE.get(remedy, ())}
+        unfused = (f for f in case.functions.values() if not is_fused(f, case, meaning))
+        self._opaque = {id(node) for f in unfused for node in f.body if node.op in ops}
 
     def prologue(self) -> list[str]:
         return ["use_gpu()"] * (self.deepest == "device")
@@ -51,9 +51,10 @@ class CudnnDialect(JaxDialect):
         return ["row_major_fusion" if "row-major-fusions" in self.case.remedies else "cudnn_fusion"]
 
     def expression(self, node: Node, args: list[Code], types: list[Type], result: Type) -> Code:
-        if node.op in ("mul", "div") and id(node) in self._with_opaque_scales:
-            scalars = zip(args, types, strict=True)
-            args = [a if t.shape else call("jax.lax.optimization_barrier", a) for a, t in scalars]
+        if id(node) in self._opaque:
+            hidden = (node.op == "slice" or not type_.shape for type_ in types)
+            barrier = "jax.lax.optimization_barrier"
+            args = [call(barrier, a) if hide else a for a, hide in zip(args, hidden, strict=True)]
         return super().expression(node, args, types, result)
 
     def entry(self, step: Call, callee: str, args: list[Code]) -> Code:

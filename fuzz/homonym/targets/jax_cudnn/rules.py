@@ -52,11 +52,15 @@ UNFUSING: dict[str, Trait] = {
     "unfuse-transposes": has_a_transpose,
 }
 
+# Remedies that hide some ops from XLA's rewrites, behind an optimization barrier.
+OPAQUE = {"opaque-scales": {"mul", "div"}, "opaque-slices": {"slice"}}
+
 
 def is_fused(function: Function, case: Case, meaning: Meaning) -> bool:
     traits = (UNFUSING[remedy] for remedy in case.remedies if remedy in UNFUSING)
-    # A scale cannot be made opaque inside a fusion, and cuBLASLt takes fusions apart.
+    # Nothing can be made opaque inside a fusion, and cuBLASLt takes fusions apart.
     split = any("cublaslt" in other.options for other in case.functions.values())
-    if split and "opaque-scales" in case.remedies:
+    ops = {node.op for node in function.body}
+    if split and any(ops & OPAQUE.get(remedy, set()) for remedy in case.remedies):
         return False
     return function.kind == "fused" and not any(trait(function, meaning) for trait in traits)

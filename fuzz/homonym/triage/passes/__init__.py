@@ -29,6 +29,7 @@ PASSES: tuple[Pass, ...] = (
     program.bypass_nodes,
     cuts.cut_starts,
     program.simplify_calls,
+    program.inline_calls,
     program.drop_parameters,
     program.unpack_captures,
     program.drop_factories,

@@ -121,6 +121,31 @@ def simplify_calls(case: Case, failing: int) -> Iterator[Case]:
                 yield edit.with_function(case, replace(function, body=body))
 
 
+def inline_calls(case: Case, failing: int) -> Iterator[Case]:
+    """Put the body of a callee that calls nothing in the place of its call."""
+    for caller in {i.function.id: i for i in instantiate(case).values()}.values():
+        for n, node in enumerate(caller.function.body):
+            callee = caller.callees[node.callees[0]] if node.op == "call" else None
+            if callee and not callee.callees and len(callee.function.results) == 1:
+                values = {k: v for k, v in callee.captures.items() if isinstance(v, Tensor)}
+                if len(values) == len(callee.captures):
+                    yield _inlined(case, caller.function, n, callee.function, values)
+
+
+def _inlined(
+    case: Case, caller: Function, n: int, callee: Function, captures: dict[str, Tensor]
+) -> Case:
+    call = caller.body[n]
+    nodes = (*(Node(id_, "const", value=value) for id_, value in captures.items()), *callee.body)
+    ids = dict(zip(callee.params, call.args, strict=False))
+    ids |= zip((node.id for node in nodes), edit.unused_ids(case, "t"), strict=False)
+    inner = edit.substitute(replace(callee, body=nodes), ids)
+    body = (*caller.body[:n], *(replace(m, id=ids[m.id]) for m in inner.body), *caller.body[n:])
+    return edit.with_function(
+        case, edit.substitute(replace(caller, body=body), {call.id: inner.results[0]})
+    )
+
+
 def drop_parameters(case: Case, failing: int) -> Iterator[Case]:
     """Remove parameters that are unused, or whose uses another can take over."""
     functions = case.functions

@@ -57,12 +57,18 @@ def _count_lowered(lowered: Any) -> dict[str, int]:
 
 
 def _note_epilogues(module: HloModule) -> None:
-    def scales_and_biases(op: HloInstruction) -> bool:
-        gemm = backend_config(op, "gemm_backend_config") if op.opcode == "custom-call" else {}
-        return gemm.get("alpha_real", 1) != 1 and "BIAS" in gemm.get("epilogue", "")
+    def biases(op: HloInstruction) -> bool:
+        return op.opcode == "custom-call" and "BIAS" in gemm(op).get("epilogue", "")
 
-    if count := count_instructions(module, scales_and_biases):
-        emit("Counted", name="gemms_with_scale_and_bias", count=count)
+    def gemm(op: HloInstruction) -> dict[str, Any]:
+        return backend_config(op, "gemm_backend_config")
+
+    for name, test in {
+        "gemms_with_bias": biases,
+        "gemms_with_scale_and_bias": lambda op: biases(op) and gemm(op).get("alpha_real") != 1,
+    }.items():
+        if count := count_instructions(module, test):
+            emit("Counted", name=name, count=count)
 
 
 def _count_compiled(compiled: Any) -> dict[str, int]:
