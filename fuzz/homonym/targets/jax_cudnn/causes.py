@@ -89,7 +89,7 @@ CAUSES = (
     ),
     Cause(
         "xla-bias-across-slice",
-        "XLA moves a bias that follows a slice into the cuBLASLt call before it, at the wrong place",
+        "XLA moves a bias from after a slice into the cuBLASLt call before it, misplacing it",
         _slice_with_bias,
         "opaque-slices",
     ),
