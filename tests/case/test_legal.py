@@ -16,7 +16,7 @@ from homonym.case.legal import Licence
 from homonym.case.model import Node, Tensor
 
 FORMATS = {"bfloat16": (8, -126, 128), "float32": (24, -126, 128), "float64": (53, -1022, 1024)}
-LICENCES = [Licence.NONE, *Licence, Licence.REASSOCIATE | Licence.FMA, ~Licence.TF32, ~Licence.NONE]
+LICENCES = [Licence.NONE, *Licence, Licence.REASSOCIATE | Licence.FMA, ~Licence.GPU, ~Licence.NONE]
 TERMS = 5
 
 
@@ -134,6 +134,8 @@ class Compiler:
             args = [[rounded(x, 11, -126, 128, truncate) for x in arg] for arg in args]
         count = max(map(len, args))
         pairs = list(zip(*(arg * (count // len(arg)) for arg in args), strict=True))
+        if op == "matmul" and dtype == "bfloat16" and self.may(Licence.NARROW_PRODUCTS):
+            return self.total([self.round(a * b, dtype) for a, b in pairs], dtype)
         if op == "matmul":
             return self.total([a * b for a, b in pairs], dtype)
         if op == "max":

@@ -95,6 +95,15 @@ def matmul(a: Value, b: Value, licence: Licence) -> Value:
             result = legal.widened(result, trail.size * error * (1 + error))
         precision = min(trail.precision, TF32_PRECISION)
         trail = replace(trail, error=trail.error + error, precision=precision)
+    if Licence.NARROW_PRODUCTS in licence and a.dtype == "bfloat16":
+        error = 2.0 ** -PRECISION[a.dtype]
+        largest = replace(
+            trail, size=left.size.max(-1)[..., None] * right.size.max(-2)[..., None, :]
+        )
+        exact = legal.exact_in(largest, PRECISION[a.dtype], a.dtype)
+        lost = trail.size * error + a.lo.shape[-1] * legal.TINY[a.dtype]
+        result = legal.widened(result, np.where(exact, 0.0, lost * (1 + error)))
+        trail = replace(trail, error=trail.error + error)
     return _accumulated(result, trail, a.lo.shape[-1], licence)
 
 

@@ -33,6 +33,9 @@ class Licence(enum.Flag):
     REASSOCIATE = enum.auto()
     FLUSH_TO_ZERO = enum.auto()
     ZERO_SIGN = enum.auto()
+    # A narrow matmul may become a multiply and a sum, which rounds each product to bfloat16.
+    NARROW_PRODUCTS = enum.auto()
+    GPU = TF32 | NARROW_PRODUCTS
 
 
 PRECISION: dict[DType, int] = {"bfloat16": 8, "float32": 24, "float64": 53}

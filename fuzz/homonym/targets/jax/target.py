@@ -41,7 +41,7 @@ class Jax(ScriptTarget):
         return {"JAX_PLATFORMS": "cpu", "JAX_ENABLE_X64": "1"}
 
     def licences(self, entry: Instance) -> Licence:
-        return ~Licence.TF32
+        return ~Licence.GPU
 
     def restrict(self, case: Case, meaning: Meaning) -> None:
         for step in case.steps:

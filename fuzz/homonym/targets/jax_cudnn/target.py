@@ -42,7 +42,7 @@ class JaxCudnn(Jax):
         }
 
     def licences(self, entry: Instance) -> Licence:
-        return super().licences(entry) | Licence.TF32
+        return super().licences(entry) | Licence.GPU
 
     def companions(self, versions: Mapping[str, str]) -> list[str]:
         if "jaxlib" not in versions or sys.platform != "linux":

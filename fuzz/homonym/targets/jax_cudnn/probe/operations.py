@@ -192,8 +192,11 @@ def cublas_gemm(op: HloInstruction, xs: Sequence[Array]) -> Any:
         total = total + float(config["beta"]) * widened(addends[0])
     if "BIAS" in steps:
         # cuBLASLt knows no logical axes: the bias runs along the one that is minor in memory.
-        rows = to_memory(total, shape).reshape(-1, xs[-1].size)
-        total = from_memory(rows + widened(xs[-1]).ravel(), shape)
+        # What it reads past the end of a bias that is too short could be anything.
+        is_matrix = len(shape.dims) > len(axes["lhs_batch_dimensions"]) + 1
+        length = shape.dims[shape.major_to_minor[-1]] if is_matrix else xs[-1].size
+        bias = np.append(widened(xs[-1]), np.full(length, np.nan))[:length]
+        total = from_memory(to_memory(total, shape).reshape(-1, length) + bias, shape)
     results = [GEMM_ACTIVATIONS[activation](total), *([total] if "AUX" in steps else [])]
     outputs = tuple(converted(np.asarray(result), shape.element) for result in results)
     return outputs if op.shape.parts else outputs[0]
