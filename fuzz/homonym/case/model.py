@@ -12,7 +12,7 @@ from typing import Literal
 import msgspec
 
 DType = Literal["bool", "int32", "int64", "bfloat16", "float32", "float64"]
-Kind = Literal["jit", "plain", "fused"]
+Kind = Literal["jit", "plain", "fused", "kernel", "constant"]
 MAIN = "main"
 
 
@@ -74,6 +74,7 @@ class Function(Data, tag="function", frozen=True):
     kind: Kind = "jit"
     cached: bool = False
     options: tuple[str, ...] = ()
+    scope: str = ""  # A second name: that of the IR module which its options put it in.
 
     @property
     def captures(self) -> tuple[str, ...]:
