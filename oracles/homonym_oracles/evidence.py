@@ -37,6 +37,7 @@ class Finished(Event, frozen=True):
 
 class Ended(Event, frozen=True):
     status: int  # Negative for a signal.
+    detail: str = ""  # Where the compiler is a tool that the process ran: what is known of its end.
 
 
 class Exceeded(Event, frozen=True):

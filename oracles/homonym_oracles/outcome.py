@@ -26,7 +26,8 @@ def failures(evidence: Evidence) -> Iterator[Verdict]:
             yield Verdict("crash", process, step, "the step ends", actual, aspect="memory")
         elif isinstance(event, Ended) and (event.status or process not in finished):
             step = last_step.get(process, process)
-            yield Verdict("crash", process, step, "the step ends", _death(event.status))
+            actual = ": ".join(filter(None, [_death(event.status), event.detail]))
+            yield Verdict("crash", process, step, "the step ends", actual)
 
 
 def _death(status: int) -> str:
