@@ -1,5 +1,6 @@
 """Passes over the program."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -176,7 +177,7 @@ def _without_parameters(case: Case, dropped: dict[str, set[int]]) -> Case:
 
     def change_function(function: Function) -> Function:
         gone = {function.params[n] for n in dropped.get(function.id, ())}
-        function = edit.substitute(function, dict.fromkeys(gone, function.params[0]))
+        function = edit.substitute(function, dict(itertools.product(gone, function.params[:1])))
         body = []
         for node in function.body:
             if node.callees:
