@@ -8,8 +8,8 @@ from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.case.validate import validate
 from homonym.errors import BadInput
-from homonym.generate import feedback
 from homonym.generate.cases import Stream, drafts
+from homonym.generate.feedback import Planter
 from homonym.targets.interface import Target
 
 _MOST_WAITING = 16
@@ -19,6 +19,7 @@ class Supply:
     def __init__(self, target: Target, seed: int, index: int) -> None:
         self.target, self.index = target, index  # Of the stream's next case.
         self._stream = Stream(target, seed, drafts)
+        self._planter = Planter()
         self._mutants: deque[Case] = deque(maxlen=_MOST_WAITING)
 
     def next(self) -> tuple[Case, int | None]:
@@ -33,9 +34,10 @@ class Supply:
 
     def learn(self, case: Case, symbols: Sequence[str]) -> None:
         """Perhaps run `case` again, with a name that the compiler made for it as a user's name."""
-        source, names = random.Random(digest(case)), feedback.harvest(case, symbols)
-        if names and source.random() < self.target.profile.share_with_feedback:
-            mutant = feedback.planted(case, names, source)
+        source = random.Random(digest(case))
+        if source.random() >= self.target.profile.share_with_feedback:
+            return
+        if mutant := self._planter.mutant(case, symbols, source):
             try:
                 validate(mutant)
                 self.target.interpret(mutant)
