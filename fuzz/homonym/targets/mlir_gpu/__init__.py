@@ -1,0 +1,1 @@
+"""MLIR's GPU pipeline: kernel outlining, a binary for each kernel module, and host code."""

@@ -1,0 +1,57 @@
+"""What reproducers are made of, besides the probe. Read as text, and never imported."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+# A reproducer sets these itself.
+OPT = "mlir-opt"
+TRANSLATE = "mlir-translate"
+FLAGS: list[str] = []
+
+
+def cannot_tell(*error: Any) -> None:
+    traceback.print_exception(*error)
+    sys.exit(2)
+
+
+def run(command: list[str], text: str, status: int) -> str:
+    done = subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE)
+    if done.returncode:
+        print(f"expected status 0 from {command[0]}, got {done.returncode}")
+        sys.exit(status)
+    return done.stdout.decode()
+
+
+def opt(text: str, *passes: str, status: int = 1) -> str:
+    return run([OPT, *FLAGS, f"--pass-pipeline=builtin.module({','.join(passes)})"], text, status)
+
+
+def translate(text: str, status: int = 1) -> str:
+    return run([TRANSLATE, "--mlir-to-llvmir"], text, status)
+
+
+def expect(actual: object, expected: object) -> None:
+    if actual != expected:
+        print(f"expected {expected}, got {actual}")
+        sys.exit(1)
+
+
+def watch(function: Callable[[], None], seconds: int) -> None:
+    child = os.fork()
+    if child == 0:
+        os.setpgid(0, 0)
+        signal.alarm(seconds)
+        function()
+        return
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status < 0:
+        print(f"expected an end within {seconds} s, got {signal.strsignal(-status)}")
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child, signal.SIGKILL)
+    sys.exit(1 if status < 0 else status)

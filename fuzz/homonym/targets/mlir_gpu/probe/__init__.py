@@ -1,0 +1,1 @@
+"""What runs in the worker. Reproducers hold excerpts of it, and only `runtime` needs llvmlite."""
