@@ -14,10 +14,15 @@ from homonym.generate.choices import Choices
 from homonym.generate.closures import closures
 from homonym.generate.draft import Draft
 from homonym.generate.histories import history
+from homonym.generate.kernels import kernels
 from homonym.generate.tensors import tensors
 from homonym.targets.interface import Target
 
-FAMILIES: dict[str, Callable[[Draft], None]] = {"closures": closures, "tensors": tensors}
+FAMILIES: dict[str, Callable[[Draft], None]] = {
+    "closures": closures,
+    "tensors": tensors,
+    "kernels": kernels,
+}
 _BUFFER_BYTES = 16384
 _ATTEMPTS = 200
 

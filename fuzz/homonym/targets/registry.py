@@ -4,9 +4,12 @@ from homonym.errors import BadInput
 from homonym.targets.interface import Target
 from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn.target import JaxCudnn
+from homonym.targets.mlir_gpu.target import MlirGpu
 from homonym.targets.numba.target import Numba
 
-TARGETS: dict[str, Target] = {target.name: target for target in (Numba(), Jax(), JaxCudnn())}
+TARGETS: dict[str, Target] = {
+    target.name: target for target in (Numba(), Jax(), JaxCudnn(), MlirGpu())
+}
 
 
 def target_named(name: str) -> Target:

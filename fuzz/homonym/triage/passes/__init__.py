@@ -8,7 +8,7 @@ must never yield a case from which some pass can get back to the one it was give
 from collections.abc import Callable, Iterator
 
 from homonym.case.model import Case
-from homonym.triage.passes import cuts, history, program, values
+from homonym.triage.passes import cuts, history, names, program, values
 
 Pass = Callable[[Case, int], Iterator[Case]]
 
@@ -36,5 +36,6 @@ PASSES: tuple[Pass, ...] = (
     values.shrink_shapes,
     values.plain_dtypes,
     values.plain_numbers,
+    names.simpler_names,
     values.plain_names,
 )
