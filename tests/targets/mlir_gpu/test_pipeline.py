@@ -59,13 +59,18 @@ def calling(name, *options):
     return program(minus("h1", name, 5), kernel("k1", 1, "h1", *options))
 
 
-def reading(name):
-    table = Node("t", "const", value=Tensor("int32", (3, 4), (2,)))
-    body = (Node("t1", "call", callees=("c1",)), Node("t2", "item", ("t1",), ints=(1,)))
-    return program(
-        Function("c1", name, (), (table,), ("t",), kind="constant"),
-        Function("k1", "k", ("x",), body, ("t2",), kind="kernel"),
+def reader(n, name, *options, scope=""):
+    """A constant, and a kernel that returns its second item."""
+    table = Node("t", "const", value=Tensor("int32", (3, 3 + n), (2,)))
+    body = (Node("t1", "call", callees=(f"c{n}",)), Node("t2", "item", ("t1",), ints=(1,)))
+    return (
+        Function(f"c{n}", name, (), (table,), ("t",), kind="constant"),
+        Function(f"k{n}", "k", ("x",), body, ("t2",), kind="kernel", options=options, scope=scope),
     )
+
+
+def reading(name):
+    return program(*reader(1, name))
 
 
 def sharing(name):
@@ -122,6 +127,14 @@ REAL_BUGS = {
     "callee": (calling("f_kernel"), "rejected", "callee-named-like-kernel"),
     "global": (reading("f_kernel"), "rejected", "callee-named-like-kernel"),
     "capture": (sharing("h"), "wrong-result", "shared-module-capture"),
+    "captured global": (
+        program(
+            *reader(1, "c", "existing-module", scope="m"),
+            *reader(2, "c", "chosen-module", scope="m"),
+        ),
+        "wrong-result",
+        "shared-module-capture",
+    ),
     "nested": (program(kernel(), options=("nested",), scope="m"), "rejected", "nested-module"),
     "function": (calling("f_kernel_module"), "rejected", "host-global-by-name"),
     "handle": (reading("f_kernel_module"), "wrong-result", "host-global-by-name"),

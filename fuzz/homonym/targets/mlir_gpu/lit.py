@@ -104,19 +104,19 @@ class _Outlined:
                 yield from ([*start, *lines] for lines in self.kernel(launch, n))
 
     def kernel(self, launch: Op, n: int) -> Iterator[list[str]]:
-        module = f"// CHECK: gpu.module @[[MODULE{n}]] {{"
+        module, end = f"// CHECK: gpu.module @[[MODULE{n}]] {{", self.indent + "}"
         names = {target(launch): f"KERNEL{n}"}
         pending = [target(launch)]
         for op in pending:
             uses = [target(use) for use in op.body if use.kind in USES]
             pending += (used for used in dict.fromkeys(uses) if used not in pending)
-            yield [module, "// CHECK-NOT: gpu.module", *self.definition(op, names)]
+            yield [module, f"// CHECK-NOT: {end}", *self.definition(op, names)]
         if launch.kind == "gpu.launch" and " module(@" not in launch.line:
             yield [
                 module,
                 f"// CHECK-COUNT-{len(pending)}: {_MEMBER}",
                 f"// CHECK-NOT: {_MEMBER}",
-                f"// CHECK: {self.indent}}}",
+                f"// CHECK: {end}",
             ]
 
     def definition(self, op: Op, names: dict[Op, str]) -> list[str]:
@@ -145,7 +145,9 @@ class _Outlined:
             if match.start() == 0:
                 values[match[0]] = f"V{match[0][1:]}"
                 return f"%[[{values[match[0]]}:[^ ]+]]"
-            return f"%[[{values[match[0]]}]]" if match[0] in values else "%{{[^ ]+}}"
+            if match[0] in values:
+                return f"%[[{values[match[0]]}]]"
+            return "%{{[^ ]+}}" if match[0] in ("%tx", "%bx") else "%arg{{[0-9]+}}"
 
         line = _numbers(op.line.replace("gpu.terminator", "gpu.return"))
         return re.sub(r"%\w+", value, re.sub(SYMBOL, symbol, line))

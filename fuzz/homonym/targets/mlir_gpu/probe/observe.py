@@ -138,7 +138,7 @@ def _run(stage: str, command: list[str], text: str) -> str:
     done = subprocess.run(command, input=text.encode(), capture_output=True)
     if done.returncode:
         complaint = done.stderr.decode(errors="replace").partition("PLEASE submit")[0]
-        raise CompileError(stage, complaint.strip(), done.returncode)
+        raise CompileError(stage, complaint.strip() or "no message", done.returncode)
     return done.stdout.decode()
 
 
