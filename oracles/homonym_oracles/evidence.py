@@ -43,7 +43,7 @@ class Ended(Event, frozen=True):
 class Exceeded(Event, frozen=True):
     """The case passed a limit and was killed."""
 
-    limit: str  # "time" or "memory".
+    limit: str  # "memory", or with no progress: "cpu" at work, or "time" asleep.
     amount: str
 
 

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Iterator
 
 from homonym_oracles.evidence import Began, Ended, Evidence, Exceeded, Finished, Raised
-from homonym_oracles.verdict import Verdict
+from homonym_oracles.verdict import Aspect, Verdict
 
 
 def failures(evidence: Evidence) -> Iterator[Verdict]:
@@ -19,8 +19,10 @@ def failures(evidence: Evidence) -> Iterator[Verdict]:
         elif isinstance(event, Raised) and not event.refusal:
             actual = f"{event.error}: {event.message}"
             yield Verdict("rejected", process, step, "the program compiles and runs", actual)
-        elif isinstance(event, Exceeded) and event.limit == "time":
-            yield Verdict("hang", process, step, "the step ends", f"it ran for {event.amount}")
+        elif isinstance(event, Exceeded) and event.limit != "memory":
+            actual = f"it made no progress for {event.amount}"
+            aspect: Aspect = "cpu" if event.limit == "cpu" else ""
+            yield Verdict("hang", process, step, "the step ends", actual, aspect)
         elif isinstance(event, Exceeded):
             actual = f"it took more than {event.amount} of memory"
             yield Verdict("crash", process, step, "the step ends", actual, aspect="memory")

@@ -42,7 +42,7 @@ Preload = Annotated[
 ]
 Timeout = Annotated[
     float,
-    typer.Option(parser=_seconds, metavar="TIME", help="The time limit for each step of a case."),
+    typer.Option(parser=_seconds, metavar="TIME", help="How long a case may make no progress."),
 ]
 Memory = Annotated[
     int, typer.Option(min=256, metavar="MIB", help="The memory limit for each process of a case.")

@@ -19,7 +19,7 @@ from homonym.targets.script.history import process_name
 from homonym_oracles.evidence import AnyEvent, Began, Ended, Event, Exceeded, Started
 
 _POLL_SECONDS = 0.1
-_STEPS_IN_A_CASE = 5  # A whole case may take this many times the limit of one step.
+_LIMITS_IN_A_CASE = 5  # A whole case may take this many times the limit.
 
 
 class Spawn(Event, frozen=True):
@@ -43,18 +43,26 @@ class _Clock:
     """Time spent working or asleep. Waiting for a busy machine's CPU must not make a hang."""
 
     def __init__(self) -> None:
-        self.step = self.case = 0.0
+        self.case = 0.0
+        self.working = self.asleep = 0.0  # Since the last sign of progress.
         self._used: dict[int, float] = {}
 
+    def progress(self) -> None:
+        self.working = self.asleep = 0.0
+
     def tick(self, pid: int | None, seconds: float) -> None:
+        used, running = 0.0, False
         with contextlib.suppress(psutil.Error):
             if pid is not None:
                 process = psutil.Process(pid)
                 before, self._used[pid] = self._used.get(pid, 0), sum(process.cpu_times()[:2])
-                if process.status() == psutil.STATUS_RUNNING:
-                    seconds = min(seconds, self._used[pid] - before)
-        self.step += seconds
-        self.case += seconds
+                used, running = self._used[pid] - before, process.status() == psutil.STATUS_RUNNING
+        if used or running:
+            self.working += min(used, seconds)
+            self.case += min(used, seconds)
+        else:
+            self.asleep += seconds
+            self.case += seconds
 
 
 def run_history(
@@ -98,13 +106,14 @@ class _Run:
             if self.stack and now - measured > _POLL_SECONDS:
                 self.clock.tick(self.pids.get(self.at[0]), now - measured)
                 measured = now
-                if self.clock.step > limits.seconds:
-                    self.exceeded("time", f"more than {limits.seconds:g} s")
+                if self.clock.working + self.clock.asleep > limits.seconds:
+                    limit = "cpu" if self.clock.working > self.clock.asleep else "time"
+                    self.exceeded(limit, f"more than {limits.seconds:g} s")
                     break
                 if self.megabytes() > limits.megabytes:
                     self.exceeded("memory", f"{limits.megabytes} MiB")
                     break
-                if self.clock.case > _STEPS_IN_A_CASE * limits.seconds:
+                if self.clock.case > _LIMITS_IN_A_CASE * limits.seconds:
                     self.too_slow = True
                     break
 
@@ -134,10 +143,11 @@ class _Run:
                 self.start(event.step)
                 continue
             self.evidence.append(event)
+            self.clock.progress()
             if isinstance(event, Started):
                 self.pids[event.process] = event.pid
             elif isinstance(event, Began):
-                self.at, self.clock.step = (event.process, event.step), 0
+                self.at = (event.process, event.step)
             elif isinstance(event, Ended):
                 self.pids.pop(event.process, None)
 

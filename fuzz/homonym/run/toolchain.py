@@ -25,7 +25,7 @@ _NEVER_INHERITED = (
 
 @dataclass(frozen=True)
 class Limits:
-    seconds: float = 20  # For each step of a case.
+    seconds: float = 20  # Without any sign of progress.
     megabytes: int = 4096  # For each process.
 
     @property

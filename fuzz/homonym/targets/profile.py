@@ -20,7 +20,7 @@ class Profile:
     sends: bool = False
     forks_after_compiling: bool = True
     fusible: frozenset[str] = frozenset()  # What a fused function may hold beside its one matmul.
-    most_layers: int = 2
+    most_layers: int = 1
     share_with_options: float = 0.2  # Of generated cases, those that use any one group.
     share_with_processes: float = 0.8  # Of generated cases, those with more than one process.
     share_with_feedback: float = 0.05  # Of cases run, those that run again under a harvested name.

@@ -14,7 +14,7 @@ from homonym.triage.finding import Finding
 from homonym_oracles.verdict import Kind
 
 _RERUNS = 3
-# A reproducer can only count wall time, and a step that is merely slow is no hang.
+# A step that is merely slow is no hang.
 _COLD_FACTOR = 3
 
 

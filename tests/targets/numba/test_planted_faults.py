@@ -61,6 +61,7 @@ FAULTS = [
     ("segfault", division(), "crash", None),
     ("memory", division(), "crash", None),
     ("hang", division(), "hang", None),
+    ("spin", division(), "hang", None),
 ]
 
 
@@ -71,7 +72,7 @@ def test_a_planted_fault_is_caught(runner, tmp_path, plant, case, kind, cause):
     stock = examine(runner, replace(case, remedies=("random-uids",))).suspects
     assert {suspect.cause for suspect in stock} <= {"numba-uid-drift"}
     with runner_with(
-        f"numba/{plant}", seconds=3 if kind == "hang" else 60, megabytes=700
+        f"numba/{plant}", seconds=2 if kind == "hang" else 60, megabytes=700
     ) as planted:
         suspect = examine(planted, case, None).suspects[0]
         assert (suspect.verdict.kind, suspect.cause) == (kind, cause)

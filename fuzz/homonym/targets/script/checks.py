@@ -1,6 +1,5 @@
 """The lines with which a reproducer checks its one verdict."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -58,10 +57,11 @@ def behaviour(
         handler += block("except Exception", ["traceback.print_exc()", "sys.exit(3)"])
         return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + handler)])
     if verdict.kind == "hang":
-        alarm = f"signal.alarm({math.ceil(seconds)})  # Kills this process, unless the step ends."
+        timer = f"signal.setitimer(signal.ITIMER_{'PROF' if verdict.aspect == 'cpu' else 'REAL'}"
+        alarm = f"{timer}, {seconds:g})  # Kills this process, unless the step ends."
         if verdict.step == verdict.process:  # It hangs as the program is being defined.
             return Additions(setup=(alarm,))
-        return Additions(rewrites=[(verdict.step, lambda code: [alarm, *code, "signal.alarm(0)"])])
+        return Additions(rewrites=[(verdict.step, lambda code: [alarm, *code, f"{timer}, 0)"])])
     if may_raise:
         clean = block("except Exception as error", ['print("it raises, as it may:", error)'])
         return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + clean)])

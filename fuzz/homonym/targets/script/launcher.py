@@ -62,7 +62,8 @@ def launcher(
     if verdict.kind == "crash":
         lines.append(f"sys.exit({{0: 0, {2 if exits_1 else 1}: 2}}.get(status, 1))")
     elif verdict.kind == "hang":  # A parent passes on a signal as a status, modulo 256.
-        lines.append("sys.exit({0: 0, -signal.SIGALRM % 256: 1}.get(status % 256, 2))")
+        timer = "SIGPROF" if verdict.aspect == "cpu" else "SIGALRM"
+        lines.append(f"sys.exit({{0: 0, -signal.{timer} % 256: 1}}.get(status % 256, 2))")
     else:
         lines.append("sys.exit({0: 0, 3: 1}.get(status, 2))")
     lines = block("if len(sys.argv) == 1", lines)
