@@ -118,6 +118,13 @@ class Attached(Event, frozen=True):
     text: str
 
 
+class Shown(Event, frozen=True):
+    """Text that only the compiler can produce, for a finding's files. No oracle reads it."""
+
+    name: str
+    text: str
+
+
 class Fault(Event, frozen=True):
     """Homonym's own code failed in the worker."""
 
@@ -138,6 +145,7 @@ AnyEvent = (
     | Loaded
     | Missed
     | Counted
+    | Shown
     | Attached
     | Fault
 )

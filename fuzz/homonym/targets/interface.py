@@ -49,6 +49,7 @@ class Conditions:
     megabytes: int
     depth: str
     opt: str | None = None
+    rerun: Callable[[], Evidence] | None = None  # Runs the case once more, in a worker.
 
 
 class Target(ABC):

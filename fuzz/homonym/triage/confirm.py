@@ -1,5 +1,7 @@
 """Making a finding of a suspect: its reproducer has to fail in a cold interpreter."""
 
+from dataclasses import replace
+
 import msgspec
 
 from homonym.case.describe import features, history_line
@@ -42,6 +44,7 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
     under = Conditions(
         title, toolchain.preload, seconds, megabytes, description.depth, toolchain.opt
     )
+    under = replace(under, rerun=lambda: runner.run(case).evidence)
     reproducer = target.reproducer(case, meaning, verdict, under)
     runs = []
     for _ in range(1 if verdict.kind == "hang" else _RERUNS):
