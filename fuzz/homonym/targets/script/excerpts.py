@@ -35,11 +35,11 @@ class Excerpts:
     """The top-level imports, functions, classes and constants of some files, by name."""
 
     def __init__(self, *paths: Path) -> None:
-        self._paths = paths
+        self.paths = paths
 
     @functools.cached_property
     def by_name(self) -> dict[str, Excerpt]:
-        return {name: excerpt for path in self._paths for name, excerpt in _read(path)}
+        return {name: excerpt for path in self.paths for name, excerpt in _read(path)}
 
     def needed_by(self, *sources: str, without: frozenset[str] = frozenset()) -> Selection:
         pending = {word for source in sources for word in _WORD.findall(source)}
