@@ -22,10 +22,14 @@ def call_inner(case: Case, failing: int) -> Iterator[Case]:
     """Call, on new inputs, a function that the failing call reaches."""
     if not isinstance(case.steps[failing], Call):
         return
-    inner = [call for call in evaluate(case).invocations if call.step == failing][1:]
+    outer, *inner = (call for call in evaluate(case).invocations if call.step == failing)
+    entry = outer.instance.function
     for instance, args in {call.instance: call.args for call in inner}.items():
         call = Call(instance.id, tuple(_filled(Type(arg.dtype, arg.shape)) for arg in args))
         yield edit.splice(case, {failing: [call]})
+        if entry.options:  # They may say how all that the entry reaches is compiled.
+            function = replace(instance.function, kind=entry.kind, options=entry.options)
+            yield edit.splice(edit.with_function(case, function), {failing: [call]})
 
 
 def cut_ends(case: Case, failing: int) -> Iterator[Case]:
