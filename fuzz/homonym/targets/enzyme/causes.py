@@ -1,0 +1,108 @@
+"""The causes that an experiment can tell apart in Enzyme-JAX, and in XLA:GPU behind it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from homonym.case.model import Case
+from homonym.case.reference import Instance
+from homonym.targets.causes import CONSEQUENCES
+from homonym.targets.enzyme.route import Route, entry_at, ops_of
+from homonym.targets.interface import Cause
+from homonym.targets.jax_cudnn.causes import CAUSES as XLA_CAUSES
+from homonym_oracles.evidence import Counted, Defined, Evidence, Shown
+from homonym_oracles.symbols import misbindings
+from homonym_oracles.verdict import Kind, Verdict
+
+_SERIAL = re.compile(r"\d+(?= |$)")
+
+
+def failed_pipeline(evidence: Evidence, step: int) -> str | None:
+    """The passes that began in a step and gave no valid output. "" is renaming for a caller."""
+    shown = [event for event in evidence if isinstance(event, Shown) and event.step == step]
+    when, _, pipeline = shown[-1].name.partition(" ") if shown else ("", "", "")
+    return pipeline if when == "before" else None
+
+
+def _count(name: str, evidence: Evidence, steps: range) -> int:
+    tallies = (event for event in evidence if isinstance(event, Counted) and event.step in steps)
+    return sum(tally.count for tally in tallies if tally.name == name)
+
+
+def _counted_names(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
+    """The outliner defines a name twice, or its names only count the fusions made so far."""
+    if verdict.kind == "rejected":
+        outlining = failed_pipeline(evidence, verdict.step) == "enzymexla-cudnn-hlo-opt"
+        return outlining and "redefinition of symbol" in verdict.actual
+    if verdict.kind != "unstable-name":
+        return False
+    steps = [site.step for site in verdict.sites]
+    stems = [e.stem for e in evidence if isinstance(e, Defined) and e.step in steps and e.stem]
+    first, last = ([int(n) for n in _SERIAL.findall(stem)] for stem in (stems[0], stems[-1]))
+    # Nesting outlines two copies, of which one is counted.
+    made = 2 * _count("fusions_outlined", evidence, range(verdict.step + 1))
+    alike = _SERIAL.sub("", stems[0]) == _SERIAL.sub("", stems[-1])
+    return alike and all(abs(a - b) <= made for a, b in zip(first, last, strict=False))
+
+
+def _renamed_onto_another(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
+    rebound = any(
+        other.process == verdict.process and other.step <= verdict.step
+        for other in misbindings(evidence)
+    )
+    shows = rebound or failed_pipeline(evidence, verdict.step) == ""
+    return bool(Route.of(entry).taken) and verdict.kind in CONSEQUENCES and shows
+
+
+def _strided_slice_of_dot(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
+    nodes = (node for instance in entry.reachable() for node in instance.function.body)
+    strides = any(node.op == "slice" and node.ints[3] > 1 for node in nodes)
+    optimizing = "enzyme-hlo-opt" in (failed_pipeline(evidence, verdict.step) or "")
+    return optimizing and strides and "matmul" in ops_of(entry)
+
+
+def _at_a_call(
+    fits: Callable[[Verdict, Instance, Evidence], bool],
+) -> Callable[[Verdict, Case, Evidence], bool]:
+    def explains(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+        entry = entry_at(case, verdict.step)
+        return entry is not None and fits(verdict, entry, evidence)
+
+    return explains
+
+
+def _in_xla(id_: str, kind: Kind, fusions: str, least: int) -> Cause:
+    """A cause keeps its id and its remedy, whichever target meets it."""
+
+    def fits(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
+        in_xla = Route.of(entry).to_gpu and failed_pipeline(evidence, verdict.step) is None
+        enough = _count(fusions, evidence, range(verdict.step + 1)) >= least
+        return verdict.kind == kind and in_xla and enough
+
+    return replace(next(c for c in XLA_CAUSES if c.id == id_), explains=_at_a_call(fits))
+
+
+CAUSES = (
+    Cause(
+        "enzyme-fusion-counters",
+        "Fusions are numbered by one counter for each op, with no regard to the module's names",
+        _at_a_call(_counted_names),
+        "unique-fusion-names",
+    ),
+    Cause(
+        "enzyme-rename-capture",
+        "A function renamed for its caller takes the name of a later one, which gets its calls",
+        _at_a_call(_renamed_onto_another),
+        "own-names-taken",
+    ),
+    Cause(
+        "enzyme-strided-slice-of-dot",
+        "A strided slice that is moved into a dot loses its last element",
+        _at_a_call(_strided_slice_of_dot),
+        "whole-dots",
+    ),
+    _in_xla("xla-fusion-deduplication", "rejected", "fusions_requested", 2),
+    _in_xla("xla-fusion-layout", "rejected", "fusions_requested", 1),
+    _in_xla("xla-unfusible-abort", "crash", "fusions_of_no_matrix_product", 1),
+    _in_xla("cudnn-second-batch-axis", "wrong-result", "fusions_with_two_batch_axes", 1),
+)

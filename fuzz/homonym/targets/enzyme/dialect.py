@@ -1,0 +1,85 @@
+"""How a program is spelled for Enzyme-JAX: as for JAX, and called through a list of stages."""
+
+from pathlib import Path
+
+from homonym.case.model import Call, Case
+from homonym.case.reference import Meaning
+from homonym.targets.enzyme.route import Route
+from homonym.targets.jax.dialect import JaxDialect
+from homonym.targets.jax_cudnn.dialect import CudnnDialect
+from homonym.targets.script.excerpts import Excerpts
+from homonym.targets.script.values import Code, call, string
+from homonym_oracles.verdict import Verdict
+
+_PROBE = Path(__file__).with_name("probe")
+_REMEDIED = {
+    "outline": ("unique-fusion-names", "outline_with_unique_names"),
+    "optimize": ("whole-dots", "optimize_with_whole_dots"),
+    "rename_around": ("own-names-taken", "rename_all_around"),
+}
+_BEFORE_XLA = {
+    "unfuse-unfusible": "unfuse_if_the_dot(is_no_matrix_product)",
+    "unfuse-two-batch-axes": "unfuse_if_the_dot(has_two_batch_axes)",
+    "row-major-fusions": "pin_fusion_layouts",
+}
+_COMPILE_ONLY = {"compiled": "compile_for_gpu", "graph": "dump_graphs"}
+
+
+def _excerpts(compiler: str) -> Excerpts:
+    copied = ("modules", compiler, "stages", "workarounds", "running", "shown")
+    return Excerpts(*CudnnDialect.excerpts.paths, *(_PROBE / f"{name}.py" for name in copied))
+
+
+_FOR_THE_LIBRARY, _FOR_A_TOOL = _excerpts("library"), _excerpts("tool")
+
+
+class EnzymeDialect(JaxDialect):
+    from_probe = (
+        "homonym.targets.enzyme.probe.calls",
+        (
+            *("on_cpu", "on_gpu", "at_depth_compiled", "at_depth_graph", "at_depth_device"),
+            *("nest", "unnest", "inline_calls", "pin_fusion_layouts"),
+            *("unfuse_if_the_dot", "is_no_matrix_product", "has_two_batch_axes"),
+            *(name for plain, (_, remedied) in _REMEDIED.items() for name in (plain, remedied)),
+        ),
+    )
+
+    def __init__(
+        self, case: Case, meaning: Meaning, deepest: str, verdict: Verdict | None, has_tool: bool
+    ) -> None:
+        super().__init__(case, meaning)
+        self.deepest, self.verdict = deepest, verdict
+        self.excerpts = _FOR_A_TOOL if has_tool else _FOR_THE_LIBRARY
+
+    def prologue(self) -> list[str]:
+        calls = (step for step in self.case.steps if isinstance(step, Call))
+        to_gpu = any(Route.of(self.meaning.instances[step.callee]).to_gpu for step in calls)
+        return ["use_gpu()"] * (to_gpu and self.deepest == "device")
+
+    def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
+        """A reproducer goes no further than its verdict needs."""
+        route, verdict = Route.of(self.meaning.instances[step.callee]), self.verdict
+        operands = callee, f"[{', '.join(map(str, args))}]", f"[{', '.join(self._stages(route))}]"
+        if verdict and (verdict.oracle == "symbols" or verdict.actual.startswith("PassFailed:")):
+            return call("transformed", *operands)
+        if not route.to_gpu or self.deepest == "cpu":
+            return call("on_cpu", *operands)
+        depth = f"at_depth_{self.deepest}"
+        if verdict and verdict.oracle != "results":
+            depth = _COMPILE_ONLY.get(self.deepest, depth)
+        rest = ['"cudnn"'] * (depth != "dump_graphs")
+        rest += ["NO_DEDUPLICATION"] * ("no-deduplication" in self.case.remedies)
+        return call("on_gpu", depth, *operands, *rest)
+
+    def _stages(self, route: Route) -> list[str]:
+        def spelled(stage: str) -> str:
+            remedy, remedied = _REMEDIED[stage]
+            return remedied if remedy in self.case.remedies else stage
+
+        passes = ["inline_calls"] * route.inlines + [spelled("optimize")] * route.optimizes
+        passes += [spelled("outline")] * route.outlinings
+        stages = ["nest", *passes, "unnest"] if route.nests else passes
+        if route.taken:
+            stages.append(call(spelled("rename_around"), *map(string, route.taken)).text)
+        remedies = self.case.remedies if route.to_gpu else ()
+        return stages + [stage for remedy, stage in _BEFORE_XLA.items() if remedy in remedies]

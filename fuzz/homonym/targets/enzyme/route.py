@@ -1,0 +1,46 @@
+"""What the options of a called function say about its way through the compiler."""
+
+from dataclasses import dataclass
+
+from homonym.case.model import Call, Case
+from homonym.case.reference import Instance, instantiate
+
+OPTIONS = (("optimizer",), ("inliner",), ("name-taken", "main-taken"), ("twice", "nested", "gpu"))
+
+
+@dataclass(frozen=True)
+class Route:
+    nests: bool
+    inlines: bool
+    optimizes: bool
+    outlinings: int
+    taken: tuple[str, ...]  # The names that the caller's module already has.
+    to_gpu: bool
+
+    @classmethod
+    def of(cls, entry: Instance) -> "Route":
+        """With no option, the outliner runs alone, and its output runs on the CPU.
+
+        A caller has a function named as the entry is. If it is a whole program, it has `main` too.
+        """
+        options = entry.function.options
+        optimizes, to_gpu = "optimizer" in options, "gpu" in options and "matmul" in ops_of(entry)
+        taken = ["main"] * ("main-taken" in options)
+        taken += [entry.function.name] * bool(taken or "name-taken" in options)
+        return cls(
+            nests="nested" in options,
+            inlines=optimizes and "inliner" in options,
+            optimizes=optimizes,
+            outlinings=1 + ("twice" in options),
+            taken=tuple(dict.fromkeys(taken)),
+            to_gpu=to_gpu,
+        )
+
+
+def ops_of(entry: Instance) -> set[str]:
+    return {node.op for instance in entry.reachable() for node in instance.function.body}
+
+
+def entry_at(case: Case, step: int) -> Instance | None:
+    call = case.steps[step]
+    return instantiate(case)[call.callee] if isinstance(call, Call) else None

@@ -1,0 +1,85 @@
+"""The `enzyme` target."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from homonym.case.legal import Licence
+from homonym.case.model import Case
+from homonym.case.reference import Instance, Meaning
+from homonym.targets.enzyme.causes import CAUSES
+from homonym.targets.enzyme.dialect import EnzymeDialect
+from homonym.targets.enzyme.lit import lit_test
+from homonym.targets.enzyme.route import OPTIONS, Route, entry_at
+from homonym.targets.interface import Conditions
+from homonym.targets.jax.target import Jax
+from homonym.targets.jax_cudnn.target import JaxCudnn
+from homonym.targets.script.checks import Additions
+from homonym.targets.script.program import Dialect
+from homonym_oracles.verdict import Verdict
+
+
+class Enzyme(Jax):
+    name = "enzyme"
+    causes = CAUSES
+    probe = "homonym.targets.enzyme.probe.watch"
+    install = "pip install enzyme-ad (on Python 3.11), or pass --opt enzymexlamlir-opt"
+    profile = replace(
+        Jax.profile,
+        options=OPTIONS,
+        share_with_options=0.9,
+        caches=False,
+        share_with_processes=0.15,
+        share_with_feedback=0.3,
+        families={"tensors": 5, "closures": 1},
+    )
+
+    def __init__(self, opt: str | None = None) -> None:
+        """`opt` is for reproducers. A worker has the tool in its environment already."""
+        self._opt = opt
+
+    def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:
+        return EnzymeDialect(case, meaning, depth, verdict, has_tool=bool(self._opt))
+
+    def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
+        # Captured arrays stay in the module, where the passes can fold them.
+        own = {"JAX_USE_SIMPLIFIED_JAXPR_CONSTANTS": "0"}
+        own |= {"HOMONYM_OPT": self._opt} if self._opt else {}
+        return JaxCudnn().environment(cache, settings) | own
+
+    def licences(self, entry: Instance) -> Licence:
+        return super().licences(entry) | (Licence.TF32 if Route.of(entry).to_gpu else Licence.NONE)
+
+    def companions(self, versions: Mapping[str, str]) -> list[str]:
+        return JaxCudnn().companions(versions)
+
+    def depth_at(self, case: Case, meaning: Meaning, step: int, deepest: str) -> str:
+        entry = entry_at(case, step)
+        return deepest if entry and Route.of(entry).to_gpu else "cpu"
+
+    def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
+        return Jax.reproducer(Enzyme(under.opt), case, meaning, verdict, under)
+
+    def observations(self, verdict: Verdict) -> Additions:
+        first, last = verdict.sites[0].step, verdict.sites[-1].step
+        if verdict.kind == "unstable-name":
+            additions = Additions().around(first, "remember(symbols_in(...))")
+            return additions.around(last, "expect(symbols_in(...), remembered())")
+        if verdict.kind == "misbound":
+            additions = Additions(setup=("apply_stage = apply_and_watch_calls",))
+            return additions.around(last, "...\nexpect(REBOUND, [])")
+        name = verdict.actual.removeprefix("two bodies named ")
+        return Additions().around(last, f"expect(symbols_in(...).count({name!r}), 0)")
+
+    def attachments(
+        self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
+    ) -> dict[str, str]:
+        """A tool has no caller, no back end and no remedies, so it cannot show every finding."""
+        entry = entry_at(case, verdict.step)
+        if entry is None or under.rerun is None:
+            return {}
+        route = Route.of(entry)
+        beyond = case.remedies or route.taken or route.to_gpu
+        if beyond and verdict.oracle != "outcome":
+            return {}
+        test = lit_test(under.title, verdict, under.rerun(), under.opt)
+        return {"repro.mlir": test} if test else {}
