@@ -1,6 +1,7 @@
 """The targets, by name."""
 
 from homonym.errors import BadInput
+from homonym.targets.enzyme.target import Enzyme
 from homonym.targets.interface import Target
 from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn.target import JaxCudnn
@@ -8,7 +9,7 @@ from homonym.targets.mlir_gpu.target import MlirGpu
 from homonym.targets.numba.target import Numba
 
 TARGETS: dict[str, Target] = {
-    target.name: target for target in (Numba(), Jax(), JaxCudnn(), MlirGpu())
+    target.name: target for target in (Numba(), Jax(), JaxCudnn(), MlirGpu(), Enzyme())
 }
 
 
