@@ -177,6 +177,41 @@ def minimize(
 
 
 @app.command()
+def compare(
+    old: Annotated[
+        str,
+        typer.Argument(
+            metavar="OLD", help="An interpreter, an *-opt tool, a requirement or a preload file."
+        ),
+    ],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Likewise.")],
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="May repeat. Default: all that differ between the two."),
+    ] = None,
+    cases: Annotated[int, typer.Option(min=1, metavar="N", help="For each target.")] = 100,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Default: random.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: new, in homonym-out/.")
+    ] = None,
+    python: Annotated[
+        str | None, typer.Option(metavar="EXE", help="The interpreter beside a tool or a preload.")
+    ] = None,
+    timeout: Timeout = _TIMEOUT,
+    memory: Memory = _MEMORY,
+    json: Json = False,
+) -> None:
+    """Run the same cases on two toolchains, and list what was fixed and what broke."""
+    from homonym.cli.compare import compare as command
+    from homonym.run.toolchain import Limits
+
+    limits = Limits(timeout, memory)
+    raise typer.Exit(
+        command({"old": old, "new": new}, target or [], python, limits, cases, seed, out, json)
+    )
+
+
+@app.command()
 def doctor(
     python: Python = None,
     with_: With = None,

@@ -1,0 +1,178 @@
+"""The same cases on two toolchains: what fails on only one, and whether the rest has one result."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from homonym.campaign.supply import Supply
+from homonym.case.describe import call_label, features
+from homonym.case.model import Call, Case
+from homonym.errors import BadInput
+from homonym.run.runner import HarnessError, Outcome, Runner, Skipped
+from homonym.run.toolchain import Description
+from homonym.targets.interface import Target
+from homonym.triage.blame import Suspect, blame, is_cured
+from homonym.triage.confirm import confirm, unexplained_id
+from homonym.triage.finding import Finding
+from homonym.triage.tasks import shrink
+from homonym_oracles.evidence import Defined, Output, Raised, Returned
+
+Side = Literal["old", "new"]
+Status = Literal["broke", "fixed", "remains", "undecided"]
+OTHER: dict[Side, Side] = {"old": "new", "new": "old"}
+
+
+@dataclass
+class Change:
+    """How one cause fares on the two toolchains."""
+
+    id: str
+    fails: Counter[Side] = field(default_factory=Counter)  # Cases.
+    only: Counter[Side] = field(default_factory=Counter)  # Those that pass on the other side.
+    suspects: dict[Side, Suspect] = field(default_factory=dict)  # The smallest of `only`.
+    needs: frozenset[str] | None = None  # For an unexplained cause, once it is minimized.
+    oracle: str = ""
+    finding: Finding | None = None
+
+    @property
+    def status(self) -> Status:
+        """A cause that only hides behind another failure is neither fixed nor new."""
+        if self.only["new"]:
+            return "broke"
+        if self.fails["old"] and self.fails["new"]:
+            return "remains"
+        return "fixed" if self.only["old"] else "undecided"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A call whose results are legal on both toolchains, and not the same."""
+
+    case: Case
+    label: str
+
+
+class Comparison:
+    """Of one target. Raises BadInput if the toolchains cannot be told apart."""
+
+    def __init__(self, runners: dict[Side, Runner], target: Target, seed: int) -> None:
+        self.runners, self.target = runners, target
+        self.descriptions: dict[Side, Description] = {
+            side: runner.describe(target) for side, runner in runners.items()
+        }
+        fingerprint = self.descriptions["old"].fingerprint
+        if fingerprint == self.descriptions["new"].fingerprint:
+            raise BadInput(f"both toolchains have the same {target.name} ({fingerprint})")
+        self.changes: dict[str, Change] = {}
+        self.cases = self.skipped = self.unconfirmed = 0
+        self.identical_calls = self.uncompared_calls = 0
+        self.differences: list[Difference] = []
+        self.errors: list[str] = []
+        self._supply = Supply(target, seed, 0)
+
+    def run_next(self) -> None:
+        while True:
+            case, _ = self._supply.next()
+            try:
+                self._compare(case)
+            except BadInput:  # The draft overflows or passes a limit, so it is no case.
+                continue
+            except Skipped:
+                self.skipped += 1
+            except HarnessError as error:
+                self.errors.append(str(error))
+            self.cases += 1
+            return
+
+    def confirm(self) -> None:
+        """Back each change with a script that fails cold, and make what broke small."""
+        for change in self.changes.values():
+            if change.status not in ("broke", "fixed"):
+                continue
+            side: Side = "new" if change.status == "broke" else "old"
+            if change.finding and not change.only[OTHER[side]]:
+                continue
+            suspect, result = change.suspects[side], None
+            if side == "new":
+                _, result = self._minimized(side, suspect)
+            result = result or confirm(self.runners[side], suspect, thorough=False)
+            change.finding = result if isinstance(result, Finding) else None
+            self.unconfirmed += change.finding is None
+
+    def _compare(self, case: Case) -> None:
+        outcomes = {side: runner.run(case) for side, runner in self.runners.items()}
+        suspects = {side: list(blame(self.runners[side], outcomes[side])) for side in outcomes}
+        for side, found in suspects.items():
+            other = OTHER[side]
+            for suspect in found:
+                shared = suspect.cause and any(s.cause == suspect.cause for s in suspects[other])
+                self._note(side, suspect, not shared and self._passes(other, suspect, outcomes))
+        self._compare_bits(outcomes["old"], outcomes["new"])
+        symbols = [e.symbol for e in outcomes["old"].evidence if isinstance(e, Defined)]
+        self._supply.learn(case, symbols)
+
+    def _passes(self, side: Side, suspect: Suspect, known: dict[Side, Outcome]) -> bool:
+        """A step that was refused, or that failed in another way, has not passed."""
+        outcome, verdict = known.get(side), suspect.verdict
+        if outcome is None or outcome.case != suspect.case:
+            outcome = self.runners[side].run(suspect.case)
+        stopped = any(isinstance(e, Raised) and e.step == verdict.step for e in outcome.evidence)
+        rivals = ("outcome", "results", verdict.oracle)
+        failed = any(v.step == verdict.step and v.oracle in rivals for v in outcome.verdicts)
+        return is_cured(verdict, outcome) and not (stopped or failed)
+
+    def _note(self, side: Side, suspect: Suspect, alone: bool) -> None:
+        if suspect.cause:
+            change = self.changes.setdefault(suspect.cause, Change(suspect.cause))
+        else:
+            change = self._unexplained(side, suspect, alone)
+        change.fails[side] += 1
+        if alone:
+            change.only[side] += 1
+            change.suspects[side] = min(change.suspects.get(side, suspect), suspect, key=_size)
+
+    def _unexplained(self, side: Side, suspect: Suspect, alone: bool) -> Change:
+        """Known by the features left after minimizing. Only a change is worth that cost."""
+        oracle = suspect.verdict.oracle
+        if not alone:
+            id_ = f"{self.target.name}-{oracle}-unexplained"
+            return self.changes.setdefault(id_, Change(id_))
+        for change in self.changes.values():
+            alike = change.needs is not None and change.needs <= features(suspect.case)
+            if alike and change.oracle == oracle and change.only[side]:
+                return change
+        small, finding = self._minimized(side, suspect)
+        id_ = unexplained_id(small)
+        new = Change(id_, needs=features(small.case), oracle=oracle, finding=finding)
+        return self.changes.setdefault(id_, new)
+
+    def _minimized(self, side: Side, suspect: Suspect) -> tuple[Suspect, Finding | None]:
+        """The small case may fail on both toolchains, and then it shows no change."""
+        shrunk = shrink(self.runners[side], suspect)
+        if isinstance(shrunk.result, Finding) and self._passes(OTHER[side], shrunk.suspect, {}):
+            return shrunk.suspect, shrunk.result
+        return suspect, None
+
+    def _compare_bits(self, old: Outcome, new: Outcome) -> None:
+        before, after = _legal_results(old), _legal_results(new)
+        for number, step in enumerate(old.case.steps):
+            if not isinstance(step, Call):
+                continue
+            if number not in before or number not in after:
+                self.uncompared_calls += 1
+            elif before[number] == after[number]:
+                self.identical_calls += 1
+            else:
+                label = f"step {number}, {call_label(step, old.meaning)}"
+                self.differences.append(Difference(old.case, label))
+
+
+def _legal_results(outcome: Outcome) -> dict[int, tuple[Output, ...]]:
+    wrong = {verdict.step for verdict in outcome.verdicts if verdict.oracle == "results"}
+    returns = (event for event in outcome.evidence if isinstance(event, Returned))
+    return {event.step: event.outputs for event in returns if event.step not in wrong}
+
+
+def _size(suspect: Suspect) -> tuple[int, int]:
+    case = suspect.case
+    return len(case.remedies), len(case.steps) + sum(len(f.body) for f in case.functions.values())

@@ -1,0 +1,223 @@
+"""`homonym compare`."""
+
+import json
+import os
+import random
+import re
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from homonym.campaign.comparison import Change, Comparison, Side, Status
+from homonym.case import files
+from homonym.cli.shared import Interruption, chosen, new_folder, note
+from homonym.errors import BadInput, CannotCheck
+from homonym.run.runner import Runner
+from homonym.run.toolchain import Limits, Toolchain
+from homonym.targets.registry import TARGETS, target_named
+from homonym.triage.finding import one_line
+from homonym_corpus.catalogue import catalogue
+
+_INTERPRETER = re.compile(r"(python|pypy)[\d.t]*")
+_OPT_TOOL = re.compile(r".+-opt(-[\d.]+)?")
+_NOTE_SECONDS = 10
+_MOST_DIFFERENCES_KEPT = 5
+
+
+@dataclass
+class _Result:
+    seed: int
+    out: Path | None
+    comparisons: list[Comparison] = field(default_factory=list)
+    cpu_seconds: float = 0
+    interrupted: bool = False
+
+    def folder(self) -> Path:
+        """Made only when there is something to keep."""
+        self.out = self.out or new_folder()
+        return self.out
+
+
+def compare(
+    words: dict[Side, str],
+    names: list[str],
+    python: str | None,
+    limits: Limits,
+    cases: int,
+    seed: int | None,
+    out: Path | None,
+    as_json: bool,
+) -> int:
+    for name in names:
+        target_named(name)
+    if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise BadInput(f"--out {out}: exists, and is not an empty folder")
+    old, new = (toolchain_of(word, python, names) for word in (words["old"], words["new"]))
+    result = _Result(random.SystemRandom().randrange(2**32) if seed is None else seed, out)
+    with Interruption(abort=True), Runner(old, limits) as before, Runner(new, limits) as after:
+        try:
+            result.comparisons = _comparable({"old": before, "new": after}, names, result.seed)
+            for comparison in result.comparisons:
+                _run(comparison, cases)
+        except KeyboardInterrupt:
+            result.interrupted = True
+        # Each runner counts this process too.
+        result.cpu_seconds = before.cpu_seconds() + after.cpu_seconds() - sum(os.times()[:4])
+    try:
+        report = _report(result, words)
+    except OSError as error:
+        raise BadInput(f"--out {result.out}: {error.strerror}") from None
+    print(json.dumps(report, indent=2) if as_json else "\n".join(_lines(report)))
+    if any(change["path"] for change in report["broke"]):
+        return 1
+    doubts = report["harness_errors"] or report["unconfirmed"] or result.interrupted
+    checked = report["calls_compared"] or report["fixed"]
+    return 0 if checked and not doubts else 3
+
+
+def toolchain_of(word: str, python: str | None, targets: list[str]) -> Toolchain:
+    """An interpreter, an opt tool, a preload, or else a requirement."""
+    path = Path(word)
+    if _INTERPRETER.fullmatch(path.name):
+        return chosen(word, None, None, None)
+    if os.sep in word and (path / "bin" / "python").is_file():
+        return chosen(str(path / "bin" / "python"), None, None, None)
+    runs = os.sep in word and path.is_file() and os.access(path, os.X_OK)
+    if path.suffix == ".py" and not (runs and "opt" in path.stem):
+        return chosen(python, None, None, path)
+    if runs or _OPT_TOOL.fullmatch(path.name):
+        return chosen(python, None, word, None)
+    if os.sep in word and "@" not in word:
+        raise BadInput(f"{word}: is no interpreter, virtual environment or executable tool")
+    return chosen(None, [word], None, None, targets)
+
+
+def _comparable(runners: dict[Side, Runner], names: list[str], seed: int) -> list[Comparison]:
+    """A named target must run on both sides, and differ. With none named, take all that do."""
+    found, reasons = [], []
+    for name in dict.fromkeys(names or TARGETS):
+        try:
+            found.append(Comparison(runners, TARGETS[name], seed))
+        except (BadInput, CannotCheck) as error:
+            if names:
+                raise
+            note(f"left out: {error}")
+            reasons.append(error)
+    if not found:
+        same = [reason for reason in reasons if isinstance(reason, BadInput)]
+        raise same[0] if same else CannotCheck("no target can run on both toolchains")
+    return found
+
+
+def _run(comparison: Comparison, cases: int) -> None:
+    name, noted = comparison.target.name, time.monotonic()
+    for side, found in comparison.descriptions.items():
+        note(f"{side}: {name} {found.version}, depth {found.depth}. {found.deeper}")
+    while comparison.cases < cases:
+        comparison.run_next()
+        if time.monotonic() - noted > _NOTE_SECONDS:
+            note(f"{name}: {comparison.cases} of {cases} cases")
+            noted = time.monotonic()
+    comparison.confirm()
+    for error in comparison.errors[:5]:
+        note(f"harness error: {error[-500:]}")
+
+
+def _report(result: _Result, words: dict[Side, str]) -> dict[str, Any]:
+    """Also writes the files that it names."""
+    comparisons = result.comparisons
+    changes: dict[str, list[dict[str, Any]]] = {status: [] for status in get_args(Status)}
+    for comparison in comparisons:
+        for change in comparison.changes.values():
+            changes[change.status].append(_change(result, comparison.target.name, change))
+    differences = [difference for c in comparisons for difference in c.differences]
+    kept = []
+    for difference in list({id(d.case): d for d in differences}.values())[:_MOST_DIFFERENCES_KEPT]:
+        path = result.folder() / "differs" / f"{files.digest(difference.case)[:8]}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        files.save(difference.case, path)
+        kept.append({"call": difference.label, "path": str(path)})
+    compared = sum(c.identical_calls for c in comparisons) + len(differences)
+    return {
+        **{str(side): word for side, word in words.items()},
+        "cases": sum(c.cases for c in comparisons),
+        "skipped": sum(c.skipped for c in comparisons),
+        "harness_errors": sum(len(c.errors) for c in comparisons),
+        "unconfirmed": sum(c.unconfirmed for c in comparisons),
+        "interrupted": result.interrupted,
+        "cpu_seconds": round(result.cpu_seconds, 1),
+        "seed": result.seed,
+        "targets": {
+            c.target.name: {
+                side: {"version": d.version, "depth": d.depth, "fingerprint": d.fingerprint}
+                for side, d in c.descriptions.items()
+            }
+            for c in comparisons
+        },
+        **changes,
+        "bit_identical": not differences if compared else None,
+        "calls_compared": compared,
+        "calls_that_differ": len(differences),
+        "calls_not_compared": sum(c.uncompared_calls for c in comparisons),
+        "differences": kept,
+    }
+
+
+def _change(result: _Result, target: str, change: Change) -> dict[str, Any]:
+    entry, finding, path = catalogue().get(change.id), change.finding, None
+    if finding:
+        path = result.folder() / change.status / target / change.id
+        finding.write(path)
+    titles = {cause.id: cause.title for cause in TARGETS[target].causes}
+    return {
+        "id": change.id,
+        "target": target,
+        "title": finding.title if finding else titles.get(change.id, "No remedy explains these"),
+        "kind": finding and finding.kind,
+        "known": entry and entry.known,
+        "status": entry and entry.status,
+        "fails_on_old": change.fails["old"],
+        "fails_on_new": change.fails["new"],
+        "only_on_old": change.only["old"],
+        "only_on_new": change.only["new"],
+        "path": path and str(path),
+    }
+
+
+def _lines(report: dict[str, Any]) -> list[str]:
+    lines = []
+    for name, sides in report["targets"].items():
+        old, new = (f"{side['version']} at depth {side['depth']}" for side in sides.values())
+        lines.append(f"{name}: {report['old']} ({old}) against {report['new']} ({new})")
+    for status in get_args(Status):
+        if report[status] or status in ("broke", "fixed"):
+            lines += ["", f"{status.capitalize()}:{'' if report[status] else ' nothing'}"]
+        for change in report[status]:
+            label = change["known"] if change["known"] not in (None, change["id"]) else ""
+            lines.append(f"  {change['id']}{f' ({label})' if label else ''}: {change['title']}")
+            lines.append(
+                f"    fails {change['fails_on_old']} cases before and {change['fails_on_new']} "
+                f"after; {change['only_on_old']} now pass, {change['only_on_new']} passed before"
+            )
+            if status in ("broke", "fixed"):
+                script = change["path"] and f"{change['path']}{os.sep}repro.py"
+                lines.append(f"    {script or 'not confirmed in a new interpreter'}")
+    compared, differ = report["calls_compared"], report["calls_that_differ"]
+    if differ:
+        lines += ["", f"{differ} of {compared} other results differ, each within what is legal:"]
+        lines += [f"  {kept['path']}: {kept['call']}" for kept in report["differences"]]
+    else:
+        same = f"All {compared} other results are bit-identical."
+        lines += ["", same if compared else "No result could be compared."]
+    doubts = {
+        "calls failed or went unchecked on a side": report["calls_not_compared"],
+        "cases were skipped": report["skipped"],
+        "harness errors": report["harness_errors"],
+    }
+    lines += [f"{count} {what}." for what, count in doubts.items() if count]
+    lines.append(
+        f"{report['cases']} cases with seed {report['seed']} in {report['cpu_seconds']:.0f} "
+        f"CPU-seconds.{' Interrupted.' * report['interrupted']}"
+    )
+    return [line[: len(line) - len(line.lstrip())] + one_line(line, 600) for line in lines]
