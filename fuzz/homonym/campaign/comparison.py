@@ -74,7 +74,7 @@ class Comparison:
         while True:
             case, _ = self._supply.next()
             try:
-                self._compare(case)
+                self.add(case)
             except BadInput:  # The draft overflows or passes a limit, so it is no case.
                 continue
             except Skipped:
@@ -99,7 +99,7 @@ class Comparison:
             change.finding = result if isinstance(result, Finding) else None
             self.unconfirmed += change.finding is None
 
-    def _compare(self, case: Case) -> None:
+    def add(self, case: Case) -> None:
         outcomes = {side: runner.run(case) for side, runner in self.runners.items()}
         suspects = {side: list(blame(self.runners[side], outcomes[side])) for side in outcomes}
         for side, found in suspects.items():

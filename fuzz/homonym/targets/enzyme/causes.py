@@ -12,7 +12,7 @@ from homonym.targets.interface import Cause
 from homonym.targets.jax_cudnn.causes import CAUSES as XLA_CAUSES
 from homonym_oracles.evidence import Counted, Defined, Evidence, Shown
 from homonym_oracles.symbols import misbindings
-from homonym_oracles.verdict import Kind, Verdict
+from homonym_oracles.verdict import Kind, Site, Verdict
 
 _SERIAL = re.compile(r"\d+(?= |$)")
 
@@ -36,8 +36,8 @@ def _counted_names(verdict: Verdict, entry: Instance, evidence: Evidence) -> boo
         return outlining and "redefinition of symbol" in verdict.actual
     if verdict.kind != "unstable-name":
         return False
-    steps = [site.step for site in verdict.sites]
-    stems = [e.stem for e in evidence if isinstance(e, Defined) and e.step in steps and e.stem]
+    definitions = (e for e in evidence if isinstance(e, Defined) and Site.of(e) in verdict.sites)
+    stems = [definition.stem or "" for definition in definitions]
     first, last = ([int(n) for n in _SERIAL.findall(stem)] for stem in (stems[0], stems[-1]))
     # Nesting outlines two copies, of which one is counted.
     made = 2 * _count("fusions_outlined", evidence, range(verdict.step + 1))
@@ -104,5 +104,6 @@ CAUSES = (
     _in_xla("xla-fusion-deduplication", "rejected", "fusions_requested", 2),
     _in_xla("xla-fusion-layout", "rejected", "fusions_requested", 1),
     _in_xla("xla-unfusible-abort", "crash", "fusions_of_no_matrix_product", 1),
+    _in_xla("xla-scale-over-bias", "wrong-result", "gemms_with_scale_and_bias", 1),
     _in_xla("cudnn-second-batch-axis", "wrong-result", "fusions_with_two_batch_axes", 1),
 )

@@ -21,6 +21,7 @@ _BEFORE_XLA = {
     "unfuse-unfusible": "unfuse_if_the_dot(is_no_matrix_product)",
     "unfuse-two-batch-axes": "unfuse_if_the_dot(has_two_batch_axes)",
     "row-major-fusions": "pin_fusion_layouts",
+    "opaque-scales": "hide_constants",
 }
 _COMPILE_ONLY = {"compiled": "compile_for_gpu", "graph": "dump_graphs"}
 
@@ -38,7 +39,7 @@ class EnzymeDialect(JaxDialect):
         "homonym.targets.enzyme.probe.calls",
         (
             *("on_cpu", "on_gpu", "at_depth_compiled", "at_depth_graph", "at_depth_device"),
-            *("nest", "unnest", "inline_calls", "pin_fusion_layouts"),
+            *("nest", "unnest", "inline_calls", "pin_fusion_layouts", "hide_constants"),
             *("unfuse_if_the_dot", "is_no_matrix_product", "has_two_batch_axes"),
             *(name for plain, (_, remedied) in _REMEDIED.items() for name in (plain, remedied)),
         ),

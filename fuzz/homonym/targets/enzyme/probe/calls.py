@@ -10,6 +10,7 @@ from .running import on_cpu, on_gpu
 from .stages import inline_calls, nest, optimize, outline, rename_around, unnest
 from .workarounds import (
     has_two_batch_axes,
+    hide_constants,
     is_no_matrix_product,
     optimize_with_whole_dots,
     outline_with_unique_names,
@@ -23,6 +24,7 @@ __all__ = [
     "at_depth_device",
     "at_depth_graph",
     "has_two_batch_axes",
+    "hide_constants",
     "inline_calls",
     "is_no_matrix_product",
     "nest",

@@ -20,14 +20,18 @@ from .modules import (
 from .stages import Stage, optimize, outline, rename_around
 
 
-def behind_barriers(module: Any, hidden: Iterable[Any], stage: Stage) -> Any:
-    """Runs a stage that cannot see from the users of the `hidden` ops to those ops."""
+def add_barriers(hidden: Iterable[Any]) -> None:
     for op in hidden:
         with ir.InsertionPoint.after(op), op.location:
             barrier = ir.Operation.create(
                 "stablehlo.optimization_barrier", [op.result.type], [op.result]
             )
         op.result.replace_all_uses_except(barrier.result, barrier)
+
+
+def behind_barriers(module: Any, hidden: Iterable[Any], stage: Stage) -> Any:
+    """Runs a stage that cannot see from the users of the `hidden` ops to those ops."""
+    add_barriers(hidden)
     module = parse_module(stage(with_locations(module)))
     for barrier in ops_named(module, "stablehlo.optimization_barrier"):
         for result, operand in zip(barrier.results, barrier.operands, strict=True):
@@ -77,6 +81,12 @@ def optimize_with_whole_dots(text: str) -> str:
     ragged = any(map(is_ragged, ops_named(module, "stablehlo.slice")))
     dots = ops_named(module, "stablehlo.dot_general") if ragged else []
     return with_locations(behind_barriers(module, dots, optimize))
+
+
+def hide_constants(text: str) -> str:
+    module = parse_module(text)
+    add_barriers(ops_named(module, "stablehlo.constant"))
+    return with_locations(module)
 
 
 def row_major(value: Any) -> Any:
