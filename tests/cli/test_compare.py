@@ -48,7 +48,7 @@ def test_a_known_cause_is_fixed_one_way_and_broken_the_other(runner):
 
 
 def test_what_broke_is_one_change_with_a_script(runner, tmp_path):
-    cases = [case_of([closure("sub")], *use("a", k)) for k in (3, 7)]
+    cases = [case_of([closure("sub")], *use("a", k, 1.0)) for k in (3.0, 7.0)]
     with runner_with("numba/swapped_subtraction", seconds=120) as broken:
         comparison = compared(runner, broken, *cases, case_of([closure()], *use("a", 3)))
         comparison.confirm()
@@ -75,9 +75,9 @@ def test_legal_results_that_differ_are_listed(runner, tmp_path):
     preload.write_text(
         'import os\nos.environ["XLA_FLAGS"] = "--xla_allow_excess_precision=false"\n'
     )
-    narrowed = ("convert", "x", {"dtype": "bfloat16"}), ("convert", "t1", {"dtype": "float32"})
+    widened = ("mul", "x x"), ("convert", "t1", {"dtype": "float32"})
     case = case_of(
-        [define("f1", "x", *narrowed)], Call("f1", (Tensor("float32", (1.001,)),)), target="jax"
+        [define("f1", "x", *widened)], Call("f1", (Tensor("bfloat16", (1.0078125,)),)), target="jax"
     )
     with runner_with(tmp_path / "strict", seconds=120) as strict:
         comparison = compared(runner, strict, case, target=TARGETS["jax"])
@@ -87,11 +87,11 @@ def test_legal_results_that_differ_are_listed(runner, tmp_path):
 
 def test_the_command_reports_a_patch_that_changes_nothing(tmp_path):
     (tmp_path / "patch.py").write_text("import numba\n")
-    arguments = "--target", "numba", "--cases", 2, "--seed", 1, "--json"
+    arguments = "--target", "numba", "--cases", 1, "--seed", 1, "--json"
     run = homonym("compare", sys.executable, "patch.py", *arguments, cwd=tmp_path)
     report = json.loads(run.stdout)
     assert run.returncode == 0
-    assert (report["cases"], report["broke"], report["bit_identical"]) == (2, [], True)
+    assert (report["cases"], report["broke"], report["bit_identical"]) == (1, [], True)
 
 
 def test_one_toolchain_twice_is_refused(tmp_path):

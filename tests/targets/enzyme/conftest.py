@@ -9,6 +9,7 @@ import importlib.util, os, re, signal, sys
 root = importlib.util.find_spec("enzyme_ad").submodule_search_locations[0]
 spec = importlib.util.spec_from_file_location("enzyme_call", f"{root}/jax/enzyme_call.so")
 enzyme_call = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(enzyme_call)
 flags = [word[2:] for word in sys.argv[1:] if word.startswith("--")]
 files = [word for word in sys.argv[1:] if not word.startswith("--")]
 passes = [flag for flag in flags if flag not in ("mlir-print-debuginfo", "split-input-file")]

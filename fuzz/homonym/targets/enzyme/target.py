@@ -30,7 +30,7 @@ class Enzyme(Jax):
         caches=False,
         share_with_processes=0.15,
         share_with_feedback=0.3,
-        families={"tensors": 5, "closures": 1},
+        families={"tensors": 3, "closures": 1},
     )
 
     def __init__(self, opt: str | None = None) -> None:
