@@ -8,7 +8,7 @@ from homonym.campaign.supply import Supply
 from homonym.case.describe import call_label, features
 from homonym.case.model import Call, Case
 from homonym.errors import BadInput
-from homonym.run.runner import HarnessError, Outcome, Runner, Skipped
+from homonym.run.runner import TOO_SLOW, HarnessError, Outcome, Runner, Skipped
 from homonym.run.toolchain import Description
 from homonym.targets.interface import Target
 from homonym.triage.blame import Suspect, blame, is_cured
@@ -31,7 +31,7 @@ class Change:
     only: Counter[Side] = field(default_factory=Counter)  # Those that pass on the other side.
     suspects: dict[Side, Suspect] = field(default_factory=dict)  # The smallest of `only`.
     needs: frozenset[str] | None = None  # For an unexplained cause, once it is minimized.
-    oracle: str = ""
+    kind: str = ""
     finding: Finding | None = None
 
     @property
@@ -92,15 +92,17 @@ class Comparison:
             side: Side = "new" if change.status == "broke" else "old"
             if change.finding and not change.only[OTHER[side]]:
                 continue
-            suspect, result = change.suspects[side], None
-            if side == "new":
-                _, result = self._minimized(side, suspect)
-            result = result or confirm(self.runners[side], suspect, thorough=False)
+            suspect = change.suspects[side]
+            small = self._minimized(side, suspect)[1] if side == "new" else None
+            result = small or confirm(self.runners[side], suspect, thorough=False)
             change.finding = result if isinstance(result, Finding) else None
             self.unconfirmed += change.finding is None
 
     def add(self, case: Case) -> None:
+        """Run one case on both toolchains."""
         outcomes = {side: runner.run(case) for side, runner in self.runners.items()}
+        if any(outcome.too_slow for outcome in outcomes.values()):
+            raise Skipped(TOO_SLOW)
         suspects = {side: list(blame(self.runners[side], outcomes[side])) for side in outcomes}
         for side, found in suspects.items():
             other = OTHER[side]
@@ -119,7 +121,7 @@ class Comparison:
         stopped = any(isinstance(e, Raised) and e.step == verdict.step for e in outcome.evidence)
         rivals = ("outcome", "results", verdict.oracle)
         failed = any(v.step == verdict.step and v.oracle in rivals for v in outcome.verdicts)
-        return is_cured(verdict, outcome) and not (stopped or failed)
+        return is_cured(verdict, outcome) and not (stopped or failed or outcome.too_slow)
 
     def _note(self, side: Side, suspect: Suspect, alone: bool) -> None:
         if suspect.cause:
@@ -133,17 +135,17 @@ class Comparison:
 
     def _unexplained(self, side: Side, suspect: Suspect, alone: bool) -> Change:
         """Known by the features left after minimizing. Only a change is worth that cost."""
-        oracle = suspect.verdict.oracle
+        kind = suspect.verdict.kind
         if not alone:
-            id_ = f"{self.target.name}-{oracle}-unexplained"
+            id_ = f"{self.target.name}-{kind}-unexplained"
             return self.changes.setdefault(id_, Change(id_))
         for change in self.changes.values():
             alike = change.needs is not None and change.needs <= features(suspect.case)
-            if alike and change.oracle == oracle and change.only[side]:
+            if alike and change.kind == kind and change.only[side]:
                 return change
         small, finding = self._minimized(side, suspect)
-        id_ = unexplained_id(small)
-        new = Change(id_, needs=features(small.case), oracle=oracle, finding=finding)
+        id_ = unexplained_id(small.case, kind)
+        new = Change(id_, needs=features(small.case), kind=kind, finding=finding)
         return self.changes.setdefault(id_, new)
 
     def _minimized(self, side: Side, suspect: Suspect) -> tuple[Suspect, Finding | None]:

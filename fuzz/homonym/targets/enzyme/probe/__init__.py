@@ -1,1 +1,1 @@
-"""What runs beside Enzyme-JAX. Reproducers copy from every file here but `watch`."""
+"""What runs beside Enzyme-JAX. Reproducers copy from all but `watch` and `calls`."""
