@@ -164,6 +164,14 @@ def test_the_output_goes_on_to_xla_gpu(runner):
     assert TARGET.depth_at(case, outcome.meaning, 1, found.depth) == found.depth
 
 
+def test_a_fused_product_with_a_vector_is_the_outliners_fault(runner):
+    if runner.describe(TARGET).depth != "compiled":
+        pytest.skip("needs depth compiled")
+    entry = define("f9", "xy", ("matmul", "x y"), ("add", "t1 y"), options=("gpu",))
+    case = calling(entry, args=(SQUARE, matrix(4)))
+    assert causes(runner, case) == [("enzyme-unfusible-dot", "crash")]
+
+
 @pytest.mark.parametrize(
     ("plant", "case", "kind"),
     [

@@ -14,6 +14,7 @@ from homonym_oracles.evidence import Counted, Defined, Evidence, Shown
 from homonym_oracles.symbols import misbindings
 from homonym_oracles.verdict import Kind, Site, Verdict
 
+Fits = Callable[[Verdict, Instance, Evidence], bool]
 _SERIAL = re.compile(r"\d+(?= |$)")
 
 
@@ -61,9 +62,7 @@ def _strided_slice_of_dot(verdict: Verdict, entry: Instance, evidence: Evidence)
     return optimizing and strides and "matmul" in ops_of(entry)
 
 
-def _at_a_call(
-    fits: Callable[[Verdict, Instance, Evidence], bool],
-) -> Callable[[Verdict, Case, Evidence], bool]:
+def _at_a_call(fits: Fits) -> Callable[[Verdict, Case, Evidence], bool]:
     def explains(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
         entry = entry_at(case, verdict.step)
         return entry is not None and fits(verdict, entry, evidence)
@@ -71,15 +70,19 @@ def _at_a_call(
     return explains
 
 
-def _in_xla(id_: str, kind: Kind, fusions: str, least: int) -> Cause:
-    """A cause keeps its id and its remedy, whichever target meets it."""
-
+def _fails_in_xla(kinds: tuple[Kind, ...], tally: str, least: int) -> Fits:
     def fits(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
         in_xla = Route.of(entry).to_gpu and failed_pipeline(evidence, verdict.step) is None
-        enough = _count(fusions, evidence, range(verdict.step + 1)) >= least
-        return verdict.kind == kind and in_xla and enough
+        enough = _count(tally, evidence, range(verdict.step + 1)) >= least
+        return verdict.kind in kinds and in_xla and enough
 
-    return replace(next(c for c in XLA_CAUSES if c.id == id_), explains=_at_a_call(fits))
+    return fits
+
+
+def _in_xla(id_: str, kind: Kind, tally: str, least: int) -> Cause:
+    """A cause keeps its id and its remedy, whichever target meets it."""
+    explains = _at_a_call(_fails_in_xla((kind,), tally, least))
+    return replace(next(cause for cause in XLA_CAUSES if cause.id == id_), explains=explains)
 
 
 CAUSES = (
@@ -103,7 +106,12 @@ CAUSES = (
     ),
     _in_xla("xla-fusion-deduplication", "rejected", "fusions_requested", 2),
     _in_xla("xla-fusion-layout", "rejected", "fusions_requested", 1),
-    _in_xla("xla-unfusible-abort", "crash", "fusions_of_no_matrix_product", 1),
+    Cause(
+        "enzyme-unfusible-dot",
+        "The outliner fuses a dot that is no product of matrices, which XLA:GPU cannot compile",
+        _at_a_call(_fails_in_xla(("crash", "rejected"), "fusions_of_no_matrix_product", 1)),
+        "unfuse-unfusible",
+    ),
     _in_xla("xla-scale-over-bias", "wrong-result", "gemms_with_scale_and_bias", 1),
     _in_xla("cudnn-second-batch-axis", "wrong-result", "fusions_with_two_batch_axes", 1),
 )

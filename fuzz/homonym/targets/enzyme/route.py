@@ -21,12 +21,14 @@ class Route:
     def of(cls, entry: Instance) -> "Route":
         """With no option, the outliner runs alone, and its output runs on the CPU.
 
-        A caller has a function named as the entry is. If it is a whole program, it has `main` too.
+        A caller has already used the first function that the entry does. A whole program has
+        `main` too.
         """
         options = entry.function.options
         optimizes, to_gpu = "optimizer" in options, "gpu" in options and "matmul" in ops_of(entry)
         taken = ["main"] * ("main-taken" in options)
-        taken += [entry.function.name] * bool(taken or "name-taken" in options)
+        jitted = [i.function.name for i in entry.reachable() if i.function.kind == "jit"]
+        taken += (jitted[1:2] or jitted) * bool(taken or "name-taken" in options)
         return cls(
             nests="nested" in options,
             inlines=optimizes and "inliner" in options,
