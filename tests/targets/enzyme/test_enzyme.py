@@ -128,6 +128,14 @@ def test_a_captured_name_is_a_wrong_result_and_a_misbinding(runner, tmp_path):
     assert lit is None
 
 
+def test_a_captured_entry_has_the_same_cause(runner):
+    later = define("f1", "x", ("add", "x x"), name="main_1")
+    first = define("f2", "x", ("neg", "x"), name="g")
+    entry = define("f9", "x", call_of("f2"), call_of("f1", "t1"), options=("main-taken",))
+    case = calling(later, first, entry)
+    assert causes(runner, case) == [("enzyme-rename-capture", "wrong-result")]
+
+
 def test_a_reproducer_exits_0_once_the_bug_is_gone(runner, tmp_path):
     case = lookalikes()
     verdict = runner.run(case).verdicts[0]

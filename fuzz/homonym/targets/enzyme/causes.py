@@ -11,7 +11,6 @@ from homonym.targets.enzyme.route import Route, entry_at, ops_of
 from homonym.targets.interface import Cause
 from homonym.targets.jax_cudnn.causes import CAUSES as XLA_CAUSES
 from homonym_oracles.evidence import Counted, Defined, Evidence, Shown
-from homonym_oracles.symbols import misbindings
 from homonym_oracles.verdict import Kind, Site, Verdict
 
 Fits = Callable[[Verdict, Instance, Evidence], bool]
@@ -47,12 +46,9 @@ def _counted_names(verdict: Verdict, entry: Instance, evidence: Evidence) -> boo
 
 
 def _renamed_onto_another(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
-    rebound = any(
-        other.process == verdict.process and other.step <= verdict.step
-        for other in misbindings(evidence)
-    )
-    shows = rebound or failed_pipeline(evidence, verdict.step) == ""
-    return bool(Route.of(entry).taken) and verdict.kind in CONSEQUENCES and shows
+    """No call need be misbound: the name that is reported for the entry can be captured too."""
+    past_the_passes = not failed_pipeline(evidence, verdict.step)
+    return bool(Route.of(entry).taken) and verdict.kind in CONSEQUENCES and past_the_passes
 
 
 def _strided_slice_of_dot(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
