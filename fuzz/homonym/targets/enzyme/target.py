@@ -47,7 +47,7 @@ class Enzyme(Jax):
         return JaxCudnn().environment(cache, settings) | own
 
     def licences(self, entry: Instance) -> Licence:
-        return super().licences(entry) | (Licence.TF32 if Route.of(entry).to_gpu else Licence.NONE)
+        return super().licences(entry) | (Licence.GPU if Route.of(entry).to_gpu else Licence.NONE)
 
     def companions(self, versions: Mapping[str, str]) -> list[str]:
         return JaxCudnn().companions(versions)
