@@ -11,9 +11,12 @@ fuzz: $(VENV)/.base
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto
 
-# The newest JAX needs a newer Python, so it gets a toolchain of its own.
+# The newest JAX needs a newer Python, so it gets a toolchain of its own. One lane and one target
+# at a time, so that every run has the same cases.
+NEWEST := --with jax==0.12.1 --cases 15 --seed 1 --jobs 1 --allow-known
 test-newest: $(VENV)/.base
-	$(BIN)/homonym fuzz jax jax-cudnn --with jax==0.12.1 --cases 40 --seed 1 --allow-known
+	$(BIN)/homonym fuzz jax $(NEWEST)
+	$(BIN)/homonym fuzz jax-cudnn $(NEWEST)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

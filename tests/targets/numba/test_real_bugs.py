@@ -41,8 +41,8 @@ def return_types_differ():
 
 def captured_dispatcher():
     def process(n):
-        inner, outer = Make(f"a{n}", "f1", (number(3),)), Make(f"b{n}", "f2", (Ref(f"a{n}"),) * 2)
-        return fork(inner, outer, Call(outer.id, (number(1),)))
+        outer = Make(f"c{n}", "f2", (Ref(f"a{n}"), Ref(f"b{n}")))
+        return fork(use(f"a{n}", 3)[0], use(f"b{n}", 7)[0], outer, Call(outer.id, (number(1),)))
 
     return case_of([closure(), pair(cached=True)], process(1), process(2))
 
