@@ -7,6 +7,7 @@ import msgspec
 from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case
+from homonym.targets.registry import TARGETS
 from homonym.triage.blame import Suspect
 from homonym.triage.confirm import Unconfirmed, unexplained_id
 from homonym.triage.finding import Finding
@@ -132,6 +133,12 @@ def _size(case: Case) -> int:
     return len(case.steps) + sum(len(function.body) for function in case.functions.values())
 
 
+def is_bulky(finding: Finding) -> bool:
+    tidy = TARGETS[finding.case.target].tidy_lines
+    too_long = tidy is not None and len(finding.reproducer.splitlines()) > tidy
+    return too_long or _size(finding.case) > _BULKY_NODES
+
+
 def _deserves_triage(record: Record, suspect: Suspect) -> bool:
     kinds = [record.finding.kind] if record.finding else []
     kinds += [record.suspect.verdict.kind] if record.suspect else []
@@ -141,12 +148,12 @@ def _deserves_triage(record: Record, suspect: Suspect) -> bool:
     if record.suspect or record.attempts >= _MOST_ATTEMPTS:
         return False
     # Some cases cannot be made small, though another case with the same cause can.
-    return record.finding is None or _size(record.finding.case) > _BULKY_NODES
+    return record.finding is None or is_bulky(record.finding)
 
 
 def _offer(record: Record, new: Finding) -> None:
     def badness(finding: Finding) -> tuple[int, bool, int]:
-        return rank(finding.kind), not finding.minimized, _size(finding.case)
+        return rank(finding.kind), not finding.minimized, len(finding.reproducer.splitlines())
 
     if record.finding is None or badness(new) <= badness(record.finding):
         record.finding = msgspec.structs.replace(new, id=record.id)

@@ -29,6 +29,7 @@ class Numba(ScriptTarget):
     name = "numba"
     causes = CAUSES
     probe = "homonym.targets.numba.probe"
+    tidy_lines = 60
     install = "pip install numba"
     scrubbed = ("NUMBA_",)
     profile = Profile(

@@ -24,6 +24,7 @@ PASSES: tuple[Pass, ...] = (
     history.call_callees,
     program.plain_definitions,
     program.drop_results,
+    program.capture_numbers,
     cuts.call_inner,
     cuts.cut_ends,
     program.bypass_nodes,

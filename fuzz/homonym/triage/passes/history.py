@@ -99,6 +99,11 @@ def simplify_processes(case: Case, failing: int) -> Iterator[Case]:
         if number:
             yield edit.splice(case, {number: process.steps})
             yield edit.splice(case, {number: [forked(process)]})
+        for n, child in enumerate(process.steps):
+            # A fork of a process that has done nothing yet is as good as a fresh start.
+            if n and isinstance(child, Process) and child.start == "fresh":
+                steps = (forked(child), *process.steps[:n], *process.steps[n + 1 :])
+                yield edit.splice(case, {number: [replace(process, steps=steps)]})
         if process.hash_seed:
             yield edit.splice(case, {number: [replace(process, hash_seed=0)]})
         for setting in process.settings:

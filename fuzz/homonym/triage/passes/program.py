@@ -10,6 +10,7 @@ from homonym.case.model import (
     MAIN,
     Call,
     Case,
+    DType,
     Factory,
     Function,
     Make,
@@ -19,8 +20,9 @@ from homonym.case.model import (
     Ref,
     Tensor,
     Tuple,
+    plain_number,
 )
-from homonym.case.reference import instantiate
+from homonym.case.reference import Meaning, evaluate, instantiate
 
 
 def _one_module(case: Case) -> Case:
@@ -220,6 +222,35 @@ def _unpacked(case: Case, function: Function, node: Node) -> Case:
 
     case = edit.with_function(case, edit.substitute(function, {node.id: node.args[0]}))
     return edit.rewrite(case, Make, change)
+
+
+def capture_numbers(case: Case, failing: int) -> Iterator[Case]:
+    """Capture a number in place of a function. Closures that differed still do."""
+    meaning = evaluate(case)
+    for function in case.functions.values():
+        for node in function.body:
+            types = meaning.types.get((function.id, node.id))
+            if types and node.callees and node.callees[0] in function.captures:
+                yield _with_number(case, meaning, function, node.callees[0], types[0].dtype)
+
+
+def _with_number(
+    case: Case, meaning: Meaning, function: Function, local: str, dtype: DType
+) -> Case:
+    place, numbers = function.captures.index(local), dict[str, int]()
+
+    def change(make: Make) -> Make:
+        if make.function != function.id:
+            return make
+        reached = meaning.instances[make.id].callees[local].reachable()
+        key = repr(
+            [(i.function.id, [*edit.find(tuple(i.captures.values()), Tensor)]) for i in reached]
+        )
+        value = Tensor(dtype, (plain_number(numbers.setdefault(key, 3 + 4 * len(numbers)), dtype),))
+        return replace(make, captures=(*make.captures[:place], value, *make.captures[place + 1 :]))
+
+    calls = {node.id: local for node in function.body if local in node.callees}
+    return edit.rewrite(edit.with_function(case, edit.substitute(function, calls)), Make, change)
 
 
 def drop_factories(case: Case, failing: int) -> Iterator[Case]:
