@@ -28,6 +28,7 @@ from homonym_oracles.verdict import rank
 _TICK_SECONDS = 0.25
 _CASE_GRACE_SECONDS = 2
 _TRIAGE_GRACE_SECONDS = 6
+_TRIAGE_SHARE, _MINIMIZE_SECONDS = 1 / 3, 10
 _STEER_AFTER = 3  # Occurrences, so that a cause has a few chances to show a worse symptom.
 _STEERED_SHARE, _BROADLY_STEERED_SHARE = 0.8, 0.4
 _MOST_ERRORS_IN_A_ROW = 20
@@ -130,9 +131,14 @@ class Campaign:
         return [tag.record for tag in self.lanes.running if isinstance(tag, _Triaging)]
 
     def _start(self, budget: Budget, left: float, length: float) -> bool:
-        """Triage gets half the lanes, and all of them towards the end."""
+        """Triage gets half the lanes, and all of them towards the end.
+
+        Until then, a finding that shows no failure yet is minimized only with CPU to spare.
+        """
         fuzzing = left > 0 and self.started < budget.cases
-        share = self.lanes.count // 2 if fuzzing and left >= length / 3 else self.lanes.count
+        early = fuzzing and left >= length / 3
+        share = self.lanes.count // 2 if early else self.lanes.count
+        spare = self.state.cpu_seconds * _TRIAGE_SHARE - self.state.triage_cpu_seconds
         busy = self._triaging()
         for record in self.ledger.waiting(busy):
             assert record.suspect
@@ -143,6 +149,9 @@ class Campaign:
             if record.stage == "confirm" and (left > 0 or not record.finding):
                 self.lanes.submit(tag, confirm, record.suspect, False)
                 return True
+            minor = rank(record.suspect.verdict.kind) > rank("rejected")
+            if early and minor and spare < _MINIMIZE_SECONDS:
+                continue
             if record.stage == "minimize" and len(busy) < max(share, 1) and left > 2:
                 self.lanes.submit(tag, shrink, record.suspect, left, record.runs)
                 return True
