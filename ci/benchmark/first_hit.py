@@ -10,7 +10,7 @@ from campaigns import campaign_on
 
 from homonym.campaign.campaign import Budget
 from homonym.campaign.lanes import Lanes
-from homonym.campaign.ledger import Record
+from homonym.campaign.ledger import Record, is_bulky
 from homonym.run.cold import run_cold
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
@@ -23,6 +23,7 @@ def first_hit(
     cause: str = "",
     kind: str = "",
     seeds: int = 5,
+    first_seed: int = 1,
     give_up: float = 300,
     reruns: int = 10,
     python: str | None = None,
@@ -30,7 +31,7 @@ def first_hit(
 ) -> None:
     """Time to the first hit of a cause (by default, any that is not in the catalogue)."""
     toolchain, times = Toolchain.select(python, preload), []
-    for seed in range(1, seeds + 1):
+    for seed in range(first_seed, first_seed + seeds):
         # A new interpreter each time, so that start-up is part of every figure.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             record = pool.submit(_search, toolchain, target, cause, kind, seed, give_up).result()
@@ -66,7 +67,13 @@ def _search(
 
         def done() -> bool:
             record = hit()
-            return record.suspect is None if record else campaign.state.cpu_seconds > give_up
+            if record and record.suspect:
+                return False
+            # A campaign tries another case where a reproducer came out long.
+            settled = (
+                record and record.finding and (toolchain.preload or not is_bulky(record.finding))
+            )
+            return bool(settled) or campaign.state.cpu_seconds > give_up
 
         campaign.run(Budget(), done, lambda: None)
         return hit()

@@ -39,12 +39,13 @@ class Summary:
 
     @property
     def is_sound(self) -> bool:
-        """Whether all that was asked for was checked, and all that was seen was explained."""
-        return not (self.errors or self.unchecked or self.unconfirmed)
+        """Whether all that was asked for was checked, with no fault of Homonym's own."""
+        return not (self.errors or self.unchecked)
 
     @property
     def is_complete(self) -> bool:
-        return not (self.waiting or self.interrupted)
+        """Whether having no findings would mean that there were none to have."""
+        return not (self.waiting or self.unconfirmed or self.interrupted)
 
     def as_json(self) -> dict[str, Any]:
         return {
