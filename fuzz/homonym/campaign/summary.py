@@ -2,15 +2,44 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from homonym.campaign.store import Totals
-from homonym.triage.finding import Finding
+from homonym_corpus.catalogue import Entry
+from homonym_oracles.verdict import Kind
+
+
+class Reported(Protocol):
+    """What a summary needs of a finding, whether of a generated case or of a user's library."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def target(self) -> str: ...
+    @property
+    def oracle(self) -> str: ...
+    @property
+    def kind(self) -> Kind: ...
+    @property
+    def entry(self) -> Entry | None: ...
+    @property
+    def depth(self) -> str: ...
+    @property
+    def expected(self) -> str: ...
+    @property
+    def actual(self) -> str: ...
+    @property
+    def minimized(self) -> bool: ...
+    @property
+    def minimize_runs(self) -> int: ...
+    @property
+    def headline(self) -> str: ...
+    def facts(self) -> list[tuple[str, str]]: ...
 
 
 @dataclass(frozen=True)
 class Listed:
-    finding: Finding
+    finding: Reported
     path: Path
     occurrences: int = 1
     first_seen_cpu_seconds: float = 0
@@ -29,6 +58,9 @@ class Summary:
     seed: int | None = None
     out: Path | None = None
     errors: list[str] = field(default_factory=list)  # The harness errors of this invocation.
+    rerun_flags: tuple[str, ...] = ()  # What `replay` needs, beyond the toolchain and the limits.
+    remarks: list[str] = field(default_factory=list)  # More lines for the terminal.
+    extra: dict[str, Any] = field(default_factory=dict)  # More keys for JSON.
 
     def total(self, name: str) -> int:
         return sum(getattr(totals, name) for totals in self.targets.values())
@@ -71,6 +103,7 @@ class Summary:
                 for name, totals in self.targets.items()
             },
             "findings": [_finding(listed) for listed in self.findings],
+            **self.extra,
         }
 
 
@@ -78,7 +111,7 @@ def _finding(listed: Listed) -> dict[str, Any]:
     finding, entry = listed.finding, listed.finding.entry
     return {
         "id": finding.id,
-        "target": finding.case.target,
+        "target": finding.target,
         "oracle": finding.oracle,
         "kind": finding.kind,
         "known": entry and entry.known,

@@ -8,12 +8,12 @@ import msgspec
 from rich.console import Console
 from rich.text import Text
 
-from homonym.campaign.summary import Listed, Summary
+from homonym.campaign.summary import Listed, Reported, Summary
 from homonym.case.files import read_document, write_document
 from homonym.cli.shared import note
 from homonym.errors import BadInput
 from homonym.run.toolchain import Limits, Toolchain
-from homonym.triage.finding import Finding, one_line
+from homonym.triage.finding import one_line
 
 BASELINE_FORMAT = 1
 
@@ -58,7 +58,7 @@ class Conclusion:
             return 0 if summary.is_sound and summary.is_complete else 3
         return 1 if not self._exit_zero else 0 if summary.is_sound else 3
 
-    def _excuse(self, finding: Finding) -> str:
+    def _excuse(self, finding: Reported) -> str:
         """Why a finding does not count, if it does not."""
         if finding.entry and finding.entry.status == "documented":
             return "documented"
@@ -70,24 +70,25 @@ class Conclusion:
         console = Console(soft_wrap=True, highlight=False)
         for item in summary.findings:
             console.print()
-            console.print(self._listing(item, bool(summary.out)))
+            console.print(self._listing(item, summary))
         console.print()
         for line in _totals(summary):
             console.print(Text(one_line(line, 600)))
 
-    def _listing(self, item: Listed, in_campaign: bool) -> Text:
+    def _listing(self, item: Listed, summary: Summary) -> Text:
         finding, excuse = item.finding, self._excuse(item.finding)
         text = Text()
         text.append(one_line(finding.headline), "bold" if excuse else "bold red")
         remarks = [f"seen {item.occurrences} times"] * (item.occurrences > 1)
         remarks += ["not counted"] * bool(excuse)
         text.append("".join(f", {remark}" for remark in remarks))
-        replay = shlex.join(["homonym", "replay", str(item.path), *self._flags])
+        flags = (*summary.rerun_flags, *self._flags)
+        replay = shlex.join(["homonym", "replay", str(item.path), *flags])
         for label, fact in [*finding.facts(), ("rerun", replay)]:
             text.append(f"\n  {label:9} ", "dim")
             text.append(fact)
         if (item.path / "repro.py").is_file():
-            state = ", not yet minimized" * (in_campaign and not finding.minimized)
+            state = ", not yet minimized" * bool(summary.out and not finding.minimized)
             lines = len((item.path / "repro.py").read_bytes().splitlines())
             text.append(f"\n  {'script':9} ", "dim")
             text.append(f"{item.path / 'repro.py'} ({lines} lines{state})")
@@ -114,6 +115,7 @@ def _totals(summary: Summary) -> list[str]:
         "cases were cut short by the end of the run": summary.unfinished,
     }
     lines += [f"{count} {what}" for what, count in doubts.items() if count]
+    lines += summary.remarks
     lines += [f"Not checked: {what}" for what in summary.unchecked]
     count = len(summary.findings)
     ending = (

@@ -59,6 +59,9 @@ AllowKnown = Annotated[
     bool, typer.Option("--allow-known", help="Do not count causes that are in the catalogue.")
 ]
 ExitZero = Annotated[bool, typer.Option("--exit-zero", help="Do not exit 1 for findings.")]
+Library = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your own library's cases, not generated ones.")
+]
 _TIMEOUT, _MEMORY = 20, 4096
 
 
@@ -87,6 +90,7 @@ def fuzz(
         Path | None,
         typer.Option(metavar="DIR", help="Resumes if it exists. Default: new, in homonym-out/."),
     ] = None,
+    library: Library = None,
     python: Python = None,
     with_: With = None,
     opt: Opt = None,
@@ -109,7 +113,12 @@ def fuzz(
     conclusion = Conclusion(
         toolchain, limits, json, baseline, write_baseline, allow_known, exit_zero
     )
-    summary = command.fuzz(targets or [], toolchain, limits, time, cases, seed, jobs, out)
+    if library:
+        from homonym.cli import library as own
+
+        summary = own.fuzz(library, toolchain, limits, time, cases, seed, jobs, out)
+    else:
+        summary = command.fuzz(targets or [], toolchain, limits, time, cases, seed, jobs, out)
     raise typer.Exit(conclusion.conclude(summary))
 
 
@@ -122,6 +131,7 @@ def replay(
         list[str] | None,
         typer.Option(metavar="NAME", help="Run on this target, not the case's own. May repeat."),
     ] = None,
+    library: Library = None,
     python: Python = None,
     with_: With = None,
     opt: Opt = None,
@@ -144,7 +154,13 @@ def replay(
     conclusion = Conclusion(
         toolchain, limits, json, baseline, write_baseline, allow_known, exit_zero
     )
-    raise typer.Exit(conclusion.conclude(saved.replay(paths, target or [], toolchain, limits)))
+    if library:
+        from homonym.cli import library as own
+
+        summary = own.replay(paths, library, toolchain, limits)
+    else:
+        summary = saved.replay(paths, target or [], toolchain, limits)
+    raise typer.Exit(conclusion.conclude(summary))
 
 
 @app.command()
@@ -209,6 +225,20 @@ def compare(
     raise typer.Exit(
         command({"old": old, "new": new}, target or [], python, limits, cases, seed, out, json)
     )
+
+
+@app.command()
+def audit(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Folders that hold Numba cache files.")
+    ],
+    json: Json = False,
+    exit_zero: ExitZero = False,
+) -> None:
+    """Read an existing Numba cache, and report what in it can crash or give a wrong result."""
+    from homonym.cli import audit as command
+
+    raise typer.Exit(command.audit(folders, json, exit_zero))
 
 
 @app.command()

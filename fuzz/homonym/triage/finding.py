@@ -36,6 +36,10 @@ class Finding(msgspec.Struct, frozen=True):
     attachments: dict[str, str] = {}
 
     @property
+    def target(self) -> str:
+        return self.case.target
+
+    @property
     def oracle(self) -> str:
         return ORACLES[self.kind]
 
