@@ -14,6 +14,12 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     report: str = ""
     note: str = ""
     workaround: str = ""
+    since: str = ""
+    """The oldest version on which it is known to fail, as the target describes its version."""
+    until: str = ""
+    """The oldest later version that is known not to fail."""
+    depths: tuple[str, ...] = ()
+    """The depths at which it shows, if it does not show at all of them."""
 
 
 @functools.cache
