@@ -5,13 +5,14 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import typer
+from endurance import kills, large_store, soak
 from first_hit import first_hit
 from overhead import overhead
+from scaling import scaling
 from tensors import tensors
 
 if __name__ == "__main__":
     app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
-    app.command()(first_hit)
-    app.command()(overhead)
-    app.command()(tensors)
+    for command in (first_hit, overhead, tensors, soak, kills, large_store, scaling):
+        app.command()(command)
     app()

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from campaigns import campaign_on
 
+from homonym.campaign.agenda import Drawn
 from homonym.campaign.campaign import Budget
 from homonym.campaign.lanes import Lanes
 from homonym.case.model import Case
 from homonym.errors import BadInput
 from homonym.run.toolchain import Limits, Toolchain, environment
 from homonym.targets.registry import TARGETS
-from homonym.triage.tasks import examine
 
 _BARE = Path(__file__).with_name("bare.py")
 _TARGET = TARGETS["numba"]
@@ -27,8 +27,8 @@ class _RecordingLanes(Lanes):
     cases: list[Case]
 
     def submit(self, tag: object, task: Callable[..., object], *args: object) -> None:
-        if task is examine and isinstance(args[0], Case):
-            self.cases.append(args[0])
+        if isinstance(tag, Drawn):
+            self.cases.append(tag.case)
         super().submit(tag, task, *args)
 
 

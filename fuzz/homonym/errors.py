@@ -11,3 +11,7 @@ class BadInput(HomonymError, ValueError):
 
 class CannotCheck(HomonymError):
     """A toolchain is missing or broken, so there is no verdict either way. Exit status 3."""
+
+
+class Halt(CannotCheck):
+    """Nothing more can be checked until someone steps in: a full disk, a lost scheduler."""

@@ -26,7 +26,7 @@ def triage_next(ledger, small=None):
     record = ledger.waiting([])[0]
     first = record.suspect
     ledger.confirmed(record, first, finding(first, False))
-    ledger.shrunk(record, first, Shrunk(small or first, finding(small or first, True), True))
+    ledger.shrunk(record, first, Shrunk(small or first, finding(small or first, True)))
 
 
 def test_a_cause_is_triaged_again_only_for_a_worse_symptom():
@@ -67,7 +67,7 @@ def test_a_finding_that_will_not_shrink_still_gets_its_id_and_its_repeats():
     ledger.note(first, 1)
     (record,) = ledger.records
     ledger.confirmed(record, first, finding(first, False))
-    ledger.shrunk(record, first, Shrunk(first, Unconfirmed([0], "", ""), True))
+    ledger.shrunk(record, first, Shrunk(first, Unconfirmed([0], "", "")))
     ledger.note(suspect(k=4), 2)
     assert [(r.id, r.occurrences) for r in ledger.records] == [(finding(first, False).id, 2)]
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from homonym.campaign.supply import Supply
+from homonym.campaign.supply import GuidedSupply
 from homonym.case.describe import call_label, features
 from homonym.case.model import Call, Case
 from homonym.errors import BadInput
@@ -68,7 +68,7 @@ class Comparison:
         self.identical_calls = self.uncompared_calls = 0
         self.differences: list[Difference] = []
         self.errors: list[str] = []
-        self._supply = Supply(target, seed, 0)
+        self._supply = GuidedSupply(target, seed)
 
     def run_next(self) -> None:
         while True:

@@ -1,27 +1,23 @@
-"""A pool of lanes. Each is a process with its own runner, and does one task at a time."""
+"""A pool of lanes, and the one that runs them on this machine."""
 
 import contextlib
-import ctypes
 import os
 import pickle
 import shutil
-import signal
-import sys
 import tempfile
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import multiprocess
 from multiprocess.connection import wait
 
-from homonym.errors import HomonymError
-from homonym.run.runner import HarnessError, Runner
+from homonym.campaign.lane import serve
+from homonym.errors import CannotCheck
+from homonym.run.runner import HarnessError
 from homonym.run.toolchain import Limits, Toolchain
 
-_PR_SET_PDEATHSIG = 1
 _STOP_SECONDS = 10
 
 
@@ -30,6 +26,23 @@ class Reply:
     tag: Any
     value: Any  # What the task returned, or the HomonymError that it raised.
     cpu_seconds: float  # Of the lane and all that it started, since its last reply.
+
+
+class Pool(Protocol):
+    """Lanes, wherever they are."""
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def running(self) -> list[Any]:
+        """The tags of the tasks under way."""
+
+    def submit(self, tag: object, task: Callable[..., object], *args: object) -> None:
+        """Have an idle lane call `task(runner, *args)`."""
+
+    def reply(self, seconds: float) -> Reply | None:
+        """The result of one task, if any ends within `seconds`."""
 
 
 @dataclass
@@ -44,7 +57,10 @@ class Lanes:
 
     def __init__(self, count: int, toolchain: Toolchain, limits: Limits) -> None:
         self.count, self._toolchain, self._limits = count, toolchain, limits
-        self._scratch = Path(tempfile.mkdtemp(prefix="homonym-"))
+        try:
+            self._scratch = Path(tempfile.mkdtemp(prefix="homonym-"))
+        except OSError as error:
+            raise CannotCheck(f"cannot make a temporary folder: {error.strerror}") from None
         self._lanes: list[_Lane] = []
 
     def __enter__(self) -> "Lanes":
@@ -62,18 +78,15 @@ class Lanes:
 
     @property
     def running(self) -> list[Any]:
-        """The tags of the tasks under way."""
         return [lane.tag for lane in self._lanes if lane.tag is not None]
 
     def submit(self, tag: object, task: Callable[..., object], *args: object) -> None:
-        """Have an idle lane call `task(runner, *args)`."""
         lane = next((lane for lane in self._lanes if lane.tag is None), None) or self._start()
         lane.tag = tag
         with contextlib.suppress(OSError):  # A dead lane shows up in `reply`.
             lane.connection.send_bytes(pickle.dumps((task, args)))
 
     def reply(self, seconds: float) -> Reply | None:
-        """The result of one task, if any ends within `seconds`."""
         ready = wait([lane.connection for lane in self._lanes if lane.tag is not None], seconds)
         lane = next((lane for lane in self._lanes if lane.connection in ready), None)
         if lane is None:
@@ -100,43 +113,10 @@ class Lanes:
         return self._lanes[-1]
 
     def _serve(self, connection: Any, inherited: list[Any]) -> NoReturn:
-        signal.signal(signal.SIGTERM, _leave)
-        for stop in (signal.SIGINT, signal.SIGHUP):
-            signal.signal(stop, lambda *_: None)  # The coordinator decides when to stop.
-        if sys.platform == "linux":
-            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
         for other in inherited:
             other.close()
-        try:
-            with Runner(self._toolchain, self._limits, self._scratch) as runner:
-                try:
-                    _work(connection, runner)
-                finally:
-                    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        finally:
-            if os.getppid() != multiprocess.parent_process().pid:
-                with contextlib.suppress(
-                    OSError
-                ):  # The last lane of a killed coordinator succeeds.
-                    self._scratch.rmdir()
-            os._exit(0)
+        serve(connection, self._toolchain, self._limits, self._scratch)
 
 
-def _leave(*_: object) -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    raise SystemExit
-
-
-def _work(connection: Any, runner: Runner) -> None:
-    reported = 0.0
-    while True:
-        task, args = pickle.loads(connection.recv_bytes())
-        try:
-            value = task(runner, *args)
-        except HomonymError as error:
-            value = error
-        except Exception:
-            value = HarnessError(traceback.format_exc())
-        used = max(runner.cpu_seconds(), reported)
-        connection.send_bytes(pickle.dumps((value, used - reported)))
-        reported = used
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -11,12 +11,13 @@ from homonym.targets.registry import TARGETS
 from homonym.triage.blame import Suspect
 from homonym.triage.confirm import Unconfirmed, unexplained_id
 from homonym.triage.finding import Finding
-from homonym.triage.tasks import Shrunk
+from homonym.triage.tasks import Progress, Shrunk
 from homonym_oracles.verdict import rank
 
 Stage = Literal["confirm", "minimize"]
 _MOST_ATTEMPTS = 4
 _BULKY_NODES = 40
+_LONGEST_QUEUE = 12  # Of unexplained suspects of one group.
 
 
 class Record(msgspec.Struct):
@@ -29,7 +30,7 @@ class Record(msgspec.Struct):
     suspect: Suspect | None = None  # Waiting for, or in, `stage`.
     stage: Stage = "confirm"
     attempts: int = 1
-    runs: int = 0  # Already spent on minimizing `suspect`.
+    progress: Progress | None = None  # Of minimizing `suspect`.
 
     @property
     def is_provisional(self) -> bool:
@@ -48,14 +49,17 @@ class Ledger:
             record.occurrences += 1
         # Some repeats of an unexplained cause are minimized, in case one is a new bug in disguise.
         sampled = record and group and record.occurrences in (4, 16, 64, 256, 1024, 4096)
-        if record is None or sampled:
+        queue = [r for r in self.records if r.group == group and r.is_provisional and r.suspect]
+        if len(queue) >= _LONGEST_QUEUE:  # A new bug that is passed over now will come again.
+            queue[0].occurrences += not record
+        elif record is None or sampled:
             id_ = suspect.cause or f"{group}-{digest(suspect.case)[:8]}-new"
             if not self._find(id_):
                 self.records.append(Record(id_, group, now, now, int(not record), suspect=suspect))
         elif not group and _deserves_triage(record, suspect):
             if record.finding and rank(suspect.verdict.kind) < rank(record.finding.kind):
                 record.kind_seen_cpu_seconds = now
-            record.suspect, record.stage, record.runs = suspect, "confirm", 0
+            record.suspect, record.stage, record.progress = suspect, "confirm", None
             record.attempts += 1
 
     def waiting(self, busy: list[Record]) -> list[Record]:
@@ -82,15 +86,18 @@ class Ledger:
         if isinstance(result, Finding):
             _offer(record, result)
         if record.suspect is suspect:
-            resumable = isinstance(result, Finding) and not shrunk.finished
-            record.suspect = shrunk.suspect if resumable else None
-            record.runs = result.minimize_runs if isinstance(result, Finding) else 0
+            record.progress = shrunk.unfinished
+            record.suspect = suspect if shrunk.unfinished else None
         self._identify(record)
+
+    def paused(self, record: Record, suspect: Suspect, progress: Progress) -> None:
+        if record.suspect is suspect:
+            record.progress = progress
 
     def abandoned(self, record: Record, suspect: Suspect) -> None:
         """Its triage ended in a harness error. Whatever was confirmed before still stands."""
         if record.suspect is suspect:
-            record.suspect = None
+            record.suspect = record.progress = None
         self._identify(record)
 
     def drop(self, record: Record) -> None:

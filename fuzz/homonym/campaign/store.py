@@ -1,24 +1,42 @@
 """A campaign's folder: its state in SQLite, and a folder for each finding."""
 
 import contextlib
+import errno
 import fcntl
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from homonym.campaign.ledger import Record
+from homonym.campaign.novelty import Novelty
 from homonym.case import files
 from homonym.case.model import Case
-from homonym.errors import BadInput, CannotCheck
+from homonym.errors import BadInput, Halt
 from homonym.run.toolchain import Description
 from homonym.triage.tasks import Examination
 
 FORMAT = 1
-_DATABASE = "campaign.sqlite"
+DATABASE = "campaign.sqlite"
 _MOST_KEPT = 20  # Of each sort of case that is kept for a person to look at.
+_MOST_TO_MUTATE = 256  # Of each target, the latest that left a new mark.
+_MOST_SAMPLES_READ = 400
+_SCHEMA = f"""
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    BEGIN;
+    CREATE TABLE IF NOT EXISTS campaign (id INTEGER PRIMARY KEY, state BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS causes (id TEXT PRIMARY KEY, record BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS cases (digest TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS samples (id INTEGER PRIMARY KEY, sample BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS marks (target, mark, PRIMARY KEY (target, mark)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS kept (target, slot, content BLOB, PRIMARY KEY (target, slot));
+    PRAGMA user_version = {FORMAT};
+    COMMIT;
+"""
 
 
 class Totals(msgspec.Struct):
@@ -31,6 +49,12 @@ class Totals(msgspec.Struct):
     harness_errors: int = 0
     discarded: int = 0  # Drafts that overflow or pass a limit, and so are no cases.
     counts: dict[str, int] = {}
+    features: dict[str, int] = {}  # How many cases had each.
+    cpu_seconds: float = 0  # Of its cases, less confirming and minimizing.
+    marks: int = 0
+    novel_cases: int = 0
+    mutants: int = 0
+    novelty: Novelty = msgspec.field(default_factory=Novelty)
 
     def add(self, examination: Examination) -> None:
         self.cases += 1
@@ -48,6 +72,24 @@ class State(msgspec.Struct):
     next_index: dict[str, int] = {}  # By target and seed. Every earlier case is done.
     cpu_seconds: float = 0
     triage_cpu_seconds: float = 0
+    seconds: float = 0  # Of wall time.
+
+
+class Sample(msgspec.Struct, array_like=True):
+    """The totals at one moment."""
+
+    seconds: float
+    cpu_seconds: float
+    cases: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Done:
+    """A case that has run."""
+
+    digest: str
+    case: Case
+    new_marks: Set[str] = frozenset()
 
 
 class Store:
@@ -67,11 +109,34 @@ class Store:
             self._database.execute("SELECT 1 FROM cases WHERE digest = ?", [digest]).fetchone()
         )
 
-    def commit(self, state: State, records: list[Record], digest: str | None = None) -> None:
+    def unseen(self, target: str, marks: Set[str]) -> set[str]:
+        query = "SELECT 1 FROM marks WHERE target = ? AND mark = ?"
+        return {m for m in marks if not self._database.execute(query, [target, m]).fetchone()}
+
+    def kept(self, target: str, which: float) -> Case | None:
+        """One of the cases that left a new mark. `which` is from 0 to 1."""
+        query = "SELECT count(*) FROM kept WHERE target = ?"
+        (count,) = self._database.execute(query, [target]).fetchone()
+        query = "SELECT content FROM kept WHERE target = ? ORDER BY slot LIMIT 1 OFFSET ?"
+        row = self._database.execute(query, [target, int(which * count)]).fetchone()
+        return msgspec.json.decode(row[0], type=Case) if row else None
+
+    def samples(self) -> list[Sample]:
+        """A few hundred at most, evenly spread."""
+        (last,) = self._database.execute("SELECT coalesce(max(id), 0) FROM samples").fetchone()
+        query = "SELECT sample FROM samples WHERE id % ? = 0 OR id = ? ORDER BY id"
+        rows = self._database.execute(query, [last // _MOST_SAMPLES_READ + 1, last])
+        return [msgspec.json.decode(sample, type=Sample) for (sample,) in rows]
+
+    def commit(
+        self, state: State, records: list[Record], done: Done | None = None, sample: bool = False
+    ) -> None:
         """One transaction, so that a case is either done and counted, or neither."""
         encoded = {record.id: msgspec.json.encode(record) for record in records}
         changed = [record for record in records if encoded[record.id] != self._saved.get(record.id)]
         gone = self._saved.keys() - encoded.keys()
+        for id_ in gone:  # First, or a kill could leave one finding under two names.
+            shutil.rmtree(self.finding_folder(id_), ignore_errors=True)
         with self._database as database:
             database.execute("REPLACE INTO campaign VALUES (1, ?)", [msgspec.json.encode(state)])
             database.executemany("DELETE FROM causes WHERE id = ?", [[id_] for id_ in gone])
@@ -79,11 +144,23 @@ class Store:
                 database.execute(
                     "REPLACE INTO causes VALUES (?, ?)", [record.id, encoded[record.id]]
                 )
-            if digest:
-                database.execute("INSERT OR IGNORE INTO cases VALUES (?)", [digest])
+            if done:
+                self._record(done, state.targets[done.case.target])
+            if sample:
+                cases = {name: totals.cases for name, totals in state.targets.items()}
+                now = msgspec.json.encode(Sample(state.seconds, state.cpu_seconds, cases))
+                database.execute("INSERT INTO samples (sample) VALUES (?)", [now])
         self._saved = encoded
-        for id_ in gone:
-            shutil.rmtree(self.finding_folder(id_), ignore_errors=True)
+
+    def _record(self, done: Done, totals: Totals) -> None:
+        database, target = self._database, done.case.target
+        database.execute("INSERT OR IGNORE INTO cases VALUES (?)", [done.digest])
+        database.executemany(
+            "INSERT INTO marks VALUES (?, ?)", [[target, m] for m in done.new_marks]
+        )
+        if done.new_marks:
+            row = [target, totals.novel_cases % _MOST_TO_MUTATE, msgspec.json.encode(done.case)]
+            database.execute("REPLACE INTO kept VALUES (?, ?, ?)", row)
 
     def finding_folder(self, id_: str) -> Path:
         return self.folder / "findings" / id_
@@ -104,37 +181,70 @@ class Store:
 def opened(folder: Path) -> Iterator[Store]:
     """The store in `folder`, new or resumed, locked against a second campaign."""
     with contextlib.ExitStack() as stack:
-        try:
+        with _explained(folder):
             folder.mkdir(parents=True, exist_ok=True)
             lock = stack.enter_context((folder / "lock").open("w"))
             # Unlike flock, this lock does not pass to the lanes, so it ends with the coordinator.
             fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            database = stack.enter_context(contextlib.closing(sqlite3.connect(folder / _DATABASE)))
-            _prepare(database, folder)
-            store = Store(folder, database)
-        except BlockingIOError:
-            raise BadInput(f"{folder}: another campaign is running in this folder") from None
-        except OSError as error:
-            raise BadInput(f"{folder}: cannot be a campaign's folder: {error.strerror}") from None
-        except sqlite3.Error as error:
-            raise BadInput(f"{folder / _DATABASE}: {error}") from None
-        try:
+            database = stack.enter_context(contextlib.closing(sqlite3.connect(folder / DATABASE)))
+            _check_format(database, folder)
+            database.executescript(_SCHEMA)
+            store = _readable(folder, database)
+        with halting(folder):
             yield store
-        except (sqlite3.Error, OSError) as error:
-            raise CannotCheck(f"{folder}: the campaign stopped, and can resume: {error}") from None
 
 
-def _prepare(database: sqlite3.Connection, folder: Path) -> None:
+@contextlib.contextmanager
+def read_only(folder: Path) -> Iterator[Store]:
+    """The store as it is at this moment. Its campaign may be running."""
+    path = folder / DATABASE
+    if not path.is_file():
+        raise BadInput(f"{folder}: is no campaign's folder: it has no {DATABASE}")
+    # With no log, no campaign is writing, and SQLite need not create files to find that out.
+    mode = "mode=ro" if path.with_name(f"{DATABASE}-wal").exists() else "immutable=1"
+    with contextlib.ExitStack() as stack:
+        with _explained(folder):
+            database = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
+            stack.callback(database.close)
+            database.execute("BEGIN")
+            _check_format(database, folder)
+            store = _readable(folder, database)
+        with halting(folder):
+            yield store
+
+
+@contextlib.contextmanager
+def halting(folder: Path) -> Iterator[None]:
+    """Around work that writes to a store. What was committed before the failure stands."""
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        raise Halt(f"{folder}: {getattr(error, 'strerror', None) or error}") from None
+
+
+@contextlib.contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except BlockingIOError:
+        raise BadInput(f"{folder}: another campaign is running in this folder") from None
+    except OSError as error:
+        problem = Halt if error.errno in (errno.ENOSPC, errno.EDQUOT) else BadInput
+        raise problem(f"{folder}: cannot be a campaign's folder: {error.strerror}") from None
+    except sqlite3.Error as error:
+        unwritable = error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+        raise (Halt if unwritable else BadInput)(f"{folder / DATABASE}: {error}") from None
+    except msgspec.DecodeError as error:
+        raise BadInput(f"{folder / DATABASE}: is damaged: {error}") from None
+
+
+def _check_format(database: sqlite3.Connection, folder: Path) -> None:
     (found,) = database.execute("PRAGMA user_version").fetchone()
     if found not in (0, FORMAT):
         raise BadInput(f"{folder}: has format {found}, and this Homonym reads format {FORMAT}")
-    database.executescript(f"""
-        PRAGMA journal_mode = WAL;
-        PRAGMA synchronous = NORMAL;
-        BEGIN;
-        CREATE TABLE IF NOT EXISTS campaign (id INTEGER PRIMARY KEY, state BLOB NOT NULL);
-        CREATE TABLE IF NOT EXISTS causes (id TEXT PRIMARY KEY, record BLOB NOT NULL);
-        CREATE TABLE IF NOT EXISTS cases (digest TEXT PRIMARY KEY) WITHOUT ROWID;
-        PRAGMA user_version = {FORMAT};
-        COMMIT;
-    """)
+
+
+def _readable(folder: Path, database: sqlite3.Connection) -> Store:
+    store = Store(folder, database)
+    store.state(), store.records()
+    return store

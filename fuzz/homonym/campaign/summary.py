@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from homonym.campaign.store import Totals
+from homonym.campaign.ledger import Record
+from homonym.campaign.store import State, Store, Totals
 from homonym_corpus.catalogue import Entry
-from homonym_oracles.verdict import Kind
+from homonym_oracles.verdict import Kind, rank
 
 
 class Reported(Protocol):
@@ -43,6 +44,7 @@ class Listed:
     path: Path
     occurrences: int = 1
     first_seen_cpu_seconds: float = 0
+    expected: bool = False  # A corpus says that it still fails here, so it is no news.
 
 
 @dataclass
@@ -105,6 +107,23 @@ class Summary:
             "findings": [_finding(listed) for listed in self.findings],
             **self.extra,
         }
+
+
+def summarized(store: Store, state: State, records: list[Record]) -> Summary:
+    listed = [
+        Listed(r.finding, store.finding_folder(r.id), r.occurrences, r.first_seen_cpu_seconds)
+        for r in records
+        if r.finding
+    ]
+    return Summary(
+        targets=state.targets,
+        findings=sorted(listed, key=lambda item: rank(item.finding.kind)),
+        cpu_seconds=state.cpu_seconds,
+        unconfirmed=sum(not r.finding and not r.suspect for r in records),
+        waiting=sum(not r.finding and bool(r.suspect) for r in records),
+        seed=state.seed,
+        out=store.folder,
+    )
 
 
 def _finding(listed: Listed) -> dict[str, Any]:

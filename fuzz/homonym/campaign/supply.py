@@ -4,43 +4,88 @@ import random
 from collections import deque
 from collections.abc import Sequence
 
+from homonym.campaign.novelty import Novelty
+from homonym.campaign.store import Store
+from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.case.validate import validate
 from homonym.errors import BadInput
-from homonym.generate.cases import Stream, drafts
+from homonym.generate.cases import Stream, cases, drafts
 from homonym.generate.feedback import Planter
+from homonym.generate.mutations import mutated
 from homonym.targets.interface import Target
 
 _MOST_WAITING = 16
+_SHARE_MUTATED = 0.15
+# While a larger share of cases leaves new marks, having left one says nothing.
+_SETTLED_BELOW = 0.5
 
 
 class Supply:
-    def __init__(self, target: Target, seed: int, index: int) -> None:
-        self.target, self.index = target, index  # Of the stream's next case.
-        self._stream = Stream(target, seed, drafts)
+    """A plain part of the stream: case i depends only on the seed and i."""
+
+    _strategy = staticmethod(cases)
+
+    def __init__(self, target: Target, seed: int, indices: range = range(2**60)) -> None:
+        self.target, self.indices = target, indices  # Those still to come.
+        self._stream = Stream(target, seed, self._strategy)
+
+    def next(self) -> tuple[Case, int | None]:
+        """A case, and its index if it is from the stream."""
+        index, self.indices = self.indices[0], self.indices[1:]
+        return self._stream.case(index), index
+
+    def learn(self, case: Case, symbols: Sequence[str]) -> None:
+        pass
+
+
+class GuidedSupply(Supply):
+    """Its cases may be ill-defined. A lane has to evaluate them anyway, and then discards those."""
+
+    _strategy = staticmethod(drafts)
+
+    def __init__(
+        self,
+        target: Target,
+        seed: int,
+        indices: range = range(2**60),
+        feedback: bool = True,
+        novelty: tuple[Novelty, Store] | None = None,
+    ) -> None:
+        super().__init__(target, seed, indices)
+        self._feedback, self._novelty = feedback, novelty
+        self._source = random.Random(f"{target.name} {seed} {indices.start}")
         self._planter = Planter()
         self._mutants: deque[Case] = deque(maxlen=_MOST_WAITING)
 
     def next(self) -> tuple[Case, int | None]:
-        """A case, and its index if it is from the stream.
-
-        It may be ill-defined. The lane has to evaluate it anyway, and then discards it.
-        """
         if self._mutants:
             return self._mutants.popleft(), None
-        self.index += 1
-        return self._stream.case(self.index - 1), self.index - 1
+        if not self._novelty or self._novelty[0].by_case.value > _SETTLED_BELOW:
+            return super().next()
+        source, (novelty, store) = self._source, self._novelty
+        if source.random() < _SHARE_MUTATED:
+            kept = store.kept(self.target.name, source.random())
+            if mutant := _if_valid(kept and mutated(kept, self.target.profile, source)):
+                return mutant, None
+        while True:
+            case, index = super().next()
+            if source.random() < novelty.appeal(features(case)):
+                return case, index
 
     def learn(self, case: Case, symbols: Sequence[str]) -> None:
         """Perhaps run `case` again, with a name that the compiler made for it as a user's name."""
         source = random.Random(digest(case))
-        if source.random() >= self.target.profile.share_with_feedback:
-            return
-        if mutant := self._planter.mutant(case, symbols, source):
-            try:
-                validate(mutant)
-                self.target.interpret(mutant)
-            except BadInput:
-                return
+        wanted = self._feedback and source.random() < self.target.profile.share_with_feedback
+        if wanted and (mutant := _if_valid(self._planter.mutant(case, symbols, source))):
             self._mutants.append(mutant)
+
+
+def _if_valid(case: Case | None) -> Case | None:
+    try:
+        if case:
+            validate(case)
+    except BadInput:
+        return None
+    return case

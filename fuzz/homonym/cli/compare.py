@@ -11,8 +11,9 @@ from typing import Any, get_args
 
 from homonym.campaign.comparison import Change, Comparison, Side, Status
 from homonym.case import files
-from homonym.cli.shared import Interruption, chosen, new_folder, note
+from homonym.cli.shared import Interruption, new_folder, note
 from homonym.errors import BadInput, CannotCheck
+from homonym.run.requirements import chosen
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS, target_named

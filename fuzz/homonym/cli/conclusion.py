@@ -4,22 +4,15 @@ import json
 import shlex
 from pathlib import Path
 
-import msgspec
 from rich.console import Console
 from rich.text import Text
 
-from homonym.campaign.summary import Listed, Reported, Summary
-from homonym.case.files import read_document, write_document
+from homonym.campaign.summary import Listed, Summary
 from homonym.cli.shared import note
+from homonym.corpus.baseline import Excuses
 from homonym.errors import BadInput
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.finding import one_line
-
-BASELINE_FORMAT = 1
-
-
-class Baseline(msgspec.Struct, forbid_unknown_fields=True):
-    causes: list[str]
 
 
 class Conclusion:
@@ -37,10 +30,7 @@ class Conclusion:
     ) -> None:
         self._flags = (*toolchain.flags, *limits.flags)
         self._as_json, self._write_baseline = as_json, write_baseline
-        self._allow_known, self._exit_zero = allow_known, exit_zero
-        self._baseline = (
-            read_document(baseline, Baseline, BASELINE_FORMAT).causes if baseline else []
-        )
+        self._excuses, self._exit_zero = Excuses(baseline, allow_known), exit_zero
         if write_baseline and (write_baseline.is_dir() or not write_baseline.parent.is_dir()):
             raise BadInput(f"--write-baseline {write_baseline}: not a file in an existing folder")
 
@@ -52,31 +42,22 @@ class Conclusion:
         else:
             self._print(summary)
         if self._write_baseline:
-            causes = sorted({*self._baseline, *(item.finding.id for item in summary.findings)})
-            write_document(self._write_baseline, Baseline(causes), BASELINE_FORMAT)
-        if all(self._excuse(item.finding) for item in summary.findings):
+            self._excuses.write(self._write_baseline, [i.finding.id for i in summary.findings])
+        if all(item.expected or self._excuses.of(item.finding.id) for item in summary.findings):
             return 0 if summary.is_sound and summary.is_complete else 3
         return 1 if not self._exit_zero else 0 if summary.is_sound else 3
 
-    def _excuse(self, finding: Reported) -> str:
-        """Why a finding does not count, if it does not."""
-        if finding.entry and finding.entry.status == "documented":
-            return "documented"
-        if finding.id in self._baseline:
-            return "in the baseline"
-        return "known" if finding.entry and self._allow_known else ""
-
     def _print(self, summary: Summary) -> None:
         console = Console(soft_wrap=True, highlight=False)
-        for item in summary.findings:
+        for item in (item for item in summary.findings if not item.expected):
             console.print()
             console.print(self._listing(item, summary))
         console.print()
         for line in _totals(summary):
-            console.print(Text(one_line(line, 600)))
+            console.print(Text("".join(c if c.isprintable() else " " for c in line[:600])))
 
     def _listing(self, item: Listed, summary: Summary) -> Text:
-        finding, excuse = item.finding, self._excuse(item.finding)
+        finding, excuse = item.finding, self._excuses.of(item.finding.id)
         text = Text()
         text.append(one_line(finding.headline), "bold" if excuse else "bold red")
         remarks = [f"seen {item.occurrences} times"] * (item.occurrences > 1)
@@ -117,10 +98,9 @@ def _totals(summary: Summary) -> list[str]:
     lines += [f"{count} {what}" for what, count in doubts.items() if count]
     lines += summary.remarks
     lines += [f"Not checked: {what}" for what in summary.unchecked]
-    count = len(summary.findings)
-    ending = (
-        f"{count or 'No'} finding{'s' * (count != 1)} in {summary.cpu_seconds:.0f} CPU-seconds."
-    )
+    count = sum(not item.expected for item in summary.findings)
+    noun = "new finding" if count < len(summary.findings) else "finding"
+    ending = f"{count or 'No'} {noun}{'s' * (count != 1)} in {summary.cpu_seconds:.0f} CPU-seconds."
     ending += " Interrupted." * summary.interrupted
     if summary.out:
         ending += f" To go on, pass --out {shlex.quote(str(summary.out))}"

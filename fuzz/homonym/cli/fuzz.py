@@ -1,18 +1,19 @@
 """`homonym fuzz`."""
 
 import math
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from homonym.campaign import store
 from homonym.campaign.campaign import Budget, Campaign
-from homonym.campaign.lanes import Lanes
+from homonym.campaign.cluster import Cluster
+from homonym.campaign.lanes import Lanes, Pool, cores
+from homonym.campaign.shards import Shard
 from homonym.campaign.summary import Summary
 from homonym.cli.progress import Progress
 from homonym.cli.shared import Interruption, new_folder, note
-from homonym.errors import CannotCheck, HomonymError
+from homonym.errors import CannotCheck, Halt, HomonymError
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Description, Limits, Toolchain
 from homonym.targets.registry import TARGETS, target_named
@@ -29,15 +30,26 @@ def fuzz(
     seed: int | None,
     jobs: int | None,
     out: Path | None,
+    shard: str | None = None,
+    scheduler: str | None = None,
 ) -> Summary:
     for name in names:
         target_named(name)
+    part = None if shard is None else Shard.parse(shard)
     seconds = seconds or (math.inf if cases else _DEFAULT_SECONDS)
     budget = Budget(time.monotonic() + seconds, cases or math.inf)
-    with Interruption() as interruption, Lanes(jobs or _cores(), toolchain, limits) as lanes:
+    lanes = (
+        Cluster(scheduler, jobs, toolchain, limits)
+        if scheduler
+        else Lanes(jobs or cores(), toolchain, limits)
+    )
+    with Interruption() as interruption, lanes:
+        if isinstance(lanes, Cluster):
+            _await_workers(lanes, budget, interruption.happened)
         targets, cpu_seconds = available(lanes, names, interruption.happened)
         with store.opened(out or new_folder()) as opened:
-            campaign = Campaign(opened, lanes, targets, seed)
+            shared = cases if part else None
+            campaign = Campaign(opened, lanes, targets, seed, shard=part, shared_cases=shared)
             campaign.state.cpu_seconds += cpu_seconds
             with Progress(campaign, budget) as progress:
                 campaign.run(budget, interruption.happened, progress.tick)
@@ -46,8 +58,13 @@ def fuzz(
     return summary
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _await_workers(cluster: Cluster, budget: Budget, stopping: Callable[[], bool]) -> None:
+    if not cluster.threads:
+        note("waiting for the cluster's first worker")
+    while not cluster.threads:
+        if stopping() or time.monotonic() > budget.deadline:
+            raise CannotCheck("the cluster had no worker")
+        time.sleep(0.25)
 
 
 def _describe(runner: Runner, name: str) -> Description:
@@ -55,7 +72,7 @@ def _describe(runner: Runner, name: str) -> Description:
 
 
 def available(
-    lanes: Lanes, names: list[str], stopping: Callable[[], bool]
+    lanes: Pool, names: list[str], stopping: Callable[[], bool]
 ) -> tuple[dict[str, Description], float]:
     """A named target must run. With none named, those that cannot are left out, and said to be."""
     wanted = list(dict.fromkeys(names or TARGETS))
@@ -72,7 +89,7 @@ def available(
     found = {}
     for name in wanted:
         answer = answers[name]
-        if isinstance(answer, CannotCheck) and not names:
+        if isinstance(answer, CannotCheck) and not (names or isinstance(answer, Halt)):
             note(f"left out: {answer}")
         elif isinstance(answer, HomonymError):
             raise answer

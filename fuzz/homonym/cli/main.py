@@ -1,7 +1,6 @@
 """The `homonym` command. Each command imports its own work, so that `--help` starts quickly."""
 
 import os
-import re
 import sys
 import traceback
 from pathlib import Path
@@ -9,6 +8,26 @@ from typing import Annotated
 
 import typer
 
+from homonym.cli.options import (
+    MEMORY,
+    TIMEOUT,
+    AllowKnown,
+    Baseline,
+    ExitZero,
+    Jobs,
+    Json,
+    Library,
+    Memory,
+    Opt,
+    Preload,
+    Python,
+    Seed,
+    Shard,
+    Time,
+    Timeout,
+    With,
+    WriteBaseline,
+)
 from homonym.errors import BadInput, CannotCheck
 
 app = typer.Typer(
@@ -19,50 +38,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-def _seconds(text: str) -> float:
-    match = re.fullmatch(r"(\d+\.?\d*)\s*([smh]?)", str(text).strip().lower())
-    if not match or not float(match[1]):
-        raise typer.BadParameter(f"{text!r} is not a duration such as 90s, 10m or 8h")
-    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
-
-
-Python = Annotated[
-    str | None, typer.Option(metavar="EXE", help="The interpreter that has the compiler.")
-]
-With = Annotated[
-    list[str] | None,
-    typer.Option("--with", metavar="REQUIREMENT", help="Build a toolchain with this. May repeat."),
-]
-Opt = Annotated[str | None, typer.Option(metavar="EXE", help="Your own build of an *-opt tool.")]
-Preload = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A Python file that workers run before anything compiles."),
-]
-Timeout = Annotated[
-    float,
-    typer.Option(parser=_seconds, metavar="TIME", help="How long a case may make no progress."),
-]
-Memory = Annotated[
-    int, typer.Option(min=256, metavar="MIB", help="The memory limit for each process of a case.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
-Baseline = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="List the causes in FILE, but do not count them."),
-]
-WriteBaseline = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write the causes that were found to FILE.")
-]
-AllowKnown = Annotated[
-    bool, typer.Option("--allow-known", help="Do not count causes that are in the catalogue.")
-]
-ExitZero = Annotated[bool, typer.Option("--exit-zero", help="Do not exit 1 for findings.")]
-Library = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Your own library's cases, not generated ones.")
-]
-_TIMEOUT, _MEMORY = 20, 4096
+corpus = typer.Typer(help="Keep cases to replay.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(corpus, name="corpus")
 
 
 @app.command()
@@ -70,21 +47,15 @@ def fuzz(
     targets: Annotated[
         list[str] | None, typer.Argument(metavar="[TARGET]...", help="Default: all installed.")
     ] = None,
-    time: Annotated[
-        float | None,
-        typer.Option(
-            "--time",
-            parser=_seconds,
-            metavar="TIME",
-            help="Wall time. Default: 60s, unless --cases.",
-        ),
-    ] = None,
+    time: Time = None,
     cases: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after N cases.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Default: random.")] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Default: one a core.")
+    seed: Seed = None,
+    jobs: Jobs = None,
+    shard: Shard = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of a Dask scheduler.")
     ] = None,
     out: Annotated[
         Path | None,
@@ -95,8 +66,8 @@ def fuzz(
     with_: With = None,
     opt: Opt = None,
     preload: Preload = None,
-    timeout: Timeout = _TIMEOUT,
-    memory: Memory = _MEMORY,
+    timeout: Timeout = TIMEOUT,
+    memory: Memory = MEMORY,
     json: Json = False,
     baseline: Baseline = None,
     write_baseline: WriteBaseline = None,
@@ -106,7 +77,7 @@ def fuzz(
     """Generate and run cases, and minimize one finding for each cause."""
     from homonym.cli import fuzz as command
     from homonym.cli.conclusion import Conclusion
-    from homonym.cli.shared import chosen
+    from homonym.run.requirements import chosen
     from homonym.run.toolchain import Limits
 
     toolchain, limits = chosen(python, with_, opt, preload, targets), Limits(timeout, memory)
@@ -116,28 +87,40 @@ def fuzz(
     if library:
         from homonym.cli import library as own
 
+        if shard or scheduler or targets not in (None, [], ["numba"]):
+            raise BadInput("--library runs on Numba, here: without --shard or --scheduler")
         summary = own.fuzz(library, toolchain, limits, time, cases, seed, jobs, out)
     else:
-        summary = command.fuzz(targets or [], toolchain, limits, time, cases, seed, jobs, out)
+        summary = command.fuzz(
+            targets or [], toolchain, limits, time, cases, seed, jobs, out, shard, scheduler
+        )
     raise typer.Exit(conclusion.conclude(summary))
 
 
 @app.command()
 def replay(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Case files, or folders that hold some.")
-    ],
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH]...",
+            help="Case files, findings or corpora. Default: the shipped corpus.",
+        ),
+    ] = None,
     target: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Run on this target, not the case's own. May repeat."),
+        typer.Option(
+            metavar="NAME", help="Of a corpus, only this target's cases. Other cases run on it."
+        ),
     ] = None,
+    jobs: Jobs = None,
+    shard: Shard = None,
     library: Library = None,
     python: Python = None,
     with_: With = None,
     opt: Opt = None,
     preload: Preload = None,
-    timeout: Timeout = _TIMEOUT,
-    memory: Memory = _MEMORY,
+    timeout: Timeout = TIMEOUT,
+    memory: Memory = MEMORY,
     json: Json = False,
     baseline: Baseline = None,
     write_baseline: WriteBaseline = None,
@@ -145,9 +128,9 @@ def replay(
     exit_zero: ExitZero = False,
 ) -> None:
     """Run saved cases on the toolchain that this command line gives."""
-    from homonym.cli import saved
+    from homonym.cli import replay as command
     from homonym.cli.conclusion import Conclusion
-    from homonym.cli.shared import chosen
+    from homonym.run.requirements import chosen
     from homonym.run.toolchain import Limits
 
     toolchain, limits = chosen(python, with_, opt, preload), Limits(timeout, memory)
@@ -157,9 +140,11 @@ def replay(
     if library:
         from homonym.cli import library as own
 
+        if not paths or shard or target:
+            raise BadInput("--library needs the path of a finding, and no --shard or --target")
         summary = own.replay(paths, library, toolchain, limits)
     else:
-        summary = saved.replay(paths, target or [], toolchain, limits)
+        summary = command.replay(paths or [], target or [], toolchain, limits, jobs, shard)
     raise typer.Exit(conclusion.conclude(summary))
 
 
@@ -176,19 +161,19 @@ def minimize(
     with_: With = None,
     opt: Opt = None,
     preload: Preload = None,
-    timeout: Timeout = _TIMEOUT,
-    memory: Memory = _MEMORY,
+    timeout: Timeout = TIMEOUT,
+    memory: Memory = MEMORY,
     json: Json = False,
     exit_zero: ExitZero = False,
 ) -> None:
     """Shrink a failing case, and write it as a finding."""
-    from homonym.cli import saved
+    from homonym.cli import minimize as command
     from homonym.cli.conclusion import Conclusion
-    from homonym.cli.shared import chosen
+    from homonym.run.requirements import chosen
     from homonym.run.toolchain import Limits
 
     toolchain, limits = chosen(python, with_, opt, preload), Limits(timeout, memory)
-    summary = saved.minimize(path, out, toolchain, limits)
+    summary = command.minimize(path, out, toolchain, limits)
     raise typer.Exit(Conclusion(toolchain, limits, json, exit_zero=exit_zero).conclude(summary))
 
 
@@ -206,15 +191,15 @@ def compare(
         typer.Option(metavar="NAME", help="May repeat. Default: all that differ between the two."),
     ] = None,
     cases: Annotated[int, typer.Option(min=1, metavar="N", help="For each target.")] = 100,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Default: random.")] = None,
+    seed: Seed = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: new, in homonym-out/.")
     ] = None,
     python: Annotated[
         str | None, typer.Option(metavar="EXE", help="The interpreter beside a tool or a preload.")
     ] = None,
-    timeout: Timeout = _TIMEOUT,
-    memory: Memory = _MEMORY,
+    timeout: Timeout = TIMEOUT,
+    memory: Memory = MEMORY,
     json: Json = False,
 ) -> None:
     """Run the same cases on two toolchains, and list what was fixed and what broke."""
@@ -225,6 +210,76 @@ def compare(
     raise typer.Exit(
         command({"old": old, "new": new}, target or [], python, limits, cases, seed, out, json)
     )
+
+
+@app.command()
+def bisect(
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="A finding's folder or a case file.")
+    ],
+    oldest: Annotated[
+        str | None, typer.Option("--from", metavar="VERSION", help="Default: 12 releases back.")
+    ] = None,
+    newest: Annotated[
+        str | None, typer.Option("--to", metavar="VERSION", help="Default: the newest release.")
+    ] = None,
+    preload: Preload = None,
+    timeout: Timeout = TIMEOUT,
+    memory: Memory = MEMORY,
+    json: Json = False,
+) -> None:
+    """Name the releases of the compiler that introduced and fixed a finding."""
+    from homonym.cli.bisect import bisect as command
+    from homonym.run.toolchain import Limits, Toolchain
+
+    toolchain, limits = Toolchain.select(preload=preload), Limits(timeout, memory)
+    raise typer.Exit(command(path, oldest, newest, toolchain, limits, json))
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A campaign's folder.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: DIR/report.html.")
+    ] = None,
+) -> None:
+    """Write a campaign, running or not, as one HTML file."""
+    from homonym.report.page import write
+
+    print(write(folder, out))
+
+
+@corpus.command("add")
+def corpus_add(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Findings, campaigns or case files.")
+    ],
+    folder: Annotated[
+        Path, typer.Option("--corpus", metavar="DIR", help="It is started if it does not exist.")
+    ],
+    python: Python = None,
+    with_: With = None,
+    opt: Opt = None,
+    preload: Preload = None,
+) -> None:
+    """Add findings to a corpus. A bare case file is run first, to see whether it fails."""
+    from homonym.cli import corpus as command
+    from homonym.run.requirements import chosen
+
+    raise typer.Exit(command.add(paths, folder, chosen(python, with_, opt, preload)))
+
+
+@corpus.command("list")
+def corpus_list(
+    folder: Annotated[
+        Path | None, typer.Option("--corpus", metavar="DIR", help="Default: the shipped corpus.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """List the cases of a corpus."""
+    from homonym.cli import corpus as command
+
+    command.list_(folder, json)
 
 
 @app.command()
@@ -251,7 +306,7 @@ def doctor(
 ) -> None:
     """Show what can run here, to what depth, and the command that enables the rest."""
     from homonym.cli import doctor as command
-    from homonym.cli.shared import chosen
+    from homonym.run.requirements import chosen
 
     raise typer.Exit(command.doctor(chosen(python, with_, opt, preload), json))
 

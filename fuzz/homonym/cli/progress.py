@@ -26,7 +26,7 @@ class Progress:
 
     def __enter__(self) -> "Progress":
         campaign = self._campaign
-        for name in campaign.supplies:
+        for name in campaign.targets:
             found = campaign.state.targets[name].description
             note(
                 f"{name} {found.version}, Python {found.python}, "

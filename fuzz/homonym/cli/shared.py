@@ -4,14 +4,10 @@ import itertools
 import signal
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from homonym.errors import BadInput
-from homonym.run.requirements import build
-from homonym.run.toolchain import Toolchain
-from homonym.targets.registry import TARGETS, target_named
 from homonym.triage.finding import one_line
 
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -48,24 +44,6 @@ class Interruption:
 
 def note(text: str) -> None:
     print(one_line(text, 600), file=sys.stderr, flush=True)
-
-
-def chosen(
-    python: str | None,
-    requirements: list[str] | None,
-    opt: str | None,
-    preload: Path | None,
-    targets: list[str] | None = None,
-) -> Toolchain:
-    """The toolchain that the command line gives."""
-    if python and requirements:
-        raise BadInput("--python and --with exclude each other")
-    toolchain = Toolchain.select(python, preload, opt)
-    if not requirements:
-        return toolchain
-    built = build(requirements, [target_named(name) for name in targets or TARGETS], note)
-    flags = [word for requirement in requirements for word in ("--with", requirement)]
-    return replace(toolchain, python=built, flags=(*flags, *toolchain.flags))
 
 
 def new_folder() -> Path:

@@ -2,18 +2,49 @@
 
 import pytest
 
+_FLAGS = {
+    "corpus": "Run each case of the shipped corpus as a test.",
+    "allow-known": "Do not fail for causes that are in the catalogue.",
+    "audit": "Audit the Numba cache entries that this run writes, and name the tests behind them.",
+}
+_VALUES = {
+    "fuzz": ("N", "Run N generated cases, each as a test."),
+    "seed": ("N", "The stream of generated cases. Default: 0."),
+    "shard": ("I/N", "Run part I of N, counted from 1, of Homonym's tests."),
+    "out": ("DIR", "Where findings go. Default: homonym-out."),
+    "baseline": ("FILE", "Do not fail for the causes in FILE."),
+    "python": ("EXE", "The interpreter that has the compiler."),
+    "opt": ("EXE", "Your own build of an *-opt tool."),
+    "preload": ("FILE", "A Python file that workers run before anything compiles."),
+    "timeout": ("SECONDS", "How long a case may make no progress. Default: 20."),
+}
+_LISTS = {
+    "replay": ("PATH", "Run your own corpus, findings or case files as tests."),
+    "target": ("NAME", "Default: numba for generated cases, and every target of a corpus."),
+    "with": ("REQUIREMENT", "Build a toolchain with this."),
+}
+_TYPES = {"fuzz": int, "seed": int, "timeout": float}
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("homonym")
-    group.addoption(
-        "--homonym-audit",
-        action="store_true",
-        help="Audit the Numba cache entries that this run writes, and name the tests behind them.",
-    )
+    for name, text in _FLAGS.items():
+        group.addoption(f"--homonym-{name}", action="store_true", help=text)
+    for name, (metavar, text) in _VALUES.items():
+        group.addoption(f"--homonym-{name}", metavar=metavar, type=_TYPES.get(name, str), help=text)
+    for name, (metavar, text) in _LISTS.items():
+        group.addoption(
+            f"--homonym-{name}", action="append", metavar=metavar, help=f"{text} May repeat."
+        )
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("homonym_audit"):
+    option = config.option
+    if option.homonym_audit:
         from homonym.pytest_plugin import audit
 
         audit.start(config)
+    if option.homonym_corpus or option.homonym_replay or option.homonym_fuzz is not None:
+        from homonym.pytest_plugin import collection
+
+        collection.start(config)

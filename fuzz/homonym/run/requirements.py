@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -14,9 +15,35 @@ from packaging.utils import canonicalize_name
 
 from homonym.case.files import digest
 from homonym.errors import BadInput, CannotCheck
+from homonym.run.toolchain import Toolchain
 from homonym.targets.interface import Target
+from homonym.targets.registry import TARGETS, target_named
 
 _OLDEST_PYTHON = (3, 10)  # For the worker.
+
+
+def chosen(
+    python: str | None,
+    requirements: list[str] | None,
+    opt: str | None,
+    preload: Path | None,
+    targets: list[str] | None = None,
+) -> Toolchain:
+    """The toolchain that the command line gives."""
+    if python and requirements:
+        raise BadInput("--python and --with exclude each other")
+    toolchain = Toolchain.select(python, preload, opt)
+    if not requirements:
+        return toolchain
+    built = build(requirements, [target_named(name) for name in targets or TARGETS], _say)
+    flags = [word for requirement in requirements for word in ("--with", requirement)]
+    return replace(
+        toolchain, python=built, requirements=tuple(requirements), flags=(*flags, *toolchain.flags)
+    )
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
 
 
 def build(

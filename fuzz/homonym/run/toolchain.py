@@ -40,6 +40,7 @@ class Toolchain:
     python: str = sys.executable
     preload: str | None = None  # The source, read once, so that a later edit changes nothing.
     opt: str | None = None  # The user's own `*-opt` tool. Workers get it as HOMONYM_OPT.
+    requirements: tuple[str, ...] = ()  # What `python` was built from, if Homonym built it.
     flags: tuple[str, ...] = ()  # What selects this toolchain on a command line.
 
     @classmethod
@@ -59,7 +60,7 @@ class Toolchain:
             flags += ["--preload", os.fspath(preload)]
         if opt is not None:
             flags += ["--opt", opt]
-        return cls(executable, source, opt and _executable("--opt", opt), tuple(flags))
+        return cls(executable, source, opt and _executable("--opt", opt), (), tuple(flags))
 
 
 class Description(msgspec.Struct, frozen=True):

@@ -18,6 +18,7 @@ from homonym_oracles.verdict import Kind
 _RERUNS = 3
 # A step that is merely slow is no hang.
 _COLD_FACTOR = 3
+_MOST_ATTACHED = 1 << 20  # Characters in a file. This is what bounds the disk for a cause.
 
 
 class Unconfirmed(msgspec.Struct, frozen=True):
@@ -36,13 +37,11 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
     case, verdict = suspect.case, suspect.verdict
     target = target_named(case.target)
     meaning, description = target.interpret(case), runner.describe(target)
-    cause = next((cause for cause in target.causes if cause.id == suspect.cause), None)
-    needs = ", ".join(sorted(features(case))) or "nothing but a call"
-    title = cause.title if cause else f"Unexplained {verdict.kind} in a case with {needs}"
+    finding = described(runner, suspect)
     seconds = _COLD_FACTOR * runner.limits.seconds
     toolchain, megabytes = runner.toolchain, runner.limits.megabytes
     under = Conditions(
-        title, toolchain.preload, seconds, megabytes, description.depth, toolchain.opt
+        finding.title, toolchain.preload, seconds, megabytes, description.depth, toolchain.opt
     )
     under = replace(under, rerun=lambda: runner.run(case).evidence)
     reproducer = target.reproducer(case, meaning, verdict, under)
@@ -54,22 +53,36 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
     failed = [run for run in runs if run.status == 1]
     if not failed:
         return Unconfirmed([run.status for run in runs], runs[-1].output, reproducer)
-    return Finding(
-        id=suspect.cause or unexplained_id(case, verdict.kind),
-        kind=verdict.kind,
-        case=case,
-        title=title,
-        remedy=cause.remedy if cause else None,
-        expected=verdict.expected,
-        actual=verdict.actual,
-        shared_name=suspect.shared_name,
-        history=history_line(case, meaning),
-        version=description.version,
-        python=description.python,
-        depth=target.depth_at(case, meaning, verdict.step, description.depth),
+    attachments = suspect.attachments | target.attachments(case, meaning, verdict, under)
+    return msgspec.structs.replace(
+        finding,
         reproducer=reproducer,
         output=failed[0].output,
         failed_reruns=len(failed),
         reruns=len(runs),
-        attachments=suspect.attachments | target.attachments(case, meaning, verdict, under),
+        attachments={k: text for k, text in attachments.items() if len(text) <= _MOST_ATTACHED},
+    )
+
+
+def described(runner: Runner, suspect: Suspect) -> Finding:
+    """What there is to say of a suspect before any script has run."""
+    case, verdict = suspect.case, suspect.verdict
+    target = target_named(case.target)
+    meaning, description = target.interpret(case), runner.describe(target)
+    cause = next((cause for cause in target.causes if cause.id == suspect.cause), None)
+    needs = ", ".join(sorted(features(case))) or "nothing but a call"
+    return Finding(
+        id=suspect.cause or unexplained_id(case, verdict.kind),
+        kind=verdict.kind,
+        case=case,
+        title=cause.title if cause else f"Unexplained {verdict.kind} in a case with {needs}",
+        remedy=cause.remedy if cause else None,
+        expected=verdict.expected,
+        actual=verdict.actual,
+        shared_name=suspect.shared_name,
+        step=verdict.step,
+        history=history_line(case, meaning),
+        version=description.version,
+        python=description.python,
+        depth=target.depth_at(case, meaning, verdict.step, description.depth),
     )

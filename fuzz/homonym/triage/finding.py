@@ -1,5 +1,6 @@
 """A finding: a confirmed failure, as it is shown and as a folder."""
 
+import re
 import textwrap
 from pathlib import Path
 
@@ -11,6 +12,10 @@ from homonym_corpus.catalogue import Entry, catalogue
 from homonym_oracles.verdict import ORACLES, Kind
 
 _SHORT_OF_A_GPU = ("lowered", "compiled", "graph")
+_SEEN = re.compile(
+    r"^Seen with \S+ (?P<version>\S+) .*\nHomonym calls this cause `(?P<cause>[\w-]{1,100})`",
+    re.MULTILINE | re.ASCII,
+)
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -26,10 +31,11 @@ class Finding(msgspec.Struct, frozen=True):
     version: str
     python: str
     depth: str
-    reproducer: str
-    output: str  # What the reproducer printed.
-    failed_reruns: int
-    reruns: int
+    step: int = 0  # At which it shows.
+    reproducer: str = ""
+    output: str = ""  # What the reproducer printed.
+    failed_reruns: int = 0
+    reruns: int = 0
     minimize_runs: int = 0
     minimized: bool = False
     elsewhere: dict[str, str] = {}  # How the case fares on other targets.
@@ -82,7 +88,7 @@ class Finding(msgspec.Struct, frozen=True):
         parts = [
             f"# {self.title}",
             f"Seen with {self.case.target} {self.version} on Python {self.python}, "
-            f"at depth {self.depth}.",
+            f"at depth {self.depth}.\nHomonym calls this cause `{self.id}`.",
             _block("\n".join(f"{label:9} {text}" for label, text in self.facts())),
             "## Reproducer",
             f"It failed {self.failed_reruns} of {self.reruns} runs in a new interpreter."
@@ -96,6 +102,16 @@ class Finding(msgspec.Struct, frozen=True):
             notes += [f"Workaround: {entry.workaround}"] * bool(entry.workaround)
             parts += ["## What is known", "\n\n".join(filter(None, notes))]
         return "\n\n".join(parts) + "\n"
+
+
+def recorded(folder: Path) -> tuple[str, str] | None:
+    """The cause and the compiler's version, if `folder` has the report of a finding."""
+    try:
+        with (folder / "report.md").open(encoding="utf-8", errors="replace") as report:
+            match = _SEEN.search(report.read(4096))
+    except OSError:
+        return None
+    return (match["cause"], match["version"]) if match else None
 
 
 def one_line(text: str, width: int = 300) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import msgspec
 
 from homonym.case.edit import prune
+from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.case.validate import validate
 from homonym.errors import BadInput, CannotCheck
@@ -18,6 +19,7 @@ from homonym.triage.blame import Suspect, blame, is_cured, likely_cause, remedie
 from homonym.triage.confirm import Unconfirmed, confirm
 from homonym.triage.escalate import witnesses
 from homonym.triage.finding import Finding
+from homonym.triage.marks import marks
 from homonym.triage.minimize import Minimizer
 from homonym_oracles.evidence import Defined
 from homonym_oracles.verdict import Verdict
@@ -34,6 +36,7 @@ class Examination:
     refusal: str | None = None
     triage_cpu_seconds: float = 0
     symbols: list[str] = field(default_factory=list)
+    marks: set[str] = field(default_factory=set)
 
 
 def examine(runner: Runner, case: Case, latent_ok: Set[str] | None = frozenset()) -> Examination:
@@ -46,6 +49,7 @@ def examine(runner: Runner, case: Case, latent_ok: Set[str] | None = frozenset()
         raise Skipped(TOO_SLOW)
     result = Examination([], dict(outcome.counts()), outcome.refusal)
     result.symbols = [event.symbol for event in outcome.evidence if isinstance(event, Defined)]
+    result.marks = marks(case, outcome.evidence)
     started = runner.cpu_seconds() if outcome.verdicts else 0
     for suspect in blame(runner, outcome):
         wanted = latent_ok is not None and suspect.cause not in latent_ok
@@ -71,51 +75,90 @@ def _escalated(runner: Runner, suspect: Suspect, outcome: Outcome) -> Suspect:
     return suspect
 
 
+class Progress(msgspec.Struct):
+    """How far a minimization has come. The minimizer is deterministic, so its answers resume it."""
+
+    best: Suspect
+    answers: dict[str, Verdict | None] = {}  # By the digest of a candidate.
+    runs: int = 0
+    strict: bool = False  # The cause slipped once, so the remedy is tried on every candidate.
+
+
 @dataclass
 class Shrunk:
     suspect: Suspect
     result: Finding | Unconfirmed
-    finished: bool  # False if time ran out.
+    unfinished: Progress | None = None
 
 
-def shrink(runner: Runner, suspect: Suspect, seconds: float = math.inf, spent: int = 0) -> Shrunk:
+class _Paused(Exception):
+    pass
+
+
+def shrink(runner: Runner, suspect: Suspect, seconds: float = math.inf) -> Shrunk:
     """Minimize a suspect without letting its cause slip, and confirm what is left."""
-    deadline, first_run = time.monotonic() + seconds, runner.runs - spent
+    shrunk = shrink_some(runner, suspect, None, seconds, math.inf)
+    assert isinstance(shrunk, Shrunk)
+    return shrunk
+
+
+def shrink_some(
+    runner: Runner, suspect: Suspect, progress: Progress | None, seconds: float, runs: float
+) -> Shrunk | Progress:
+    """Go on from `progress` for some runs. If time ends first, the best so far is confirmed."""
+    progress = progress or Progress(suspect)
+    deadline, last_run = time.monotonic() + seconds, runner.runs + runs
     hangs = suspect.verdict.kind == "hang"
     budget = (_MOST_HANG_RUNS if hangs else MOST_RUNS) - _LAST_RUNS
     # Every candidate that still hangs costs a whole limit. Confirming restores the full one.
     limits = replace(runner.limits, seconds=max(runner.limits.seconds / 5, 2)) if hangs else None
-    best, strict = suspect, False
+    unasked = set(progress.answers)
 
-    def test(case: Case) -> Verdict | None:
-        nonlocal best
+    def failing(case: Case) -> Verdict | None:
         outcome = runner.run(case, limits)
         for verdict in outcome.verdicts:
             cause = likely_cause(verdict, outcome)
             if verdict.kind == suspect.verdict.kind and (cause and cause.id) == suspect.cause:
                 candidate = Suspect.of(outcome, verdict, suspect.cause)
-                if strict and not _still_cured(runner, candidate):
+                if progress.strict and not _still_cured(runner, candidate):
                     return None
-                best = candidate
+                progress.best = candidate
                 return verdict
         return None
 
-    def may_go_on() -> bool:
-        return runner.runs - first_run < budget and time.monotonic() < deadline
+    def test(case: Case) -> Verdict | None:
+        key, before = digest(case), runner.runs
+        unasked.discard(key)
+        if key not in progress.answers:
+            unasked.clear()
+            if runner.runs >= last_run or time.monotonic() >= deadline:
+                raise _Paused
+            progress.answers[key] = None  # Also if the target refuses the case.
+            progress.answers[key] = failing(case)
+            progress.runs += runner.runs - before
+        return progress.answers[key]
 
-    Minimizer(suspect.case, suspect.verdict, test, may_go_on).run()
-    if best is not suspect and not _still_cured(runner, best):
-        # The evidence fitted all along, but the cause slipped. Try the remedy at every step.
-        best, strict, budget = suspect, True, 2 * budget
+    def may_go_on() -> bool:
+        return bool(unasked) or progress.runs < budget * (1 + progress.strict)
+
+    unfinished = None
+    try:
         Minimizer(suspect.case, suspect.verdict, test, may_go_on).run()
-    finished, runs = time.monotonic() < deadline, runner.runs - first_run
-    result = confirm(runner, best, thorough=finished)
+        changed = digest(progress.best.case) != digest(suspect.case)
+        if changed and not progress.strict and not _still_cured(runner, progress.best):
+            progress.best, progress.answers, progress.strict = suspect, {}, True
+            Minimizer(suspect.case, suspect.verdict, test, may_go_on).run()
+    except _Paused:
+        if time.monotonic() < deadline:
+            return progress
+        unfinished = progress
+    result = confirm(runner, progress.best, thorough=not unfinished)
     if isinstance(result, Finding):
-        others = elsewhere(runner, best) if finished else {}
+        others = {} if unfinished else elsewhere(runner, progress.best)
         result = msgspec.structs.replace(
-            result, minimize_runs=runs, minimized=finished, elsewhere=others
+            result, minimize_runs=progress.runs, minimized=not unfinished, elsewhere=others
         )
-    return Shrunk(best, result, finished)
+    return Shrunk(progress.best, result, unfinished)
 
 
 def elsewhere(runner: Runner, suspect: Suspect) -> dict[str, str]:

@@ -1,0 +1,155 @@
+"""`homonym bisect`."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from homonym.case.model import Case
+from homonym.cli.shared import Interruption, note
+from homonym.corpus.bisection import Edge, Trial, failing_run
+from homonym.corpus.folders import loaded
+from homonym.corpus.releases import releases
+from homonym.corpus.replay import shows
+from homonym.errors import BadInput, CannotCheck
+from homonym.run.requirements import build
+from homonym.run.runner import HarnessError, Runner, Skipped
+from homonym.run.toolchain import Limits, Toolchain
+from homonym.targets.registry import TARGETS
+from homonym.triage.confirm import Unconfirmed, confirm
+from homonym.triage.finding import recorded
+from homonym.triage.tasks import examine
+from homonym_corpus.catalogue import catalogue
+
+_PACKAGES = {"numba": "numba", "jax": "jax", "jax-cudnn": "jax", "enzyme": "enzyme-ad"}
+
+
+def bisect(
+    path: Path,
+    oldest: str | None,
+    newest: str | None,
+    base: Toolchain,
+    limits: Limits,
+    as_json: bool,
+) -> int:
+    file = path / "case.json" if path.is_dir() else path
+    case = loaded(file)
+    package = _PACKAGES.get(case.target)
+    if not package:
+        raise BadInput(f"{case.target} has no releases to install: use `replay --opt` or `compare`")
+    low, high = _version("--from", oldest), _version("--to", newest)
+    if low and high and low > high:
+        raise BadInput(f"--from {low} is later than --to {high}")
+    cause, seen_on = _known_of(file, case)
+    with Interruption(abort=True):
+        try:
+            versions = [str(version) for version in releases(package, low, high)]
+            trials = _Trials(case, cause, package, versions, base, limits)
+            hint = versions.index(seen_on) if seen_on in versions else None
+            run = failing_run(len(versions), trials.of, hint)
+        except KeyboardInterrupt:
+            raise CannotCheck("interrupted. The toolchains built so far are kept") from None
+    introduced, fixed = (_candidates(edge, versions) for edge in run) if run else ([], [])
+    tried = [(versions[n], *trials.made[n]) for n in sorted(trials.made)]
+    if as_json:
+        answer = {
+            "package": package,
+            "cause": trials.cause,
+            "introduced": introduced[0] if len(introduced) == 1 else None,
+            "fixed": fixed[0] if len(fixed) == 1 else None,
+            "introduced_among": introduced,
+            "fixed_among": fixed,
+            "releases": [{"version": v, "result": r, "reason": why} for v, r, why in tried],
+        }
+        print(json.dumps(answer, indent=2))
+    else:
+        print(*(f"{package} {version:10} {result}" for version, result, _ in tried), sep="\n")
+    if run and not as_json:
+        first, last = (versions[edge.failing] for edge in run)
+        print(f"introduced: {_said(introduced, f'{first} or earlier')}")
+        print(f"fixed:      {_said(fixed, f'not by {last}, the newest that could be checked')}")
+    if not run:
+        note(f"it fails on no release from {versions[0]} to {versions[-1]} that could be checked")
+    return 0 if run else 3
+
+
+class _Trials:
+    def __init__(
+        self,
+        case: Case,
+        cause: str | None,
+        package: str,
+        versions: list[str],
+        base: Toolchain,
+        limits: Limits,
+    ) -> None:
+        self.cause = cause  # If none is given, the first that shows.
+        self.made: dict[int, tuple[Trial, str]] = {}
+        self._case, self._package, self._versions = case, package, versions
+        self._base, self._limits = base, limits
+
+    def of(self, n: int) -> Trial:
+        if n not in self.made:
+            requirement = f"{self._package}=={self._versions[n]}"
+            try:
+                self.made[n] = self._trial(requirement)
+            except (BadInput, CannotCheck, Skipped, HarnessError) as error:
+                self.made[n] = ("skipped", str(error))
+            note(": ".join(filter(None, [requirement, *self.made[n]])))
+        return self.made[n][0]
+
+    def _trial(self, requirement: str) -> tuple[Trial, str]:
+        target = TARGETS[self._case.target]
+        python = build([requirement], [target], note)
+        with Runner(replace(self._base, python=python), self._limits) as runner:
+            examination = examine(runner, self._case, None)
+            for suspect in examination.suspects:
+                entry = catalogue().get(suspect.cause or "")
+                documented = entry and entry.status == "documented"
+                if shows(self.cause, suspect) if self.cause else not documented:
+                    finding = confirm(runner, suspect, thorough=False)
+                    if isinstance(finding, Unconfirmed):
+                        return "skipped", "it fails in a warm fork, but not in a new interpreter"
+                    self.cause = self.cause or finding.id
+                    return "fails", ""
+            depth = runner.describe(target).depth
+        entry = catalogue().get(self.cause or "")
+        if entry and entry.depths and depth not in entry.depths:
+            return "skipped", f"it reaches only depth {depth}"
+        if examination.refusal:
+            return "passes", f"it is refused cleanly: {examination.refusal}"
+        if not examination.counts.get("calls") or any(not s.cause for s in examination.suspects):
+            return "skipped", "it fails in another way"
+        return "passes", ""
+
+
+def _known_of(file: Path, case: Case) -> tuple[str | None, str | None]:
+    """The cause and a version that has it, from a finding's report or a corpus's file name."""
+    if file.name == "case.json" and (found := recorded(file.parent)):
+        return found
+    name = file.resolve().parent.name if file.name == "case.json" else file.stem
+    if any(cause.id == name for cause in TARGETS[case.target].causes):
+        return name, None
+    return None, None
+
+
+def _version(flag: str, text: str | None) -> Version | None:
+    try:
+        return None if text is None else Version(text)
+    except InvalidVersion:
+        raise BadInput(f"{flag} {text!r} is not a version such as 0.11.2") from None
+
+
+def _candidates(edge: Edge, versions: list[str]) -> list[str]:
+    """The releases of which one made the change. Several, if some between were skipped."""
+    if edge.passing is None:
+        return []
+    before, after = sorted((edge.failing, edge.passing))
+    return versions[before + 1 : after + 1]
+
+
+def _said(candidates: list[str], otherwise: str) -> str:
+    if len(candidates) > 1:
+        return f"one of {', '.join(candidates)}; all but the last were skipped"
+    return candidates[0] if candidates else otherwise

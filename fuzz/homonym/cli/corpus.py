@@ -1,0 +1,75 @@
+"""`homonym corpus add` and `homonym corpus list`."""
+
+import json
+from pathlib import Path
+
+from homonym.case.describe import features
+from homonym.cli.shared import Interruption, note
+from homonym.corpus import folders
+from homonym.corpus.folders import Saved
+from homonym.corpus.replay import replay
+from homonym.errors import BadInput, CannotCheck
+from homonym.run.runner import Runner
+from homonym.run.toolchain import Limits, Toolchain
+from homonym.triage.finding import Finding, one_line, recorded
+from homonym_corpus.catalogue import catalogue
+
+
+def add(paths: list[Path], corpus: Path, toolchain: Toolchain) -> int:
+    """A refusal of one case does not keep the others out."""
+    if folders.is_corpus(corpus):
+        present = folders.in_corpus(corpus)
+    elif corpus.is_dir() and any(corpus.rglob("*.json")):
+        raise BadInput(f"--corpus {corpus}: holds other JSON files, and is no corpus")
+    else:
+        present = []
+    offered = [Saved(f, folders.loaded(f)) for path in paths for f in folders.case_files(path)]
+    refused = False
+    with Interruption(abort=True), Runner(toolchain, Limits()) as runner:
+        for saved in offered:
+            try:
+                present.append(folders.add(corpus, saved.case, _cause(saved, runner), present))
+                print(one_line(f"added {present[-1].file}"))
+            except BadInput as error:
+                note(f"homonym: {saved.place}: {error}")
+                refused = True
+    return 2 if refused else 0
+
+
+def _cause(saved: Saved, runner: Runner) -> str | None:
+    """A finding says what it is, whatever toolchain it came from. A bare case has to be run."""
+    if saved.place.is_dir() and (found := recorded(saved.place)):
+        if found[0].endswith("-new"):
+            raise BadInput("its cause has no id until it is minimized: run `homonym minimize`")
+        return found[0]
+    replayed = replay(runner, saved)
+    if replayed.result == "skipped":
+        raise CannotCheck(f"{saved.file}: cannot tell whether it passes: {replayed.reason}")
+    failed = (f.id for f in replayed.new if isinstance(f, Finding))
+    return next(failed) if replayed.result == "failed" else None
+
+
+def list_(corpus: Path | None, as_json: bool) -> None:
+    rows = []
+    for saved in folders.in_corpus(corpus or folders.SHIPPED):
+        cause = saved.name if saved.shelf == "failing" else None
+        entry = catalogue().get(cause or "")
+        rows.append(
+            {
+                "path": str(saved.file),
+                "target": saved.case.target,
+                "cause": cause,
+                "known": entry and entry.known,
+                "status": entry and entry.status,
+            }
+        )
+        if not as_json:
+            about = ", ".join(sorted(features(saved.case)))
+            if entry:
+                versions = [f"since {entry.since}"] * bool(entry.since)
+                versions += [f"until {entry.until}"] * bool(entry.until)
+                about = " ".join([f"{entry.known} ({entry.status})", *versions])
+            start = f"{saved.shelf}  {saved.case.target:9}  {one_line(saved.name):34}"
+            print(start, one_line(about, 70))
+    if as_json:
+        print(json.dumps({"cases": rows}, indent=2))

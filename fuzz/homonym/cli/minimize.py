@@ -1,0 +1,66 @@
+"""`homonym minimize`."""
+
+from pathlib import Path
+
+from homonym.campaign.store import Totals
+from homonym.campaign.summary import Listed, Summary
+from homonym.case.model import Case
+from homonym.cli.shared import Interruption, new_folder, note
+from homonym.corpus.folders import loaded
+from homonym.errors import BadInput, CannotCheck
+from homonym.run.runner import HarnessError, Runner, Skipped
+from homonym.run.toolchain import Limits, Toolchain
+from homonym.targets.registry import TARGETS
+from homonym.triage.confirm import Unconfirmed, confirm
+from homonym.triage.finding import Finding
+from homonym.triage.tasks import examine, shrink
+
+
+def minimize(path: Path, out: Path | None, toolchain: Toolchain, limits: Limits) -> Summary:
+    file = path / "case.json" if path.is_dir() else path
+    case = loaded(file)
+    if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise BadInput(f"--out {out}: exists, and is not an empty folder")
+    summary = Summary()
+    with Interruption(abort=True), Runner(toolchain, limits) as runner:
+        try:
+            _minimize(summary, runner, file, case, out)
+        except KeyboardInterrupt:
+            summary.interrupted = True
+        except (CannotCheck, Skipped) as error:
+            summary.unchecked.append(f"{file}: {error}")
+        except HarnessError as error:
+            summary.errors.append(f"{file}: {error}")
+            summary.extra["harness_errors"] = 1
+        summary.cpu_seconds = runner.cpu_seconds()
+    return summary
+
+
+def _minimize(summary: Summary, runner: Runner, file: Path, case: Case, out: Path | None) -> None:
+    totals = summary.targets[case.target] = Totals(runner.describe(TARGETS[case.target]))
+    examination = examine(runner, case)
+    totals.add(examination)
+    if examination.refusal:
+        summary.unchecked.append(f"{file}: unsupported: {examination.refusal}")
+    if not examination.suspects:
+        note(f"{file} does not fail on this toolchain, so there is nothing to minimize")
+        return
+    suspect = examination.suspects[0]
+    found = confirm(runner, suspect, thorough=False)
+    if isinstance(found, Unconfirmed):
+        summary.unconfirmed += 1
+        note(f"{file}: fails in a warm fork, but its script exits {found.statuses}: {found.output}")
+        return
+    folder = out or new_folder()
+    _keep(summary, found, folder)
+    note(f"minimizing: {found.headline}")
+    small = shrink(runner, suspect).result
+    _keep(summary, small if isinstance(small, Finding) else found, folder)
+
+
+def _keep(summary: Summary, finding: Finding, folder: Path) -> None:
+    try:
+        finding.write(folder)
+    except OSError as error:
+        raise BadInput(f"--out {folder}: {error.strerror}") from None
+    summary.findings = [Listed(finding, folder)]

@@ -1,0 +1,122 @@
+"""Finding saved cases, and adding to a corpus.
+
+A corpus is a folder with `corpus.json`, `failing/CAUSE.json` and `passing/NAME.json`. It has no
+index, so two people can add to it without a conflict, and moving a file changes what it means.
+"""
+
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from homonym.campaign.store import DATABASE
+from homonym.case import files
+from homonym.case.model import Case
+from homonym.errors import BadInput
+from homonym.targets.registry import target_named
+
+FORMAT = 1
+SHIPPED = Path(str(resources.files("homonym_corpus"))) / "cases"
+Shelf = Literal["failing", "passing"]
+_SHELVES: tuple[Shelf, ...] = ("failing", "passing")
+_MARKER = "corpus.json"
+
+
+class _Marker(msgspec.Struct, forbid_unknown_fields=True):
+    pass
+
+
+@dataclass(frozen=True)
+class Saved:
+    file: Path
+    case: Case
+    shelf: Shelf | None = None  # None outside a corpus.
+
+    @property
+    def name(self) -> str:
+        """On the failing shelf, the id of its cause."""
+        return self.place.stem if self.place is self.file else self.place.resolve().name
+
+    @property
+    def place(self) -> Path:
+        """What a person would pass to `replay`."""
+        return self.file.parent if self.file.name == "case.json" else self.file
+
+
+def is_corpus(folder: Path) -> bool:
+    return (folder / _MARKER).is_file()
+
+
+def in_corpus(folder: Path) -> list[Saved]:
+    if not is_corpus(folder):
+        raise BadInput(f"{folder}: is no corpus: it has no {_MARKER}. `corpus add` starts one")
+    files.read_document(folder / _MARKER, _Marker, FORMAT)
+    found = [Saved(f, loaded(f), shelf) for shelf in _SHELVES for f in _json_under(folder / shelf)]
+    stray = {*_json_under(folder)} - {folder / _MARKER, *(saved.file for saved in found)}
+    for file in sorted(stray):
+        if b'"history"' in file.read_bytes():  # It would never be replayed. A baseline may stay.
+            raise BadInput(f"{file}: a case of a corpus belongs in failing/ or passing/")
+    return found
+
+
+def under(path: Path, targets: list[str]) -> list[Saved]:
+    """The cases at a path. `targets` picks among those of a corpus, and redirects any other."""
+    for name in targets:
+        target_named(name)
+    if is_corpus(path):
+        return [saved for saved in in_corpus(path) if saved.case.target in targets or not targets]
+    return [Saved(f, loaded(f, name)) for f in case_files(path) for name in targets or [""]]
+
+
+def case_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if (path / DATABASE).is_file():  # Its other cases are not findings.
+        path = path / "findings"
+    found = [file for file in _json_under(path) if file.name != _MARKER]
+    if not found:
+        raise BadInput(f"{path}: holds no case file")
+    return found
+
+
+def loaded(file: Path, target_name: str = "") -> Case:
+    try:
+        case = files.load(file)
+    except BadInput as error:
+        if "`library_history`" in str(error):
+            raise BadInput(f"{file}: is a library's finding: replay it with --library") from None
+        raise
+    try:
+        target = target_named(target_name or case.target)
+        case = target.adopt(case)
+        target.interpret(case)
+    except BadInput as error:
+        raise BadInput(f"{file}: {error}") from None
+    return case
+
+
+def add(folder: Path, case: Case, cause: str | None, present: list[Saved]) -> Saved:
+    """Shelve a case that fails for `cause`, or passes. Raises BadInput for a duplicate."""
+    key = files.digest(case)
+    for saved in present:
+        if files.digest(saved.case) == key or saved.name == cause:
+            same = "cause" if saved.name == cause else "case"
+            raise BadInput(f"a duplicate: {saved.file} has the same {same}")
+    shelf: Shelf = "failing" if cause else "passing"
+    file = folder / shelf / f"{cause or f'{case.target}-{key[:8]}'}.json"
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not is_corpus(folder):
+            files.write_document(folder / _MARKER, _Marker(), FORMAT)
+        files.save(case, file)
+    except OSError as error:
+        raise BadInput(f"--corpus {folder}: {error.strerror}") from None
+    return Saved(file, case, shelf)
+
+
+def _json_under(folder: Path) -> list[Path]:
+    """Less hidden files, such as those that macOS puts into archives."""
+    found = (file for file in folder.rglob("*.json") if not file.name.startswith("."))
+    return sorted(file for file in found if file.is_file())

@@ -1,0 +1,65 @@
+"""A history as a picture: a column for each process, and a row for each step, in time order."""
+
+from dataclasses import dataclass, field
+
+from homonym.case.describe import call_label
+from homonym.case.model import Call, Make, Process, numbered
+from homonym.errors import BadInput
+from homonym.targets.registry import TARGETS
+from homonym.triage.finding import Finding, one_line
+
+_MOST_CALLS_IN_A_ROW = 4
+
+
+@dataclass(frozen=True)
+class Row:
+    depth: int
+    label: str
+    style: str  # "process", "step" or "failing".
+
+
+@dataclass(frozen=True)
+class Life:
+    """A process, from the row that starts it to its last row."""
+
+    depth: int
+    first: int
+    last: int
+    forked: bool
+
+
+@dataclass
+class Tree:
+    rows: list[Row] = field(default_factory=list)
+    lives: list[Life] = field(default_factory=list)
+
+
+def tree(finding: Finding) -> Tree:
+    picture = Tree()
+    try:
+        meaning = TARGETS[finding.target].interpret(finding.case)
+    except BadInput:  # Its remedy has been retired since.
+        return picture
+
+    def visit(process: Process, number: int, depth: int) -> None:
+        first, calls = len(picture.rows), 0
+        notes = ["fork" if process.start == "fork" else "new interpreter", *process.settings]
+        notes += [f"hash seed {process.hash_seed}"] * bool(process.hash_seed)
+        notes += [f"is sent {len(process.receives)} function(s)"] * bool(process.receives)
+        style = "failing" if number == finding.step else "process"
+        picture.rows.append(Row(depth, ", ".join(notes), style))
+        for inner, step in numbered(process, number):
+            style = "failing" if inner == finding.step else "step"
+            calls = calls + 1 if isinstance(step, Call) and style == "step" else 0
+            if isinstance(step, Process):
+                visit(step, inner, depth + 1)
+            elif calls == _MOST_CALLS_IN_A_ROW:
+                picture.rows.append(Row(depth, "more calls", style))
+            elif isinstance(step, Call) and calls < _MOST_CALLS_IN_A_ROW:
+                picture.rows.append(Row(depth, one_line(call_label(step, meaning), 90), style))
+            elif isinstance(step, Make) and style == "failing":
+                picture.rows.append(Row(depth, f"make {step.id}", style))
+        picture.lives.append(Life(depth, first, len(picture.rows) - 1, process.start == "fork"))
+
+    visit(finding.case.history, 0, 0)
+    return picture
