@@ -5,6 +5,7 @@ import math
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,13 @@ def division():
 
 def runner_with(plant=None, **limits):
     return Runner(Toolchain.select(preload=plant and PLANTS / f"{plant}.py"), Limits(**limits))
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 def needs(package):

@@ -4,25 +4,17 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing, suppress
 
 import psutil
 import pytest
 
-from support import PLANTS, homonym
+from support import PLANTS, homonym, wait_for
 
 
 def fuzz(cwd, *args):
     result = homonym("fuzz", "numba", "--out", "out", "--json", *args, cwd=cwd)
     return result.returncode, json.loads(result.stdout or "null") or result.stderr
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_resuming_runs_new_cases_on_the_same_toolchain_only(tmp_path):

@@ -91,3 +91,11 @@ def test_an_unconfirmed_suspect_is_no_finding_and_the_next_one_gets_its_turn():
     assert (record.finding, ledger.waiting([])) == (None, [])
     ledger.note(suspect(cause="cause"), 2)
     assert ledger.waiting([]) == [record]
+
+
+def test_a_flood_of_unexplained_suspects_is_counted_but_not_queued():
+    ledger = Ledger([])
+    for k in range(100):
+        ledger.note(suspect(k=k), k)
+    assert len(ledger.records) < 20
+    assert sum(record.occurrences for record in ledger.records) == 100

@@ -14,8 +14,12 @@ _SIBLINGS = (("add", "sub", "mul", "max", "min"), ("neg", "abs"), ("sum", "amax"
 
 
 def mutated(case: Case, profile: Profile, source: random.Random) -> Case:
-    for _ in range(source.randint(1, 3)):
-        case = source.choice(_MUTATIONS)(case, profile, source)
+    wanted = source.randint(1, 3)
+    for mutation in source.sample(_MUTATIONS, len(_MUTATIONS)):  # Some do not apply to a case.
+        before, case = case, mutation(case, profile, source)
+        wanted -= case != before
+        if not wanted:
+            break
     return edit.prune(case)
 
 

@@ -38,7 +38,8 @@ def causes(records: Sequence[Record], cpu_seconds: float) -> Chart:
 
 def throughput(samples: Sequence[Sample]) -> Chart:
     """Cases a minute, over stretches long enough to hold several."""
-    stride = len(samples) // _MOST_POINTS + 1
+    stretches = min(_MOST_POINTS, 1 + sum(samples[-1].cases.values()) // 40) if samples else 1
+    stride = len(samples) // stretches + 1
     spaced = [Sample(0, 0, {}), *reversed(samples[::-stride])]
     lines: dict[str, list[tuple[float, float]]] = {}
     for before, after in itertools.pairwise(spaced):

@@ -1,0 +1,162 @@
+"""The coordinator, with a pool that runs no compiler."""
+
+import itertools
+import random
+import sqlite3
+
+import pytest
+
+from homonym.campaign import store
+from homonym.campaign.campaign import Budget, Campaign
+from homonym.campaign.lanes import Reply
+from homonym.campaign.novelty import Novelty
+from homonym.campaign.shards import Shard
+from homonym.case.files import digest
+from homonym.case.validate import validate
+from homonym.errors import BadInput, Halt
+from homonym.generate.cases import Stream
+from homonym.generate.mutations import mutated
+from homonym.run.toolchain import Description
+from homonym.targets.registry import TARGETS
+from homonym.triage.blame import Suspect
+from homonym.triage.confirm import confirm
+from homonym.triage.finding import Finding
+from homonym.triage.tasks import Examination, Progress, examine
+from homonym_oracles.verdict import Verdict
+
+CLEAN = {"calls": 1}
+
+
+class Scripted:
+    """One lane. Every task takes a CPU-second, and `answer(task, *args)` gives its value."""
+
+    count = 1
+
+    def __init__(self, answer):
+        self.answer, self.running, self.log = answer, [], []
+
+    def submit(self, tag, _, target, description, task, *args):
+        self.running.append(tag)
+        self.log.append((task, *args))
+
+    def reply(self, seconds):
+        return Reply(self.running.pop(), self.answer(*self.log[-1]), 1)
+
+    @property
+    def cases(self):
+        return [entry[1] for entry in self.log if entry[0] is examine]
+
+
+def run(folder, answer, tasks, targets=("numba",), **options):
+    pool, described = Scripted(answer), Description("1", "full", "3", "print", True)
+    with store.opened(folder) as opened:
+        campaign = Campaign(opened, pool, dict.fromkeys(targets, described), 1, **options)
+        campaign.run(Budget(), lambda: len(pool.log) >= tasks, lambda: None)
+        return pool, campaign.summary()
+
+
+def clean(task, case, escalated):
+    return Examination(counts=CLEAN)
+
+
+@pytest.mark.parametrize(("cases", "shards"), [(10, 3), (4, 4), (7, 2), (2, 5)])
+def test_shards_split_a_budget_evenly_and_without_overlap(cases, shards):
+    def taken(shard):
+        return [(t, i) for t, r in shard.indices(["b", "a", "c"], cases).items() for i in r]
+
+    parts = [taken(Shard(n + 1, shards)) for n in range(shards)]
+    assert sorted(itertools.chain(*parts)) == sorted(taken(Shard()))
+    assert len(taken(Shard())) == cases
+    assert max(map(len, parts)) - min(map(len, parts)) <= 1
+
+
+@pytest.mark.parametrize("text", ["0/2", "3/2", "1", "1/0", "a/b", "-1/2", ""])
+def test_a_bad_shard_is_refused(text):
+    with pytest.raises(BadInput, match="is no shard"):
+        Shard.parse(text)
+
+
+def test_a_shard_runs_its_own_cases_once_across_a_resume(tmp_path):
+    shard = {"shard": Shard(2, 3), "shared_cases": 12}
+    first, _ = run(tmp_path, clean, 2, **shard)
+    second, _ = run(tmp_path, clean, 99, **shard)
+    stream = Stream(TARGETS["numba"], 1)
+    assert first.cases + second.cases == [stream.case(i) for i in (1, 4, 7, 10)]
+    third, again = run(tmp_path, clean, 99, **shard)
+    assert (third.cases, again.total("cases"), again.is_sound) == ([], 4, True)
+
+
+def test_time_goes_to_the_target_where_new_things_turn_up_and_kept_cases_are_mutated(tmp_path):
+    def answer(task, case, escalated):
+        novel = case.target == "numba" and int(digest(case), 16) % 3 == 0
+        return Examination(counts=CLEAN, marks={digest(case) if novel else "old"})
+
+    _, summary = run(tmp_path, answer, 90, ("numba", "mlir-gpu"))
+    fruitful, barren = summary.targets["numba"], summary.targets["mlir-gpu"]
+    assert fruitful.cases > 1.5 * barren.cases > 15
+    assert fruitful.mutants > 0
+
+
+def test_a_fruitful_feature_is_preferred_and_no_other_is_given_up():
+    novelty = Novelty()
+    for n in range(300):
+        novelty.add(["rare", "common"] if n % 10 == 0 else ["common"], n % 10 == 0, 1)
+    assert novelty.appeal(["rare", "common"]) == novelty.appeal(["unseen"]) == 1
+    assert 0.3 < novelty.appeal(["common"]) < 0.6
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_many_mutants_are_new_and_valid(name):
+    target, source, good = TARGETS[name], random.Random(0), 0
+    stream = Stream(target, 0)
+    for case in map(stream.case, range(4)):
+        for _ in range(5):
+            mutant = mutated(case, target.profile, source)
+            try:
+                validate(mutant)
+                good += digest(mutant) != digest(case) and bool(target.interpret(mutant))
+            except BadInput:
+                pass
+    assert good >= 7
+
+
+def endless_triage(task, subject, *args):
+    if task is examine:
+        verdict = Verdict("wrong-result", 0, 1, "", "")
+        return Examination([Suspect(subject, verdict, "numba-uid-collision", "")], CLEAN)
+    if task is confirm:
+        return Finding("id", "wrong-result", subject.case, *[""] * 9)
+    return Progress(subject, runs=(args[0].runs if args[0] else 0) + 1)
+
+
+def test_minimizing_never_starves_fuzzing_and_goes_on_after_a_resume(tmp_path):
+    pool, _ = run(tmp_path, endless_triage, 40)
+    assert 19 <= len(pool.cases) <= 21
+    assert sum("random-uids" in case.remedies for case in pool.cases) > 8  # It steers around it.
+    resumed, _ = run(tmp_path, endless_triage, 1)
+    assert resumed.log[0][2].runs == 40 - len(pool.cases) - 1
+
+
+def test_a_full_disk_stops_the_campaign_with_its_store_intact(tmp_path):
+    def answer(task, case, escalated):
+        return Examination(counts=CLEAN, marks={f"{digest(case)}{n}" * 9 for n in range(9)})
+
+    pool, described = Scripted(answer), Description("1", "full", "3", "print", True)
+    with store.opened(tmp_path) as opened:
+        campaign = Campaign(opened, pool, {"numba": described}, 1)
+        opened._database.execute("PRAGMA max_page_count = 25")
+        campaign.run(Budget(), lambda: False, lambda: None)
+        summary = campaign.summary()
+    assert "disk is full" in summary.unchecked[0]
+    assert summary.total("cases") == len(pool.cases) - 1
+    database = sqlite3.connect(tmp_path / store.DATABASE)
+    assert database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+    database.close()
+    _, resumed = run(tmp_path, clean, 1)
+    assert resumed.total("cases") == len(pool.cases)
+
+
+def test_a_case_that_halts_the_campaign_is_not_done(tmp_path):
+    halted, summary = run(tmp_path, lambda *_: Halt("no room"), 9)
+    assert (len(halted.cases), summary.is_sound) == (1, False)
+    assert run(tmp_path, clean, 1)[0].cases == halted.cases
