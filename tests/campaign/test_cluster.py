@@ -10,7 +10,7 @@ import psutil
 
 from support import homonym, needs, wait_for
 
-pytestmark = needs("distributed")
+pytestmark = [needs("distributed"), needs("jax")]
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
 
 
@@ -31,7 +31,7 @@ def test_a_campaign_on_dask_survives_a_killed_worker_and_leaves_no_lane(tmp_path
         address = json.loads(file.read_text())["address"]
         worker = ["dask", "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny"]
         doomed, _ = start(*worker)
-        fuzz = ["fuzz", "numba", "--cases", 3, "--seed", 4, "--shard", "1/1", "--out", "out"]
+        fuzz = ["fuzz", "jax", "--cases", 3, "--seed", 4, "--shard", "1/1", "--out", "out"]
         options = ["--json", "--exit-zero", "--scheduler", address]
         _, campaign = start("homonym", *fuzz, *options, stdout=subprocess.PIPE)
         wait_for((tmp_path / "out/campaign.sqlite").exists)

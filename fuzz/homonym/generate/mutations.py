@@ -74,7 +74,7 @@ def _call_in_a_fork(case: Case, profile: Profile, source: random.Random) -> Case
     """The fork compiles first what its parent then has to find, or compile again."""
     calls = [(n, step) for n, step in enumerate(case.steps) if isinstance(step, Call)]
     number, call = source.choice(calls)
-    if not profile.forks_after_compiling:
+    if not (profile.share_with_processes and profile.forks_after_compiling):
         return case
     return edit.splice(case, {number: [Process((call,), "fork"), call]})
 
