@@ -12,7 +12,7 @@ from typing import Any
 
 from homonym.campaign import remote
 from homonym.campaign.lanes import Reply
-from homonym.errors import CannotCheck, Halt
+from homonym.errors import BadInput, CannotCheck, Halt
 from homonym.run.runner import HarnessError
 from homonym.run.toolchain import Limits, Toolchain
 
@@ -30,7 +30,11 @@ class Cluster:
             import distributed
         except ImportError:
             raise CannotCheck("--scheduler needs Dask: pip install distributed") from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Its errors reach us anyway.
+        logging.disable(logging.ERROR)  # Dask logs tracebacks of errors that it also raises.
+        try:
+            distributed.comm.get_address_host_port(address)
+        except ValueError as error:
+            raise BadInput(f"--scheduler {address}: is no tcp://HOST:PORT: {error}") from None
         try:
             self._client: Any = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
