@@ -1,0 +1,29 @@
+"""An audit from start to end."""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from homonym.audit.collisions import find_collisions
+from homonym.audit.files import cache_folders
+from homonym.audit.findings import Outcome
+from homonym.audit.folder import Row, read_folder
+from homonym.audit.indexes import broken_rows, lone_wrappers
+from homonym.audit.reader import Reader
+
+
+def audit(roots: Iterable[Path], descend: bool = True) -> Outcome:
+    outcome = Outcome()
+    loadable: dict[Path, Row] = {}
+    with contextlib.closing(Reader()) as reader:
+        for folder, names in cache_folders(roots, reader.problems.__setitem__, descend):
+            rows, entries = read_folder(folder, names, reader)
+            outcome.folders += 1
+            outcome.entries += len(entries)
+            outcome.findings += [*broken_rows(rows), *lone_wrappers(rows, reader.problems)]
+            loadable |= {row.path: row for row in rows if row.entry}
+        outcome.unused = outcome.entries - len(loadable)
+        find_collisions(list(loadable.values()), reader, outcome)
+    outcome.entries -= len(loadable.keys() & reader.problems)  # Those whose bodies were not read.
+    outcome.unreadable = reader.problems
+    return outcome
