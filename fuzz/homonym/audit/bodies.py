@@ -5,32 +5,34 @@ import io
 import re
 import zlib
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from homonym.audit.pickles import Node, outline
 from homonym.audit.records import Body, digest
 from homonym.audit.symbols import ENVIRONMENT, steady
 
+# The patterns that scan whole texts start with a literal, which makes them several times faster.
 _NAME = r'(?:"[^"\n]*"|[-\w$.]+)'
-_FUNCTION = re.compile(rf"^define [^@\n]*@({_NAME})(.*\n(?:[^}}\n].*\n|\n)*)", re.MULTILINE)
-_VARIABLE = re.compile(rf"^@({_NAME}) = (?:internal|private)( .*)", re.MULTILINE)
-_LINKED = re.compile(rf"^@{ENVIRONMENT}(\w+)", re.MULTILINE)
+_FUNCTION = re.compile(rf"\ndefine [^@\n]*@({_NAME})(.*\n(?:[^}}\n].*\n|\n)*)")
+_VARIABLE = re.compile(rf"\n@({_NAME}) = (?:internal|private)( .*)")
+_LINKED = re.compile(rf"\n@{ENVIRONMENT}(\w+)")
 _GLOBAL = re.compile(rf"@({_NAME})")
-_LOCAL = re.compile(rf"%{_NAME}")
-_LABEL = re.compile(rf"^({_NAME}):.*", re.MULTILINE)
+_LOCAL = re.compile(rf"%({_NAME})")
+_LABEL = re.compile(rf"\n({_NAME}):.*")
+_DEBUG = re.compile(r"\n +(?:#dbg_|(?:tail )?call void @llvm\.dbg\.).*")
+_METADATA = re.compile(r", ![\w.]+ !\d+")
 _STRING = re.compile(r' c"(.*)"')
 _HINTS = re.compile(
-    r",? ![\w.]+ !\d+| #\d+|,? align \d+"
+    r" !dbg !\d+| #\d+|,? align \d+"
     r"| (?:dereferenceable\w*|range|captures|initializes|nofpclass)\((?:[^()]|\([^()]*\))*\)"
     r"| (?:tail|nuw|nsw|nusw|nneg|exact|disjoint|samesign|inbounds|noalias|nocapture|nonnull"
     r"|noundef|nofree|readnone|readonly|writeonly|returned|(?:local_)?unnamed_addr)(?= )"
+    r"|(?<=\[)\d+(?= x i8\])"  # The length of a string varies with the paths and uids in it.
 )
-_DEBUG = re.compile(r"^ +(?:#dbg_|call void @llvm\.dbg\.).*\n", re.MULTILINE)
-# The lengths of strings and pickles vary with the paths, uids and type numbers in them.
-_STRING_LENGTH = re.compile(r"(?<=\[)\d+(?= x i8\])")
-_PICKLE_LENGTH = re.compile(r"(?<=i32 )\d\d+|(?<=\[ )\d\d+(?=, %)")
 _PICKLE = ".const.pickledata."
+_PICKLE_LENGTH = re.compile(r"(?<=i32 )\d\d+|(?<=\[ )\d\d+(?=, %)")
 _CONSTANT = re.compile(rf"(?<=[ (])-?\d[\w.+-]*|\b(?:true|false)\b|@{_NAME}")
-_COMMUTATIVE = re.compile(r"= (?:f?add|f?mul|and|or|xor|icmp eq|icmp ne) ")
+_UNORDERED = re.compile(r"= (?:phi|f?add|f?mul|and|or|xor|icmp eq|icmp ne) ")
 _MATH = re.compile(r"llvm\.(a?sinh?|a?cosh?|a?tanh?|exp|log|log2|log10|floor|ceil|trunc)\.")
 _FLOW_ROUNDS = 3
 
@@ -44,6 +46,17 @@ class _Part:
     shape: str
     uses: frozenset[str]
     needs: tuple[str, ...]
+
+
+class _Line(NamedTuple):
+    """An instruction, a label or a function's head, with a bare % for each local name."""
+
+    text: str
+    shape: str
+    label: int
+    names: int
+    has_result: bool
+    is_unordered: bool
 
 
 class Module:
@@ -87,11 +100,20 @@ class Module:
         return self._parts[name]
 
     def _function(self, name: str) -> _Part:
-        text, needs = self._unnamed(_LABEL.sub(r"%\1:", _DEBUG.sub("", self._functions[name])))
-        numbers: dict[str, str] = {}
-        text = _LOCAL.sub(lambda local: numbers.setdefault(local[0], f"%{len(numbers)}"), text)
-        uses = frozenset(filter(None, map(_use, _GLOBAL.findall(text))))
-        return _Part(digest(text), _flow(text), digest(_CONSTANT.sub("", text)), uses, needs)
+        text = _METADATA.sub("", _DEBUG.sub("", self._functions[name]))
+        text, needs = self._unnamed(_LABEL.sub(r"\n%\1:", text))
+        pieces = _LOCAL.split(text)
+        numbers = {local: number for number, local in enumerate(dict.fromkeys(pieces[1::2]))}
+        names = [numbers[local] for local in pieces[1::2]]
+        lines = [_line(line) for line in "%".join(pieces[::2]).split("\n") if line]
+        wiring = hash(tuple(names))  # Integers hash alike in every process.
+        return _Part(
+            exact=digest(wiring, "\n".join(line.text for line in lines)),
+            flow=_flow(lines, names),
+            shape=digest(wiring, "\n".join(line.shape for line in lines)),
+            uses=frozenset(filter(None, map(_use, _GLOBAL.findall(text)))),
+            needs=needs,
+        )
 
     def _variable(self, name: str) -> _Part:
         needs: tuple[str, ...] = ()
@@ -101,26 +123,25 @@ class Module:
         elif string := _STRING.search(text):
             content = steady(string[1])
         else:
-            content, needs = self._unnamed(text)
+            content, needs = self._unnamed(_HINTS.sub("", text))
         exact = digest(content)
         # Only Numba's own constants count as uses: LLVM makes tables out of switches.
         is_data = name.lstrip('"').startswith(".const") and content and not needs
         return _Part(exact, exact, "", frozenset([exact] if is_data else []), needs)
 
     def _unnamed(self, text: str) -> tuple[str, tuple[str, ...]]:
-        """The text without hints and the names of other parts, and those names."""
+        """The text without the names of other parts, and those names."""
         needs = []
 
         def rename(match: re.Match[str]) -> str:
             if match[1] in self._functions or match[1] in self._variables:
                 needs.append(match[1])
                 return "@"
-            return steady(match[0])
+            return steady(match[0]).replace("%", "")
 
         if f"@{_PICKLE}" in text:
             text = _PICKLE_LENGTH.sub("", text)
-        text = _GLOBAL.sub(rename, text)
-        return _STRING_LENGTH.sub("", _HINTS.sub("", text)), tuple(needs)
+        return _GLOBAL.sub(rename, text), tuple(needs)
 
 
 def _use(name: str) -> str:
@@ -148,25 +169,41 @@ def _exception(text: str) -> str:
     return ""
 
 
-@functools.lru_cache(maxsize=64)
-def _flow(text: str) -> str:
+@functools.lru_cache(maxsize=2048)
+def _line(raw: str) -> _Line:
+    text = _HINTS.sub("", raw)
+    is_unordered = bool(_UNORDERED.search(text))
+    words = " ".join(sorted(text.replace(",", " ").split())) if is_unordered else text
+    return _Line(
+        text=text,
+        shape=_CONSTANT.sub("", text),
+        label=zlib.crc32(words.encode()),
+        names=raw.count("%"),
+        has_result=text.lstrip().startswith("%"),
+        is_unordered=is_unordered,
+    )
+
+
+def _flow(lines: list[_Line], names: list[int]) -> str:
     """Labels each instruction with what it does, then with the labels of its operands, in rounds.
 
     Equal results do not prove equal code. Unequal ones prove more than a change of order.
     """
-    head, *lines = filter(None, text.split("\n"))
-    labels = {name: number for number, name in enumerate(_LOCAL.findall(head))}
-    nodes = []
-    for number, line in enumerate(lines):
-        names = _LOCAL.findall(line)
-        name = names.pop(0) if line.lstrip().startswith("%") else str(number)
-        is_unordered = " = phi " in line or bool(_COMMUTATIVE.search(line))
-        words = re.split(r"[ ,]+", _LOCAL.sub("%", line))
-        labels[name] = zlib.crc32(" ".join(sorted(words) if is_unordered else words).encode())
-        nodes.append((name, names, is_unordered))
+    head, *body = lines
+    labels = list(range(head.names)) + [0] * len(names)
+    nodes, at = [], head.names
+    for line in body:
+        if line.has_result:
+            place = names[at]
+        else:
+            place = len(labels)
+            labels.append(0)
+        labels[place] = line.label
+        nodes.append((place, names[at + line.has_result : at + line.names], line.is_unordered))
+        at += line.names
     for _ in range(_FLOW_ROUNDS):
-        before = labels.copy()
-        for name, operands, is_unordered in nodes:
-            inputs = [before.get(operand, 0) for operand in operands]
-            labels[name] = hash((before[name], *(sorted(inputs) if is_unordered else inputs)))
-    return digest(head, sorted(labels.values()))
+        before = labels.copy().__getitem__
+        for place, operands, is_unordered in nodes:
+            inputs = sorted(map(before, operands)) if is_unordered else map(before, operands)
+            labels[place] = hash((before(place), *inputs))
+    return digest(head.text, hash(tuple(sorted(labels))))
