@@ -34,6 +34,16 @@ def test_a_wrapper_and_its_kernel(project):
     assert finding.function == "lib.make.<locals>.twice"
 
 
+def test_the_wrapper_of_a_former_gufunc(project):
+    project.write(GUFUNC)
+    project.run("lib.make()")
+    project.write(GUFUNC.replace('guvectorize(["void(int64, int64[:])"], "()->()", ', "njit("))
+    project.run("import numpy; lib.make()(1, numpy.zeros(1))")
+    (project.folder / "lib.py").unlink()
+    outcome = project.audit()
+    assert (outcome.entries, outcome.findings) == (2, [])
+
+
 def test_a_missing_entry(project):
     project.run("lib.scaler(3)(1)")
     [entry] = project.files("*.nbc")

@@ -29,7 +29,7 @@ TWO_BODIES = Problem(
     " numba.core.bytecode.FunctionIdentity._unique_ids = iter(lambda: secrets.randbits(128), None)",
 )
 LONE_WRAPPER = Problem(
-    "numba-gufunc-split",
+    "numba-gufunc-wrapper",
     "symbols",
     "misbound",
     "A gufunc's wrapper is cached without its kernel",

@@ -34,6 +34,9 @@ class Function:
     def toolchain(self) -> tuple[str, ...]:
         return self.index.version, *_PYTHON.findall(self.path.name)
 
+    def is_coeval(self, other: "Function") -> bool:
+        return (self.index.version, self.index.stamp) == (other.index.version, other.index.stamp)
+
     def can_meet(self, other: "Function") -> bool:
         return all(other.claims.get(what, value) == value for what, value in self.claims.items())
 

@@ -48,18 +48,16 @@ def _foreign(row: Row, qualnames: set[str], seen: dict[str, Values]) -> str:
 def lone_wrappers(rows: list[Row], unreadable: dict[Path, str]) -> Iterator[Finding]:
     by_index = defaultdict(list)
     for row in rows:
-        by_index[row.function.path, row.function.toolchain, row.slot.cpu].append(row)
+        by_index[row.function.path].append(row)
     for row in rows:
         if not row.entry or not (symbol := row.entry.kernel):
             continue
         index = row.path.with_name(row.function.path.name.removeprefix(WRAPPER))
-        kernels = [
-            kernel
-            for kernel in by_index[index, row.function.toolchain, row.slot.cpu]
-            if kernel.function.index.stamp == row.function.index.stamp
-        ]
         if index == row.function.path or index in unreadable:
             continue
+        if any(not kernel.function.is_coeval(row.function) for kernel in by_index[index][:1]):
+            continue  # One of the two is obsolete, and nothing here says which.
+        kernels = [kernel for kernel in by_index[index] if kernel.slot.cpu == row.slot.cpu]
         # Each spelling of a signature has its own kernel entry, and all share the one wrapper.
         strangers = [
             kernel.path
