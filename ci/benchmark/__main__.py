@@ -5,6 +5,7 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import typer
+from audit import audit
 from endurance import kills, large_store, soak
 from first_hit import first_hit
 from overhead import overhead
@@ -13,6 +14,6 @@ from tensors import tensors
 
 if __name__ == "__main__":
     app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
-    for command in (first_hit, overhead, tensors, soak, kills, large_store, scaling):
+    for command in (first_hit, overhead, tensors, soak, kills, large_store, scaling, audit):
         app.command()(command)
     app()
