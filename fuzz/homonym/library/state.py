@@ -1,0 +1,108 @@
+"""What a library's campaign keeps in its folder, so that it can resume."""
+
+import contextlib
+import fcntl
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from homonym.campaign.store import Totals
+from homonym.case.files import write_whole
+from homonym.errors import BadInput, CannotCheck
+from homonym.library.alone import Alone, Unusable
+from homonym.library.blame import Suspect
+from homonym.library.finding import Finding
+
+FORMAT = 1
+STATE_FILE = "library.json"
+
+# "confirm" makes a finding at once. "settle" confirms the minimized history, and counts reruns.
+Stage = Literal["confirm", "minimize", "settle"]
+
+
+class Record(msgspec.Struct):
+    """One cause."""
+
+    id: str
+    first_seen_cpu_seconds: float
+    suspect: Suspect | None  # Waiting for, or in, `stage`.
+    stage: Stage = "confirm"
+    finding: Finding | None = None
+    symptoms: set[tuple[str, str | None]] = set()  # Each kind and case that it has shown in.
+    occurrences: int = 1
+    attempts: int = 1
+    runs: int = 0  # Spent on minimizing.
+
+
+class State(msgspec.Struct):
+    seed: int
+    totals: Totals
+    identity: str  # Of the toolchain, and of the library file's place and ENV.
+    sources: dict[str, str] = {}  # A digest of each file that the library was seen to import.
+    alone: dict[str, Alone] = {}
+    unusable: dict[str, Unusable] = {}
+    steady: set[str] = set()  # Cases that were tested, and are deterministic.
+    compared: set[str] = set()
+    done: set[str] = set()  # Digests of histories.
+    records: list[Record] = []
+    cpu_seconds: float = 0
+    format: int = FORMAT
+
+    def note_sources(self, files: Iterable[str]) -> None:
+        self.sources |= {file: _content(file) for file in files if file not in self.sources}
+
+    def changed_source(self) -> str | None:
+        return next((file for file, was in self.sources.items() if _content(file) != was), None)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_state(folder: Path) -> State | None:
+    path = folder / STATE_FILE
+    try:
+        data = path.read_bytes()
+        found = msgspec.json.decode(data, type=_Versioned).format
+        if found != FORMAT:
+            raise BadInput(f"{path}: has format {found}, and this Homonym reads format {FORMAT}")
+        return msgspec.json.decode(data, type=State)
+    except FileNotFoundError:
+        return None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise BadInput(f"{path}: is damaged ({error}); choose a new --out") from None
+
+
+def write_state(folder: Path, state: State) -> None:
+    write_whole(folder / STATE_FILE, msgspec.json.encode(state).decode())
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """With the lock that every campaign takes."""
+    if (folder / "campaign.sqlite").exists():
+        raise BadInput(f"{folder}: holds a campaign without --library; choose a new --out")
+    with contextlib.ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock = stack.enter_context((folder / "lock").open("w"))
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInput(f"{folder}: another campaign is running in this folder") from None
+        except OSError as error:
+            raise BadInput(f"{folder}: cannot be a campaign's folder: {error.strerror}") from None
+        try:
+            yield
+        except OSError as error:
+            raise CannotCheck(f"{folder}: the campaign stopped, and can resume: {error}") from None
+
+
+def _content(file: str) -> str:
+    try:
+        with open(file, "rb") as opened:
+            return hashlib.file_digest(opened, "sha256").hexdigest()[:16]
+    except OSError:
+        return ""

@@ -1,0 +1,1 @@
+"""Code that runs in the toolchain's interpreter, beside the user's library."""
