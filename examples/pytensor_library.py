@@ -1,6 +1,6 @@
 """A library file for PyTensor: ten expressions, each compiled by its Numba back end.
 
-homonym fuzz --library examples/pytensor_library.py --with pytensor==2.38.2 --time 3m
+PyTensor 2.38.2 gives a wrong result for one of them, and 2.38.3 does not: docs/your-library.md.
 """
 
 import numpy as np

@@ -13,7 +13,7 @@ def account(
 ) -> None:
     usable = {c: state.alone[c] for c in names if c in state.alone and c not in state.unusable}
     unsurveyed = [case for case in names if case not in usable and case not in state.unusable]
-    idle = [case for case, seen in usable.items() if not seen.bodies]
+    idle = [case for case, seen in usable.items() if not seen.compiles]
     checked = [case for case in usable if case in state.compared and case not in idle]
     cached = [case for case in checked if usable[case].entries]
     unusable = [(case, state.unusable[case]) for case in names if case in state.unusable]
@@ -33,7 +33,7 @@ def account(
         f"Case {case!r} is {how.sort}, and is left out: {how.why}" for case, how in unusable
     ]
     if idle:
-        remarks.append(f"These compile nothing with Numba, so they check nothing: {listed(idle)}")
+        remarks.append(f"These compile nothing in their own process: {listed(idle)}")
     if waiting := [case for case in usable if case not in state.compared and case not in idle]:
         remarks.append(f"These have not yet been in any history: {listed(waiting)}")
     if any(seen.no_forks_at_all for seen in usable.values()):
@@ -49,7 +49,7 @@ def account(
     elif not usable:
         summary.unchecked.append("no case has a right answer")
     elif len(idle) == len(usable):
-        summary.unchecked.append("no case compiled anything with Numba")
+        summary.unchecked.append("no case compiled anything in its own process")
     elif not any(seen.entries for seen in usable.values()):
         summary.unchecked.append(
             "no case wrote to the disk cache, so no process met another's code"

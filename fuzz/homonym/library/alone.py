@@ -1,5 +1,6 @@
 """What a case does alone on an empty cache: its right answer, and the names that it makes."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +15,7 @@ from homonym_oracles.evidence import Defined, Stored
 from homonym_oracles.outcome import failures
 
 _CALLS = 4  # In each process that tests whether a case is deterministic.
+_UID_AND_FLAGS = re.compile(r"B\d+v\d+B(\d+)")  # The flags follow, with that length.
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -27,6 +29,11 @@ class Alone(msgspec.Struct, frozen=True):
     entries: dict[str, Entry] = {}  # Those that it stores.
     forbids_forks: bool = False  # After it, no fork is valid.
     no_forks_at_all: bool = False  # Nor is one after the library is loaded.
+    flags: dict[str, set[str]] = {}  # Those with which it compiles each function.
+
+    @property
+    def compiles(self) -> bool:
+        return bool(self.bodies or self.entries)
 
 
 class Unusable(msgspec.Struct, frozen=True):
@@ -48,16 +55,28 @@ def survey(runner: Runner, library: Library, case: str, remedy: str | None = Non
     if answer is None:
         return Surveyed(Unusable("broken", _why_not(run)), [])
     bodies: dict[str, str] = {}
+    flags: dict[str, set[str]] = {}
     entries, latest = {}, ""
     for event in run.evidence:
         if isinstance(event, Defined):
             latest = bodies[digest(event.symbol)] = event.body
+            function, compiled_with = function_and_flags(event.symbol)
+            flags.setdefault(function, set()).add(compiled_with)
         elif isinstance(event, Stored):  # A function is lowered after all that it calls.
             symbols = (symbol for symbol in map(digest, event.symbols) if symbol in bodies)
             entries[event.entry] = Entry(latest, tuple(symbols))
     after = {event.step for event in run.shown("forbids forks")}
-    alone = Alone(answer, bodies, entries, forbids_forks=bool(after), no_forks_at_all=1 in after)
+    alone = Alone(answer, bodies, entries, bool(after), 1 in after, flags)
     return Surveyed(alone, run.left.get("sources", []))
+
+
+def function_and_flags(symbol: str) -> tuple[str, str]:
+    """Digests of the two parts of a symbol that do not depend on the uid."""
+    match = _UID_AND_FLAGS.search(symbol)
+    if match is None:
+        return digest(symbol), ""
+    end = match.end() + int(match[1])
+    return digest(symbol[: match.start()] + symbol[end:]), digest(symbol[match.end() : end])
 
 
 def unsteady(

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import msgspec
 
 from homonym.case.files import digest
-from homonym.library.alone import Alone, Unusable, survey, unsteady
-from homonym.library.execute import Library, Run, execute
+from homonym.library.alone import Alone, Unusable, function_and_flags, survey, unsteady
+from homonym.library.execute import FLAGS_REMEDY, Library, Run, execute
 from homonym.library.history import Fork, History, cases, last_case, steps, up_to
 from homonym.library.judge import verdicts
 from homonym.run.runner import Runner
 from homonym.targets.numba.causes import CAUSES
-from homonym_oracles.evidence import Began, Loaded, Stored
+from homonym_oracles.evidence import Began, Defined, Loaded, Stored
 from homonym_oracles.symbols import Clash, clashes
 from homonym_oracles.verdict import Verdict
 
@@ -106,6 +106,14 @@ class Failure:
         return f"{a} and {b} each compiled another body as {clash.first.symbol}"
 
 
+def _compiled_with_other_flags(failure: Failure) -> bool:
+    case, step = steps(failure.history)[failure.verdict.step], failure.verdict.step
+    own = {} if case is None else failure.alone[case].flags
+    defined = (e for e in failure.run.evidence if isinstance(e, Defined) and e.step <= step)
+    pairs = (function_and_flags(event.symbol) for event in defined)
+    return any(function in own and flags not in own[function] for function, flags in pairs)
+
+
 def _served_anothers_entry(failure: Failure) -> bool:
     names = steps(failure.history)
     writers: dict[str, str] = {}
@@ -126,7 +134,7 @@ def _served_anothers_entry(failure: Failure) -> bool:
 # The specific before the broad. A cause needs its predicate to hold and its remedy to cure.
 _PREDICATES: dict[str, Callable[[Failure], bool]] = {
     "numba-uid-collision": lambda f: any(clash.crosses_processes for clash in f.clashes()),
-    "numba-inherited-flags": lambda f: f.verdict.kind in ("wrong-result", "rejected"),
+    "numba-inherited-flags": _compiled_with_other_flags,
     "numba-shared-name": lambda f: bool(f.clashes()),
     "numba-stale-entry": _served_anothers_entry,
 }
@@ -150,9 +158,8 @@ class Experiments:
             reached = any(isinstance(e, Began) and e.step == step for e in run.evidence)
             failed = any(v.step == step for v in verdicts(run, self._history, self._alone))
             return reached and not failed and not run.too_slow
-        if run.answer(step) in (None, self._alone[case].answer):
-            return run.answer(step) is not None
-        # A remedy that changes compiler flags may change the right answer too.
+        if remedy != FLAGS_REMEDY or run.answer(step) is None:
+            return run.answer(step) == self._alone[case].answer
         remedied = survey(self._runner, self._library, case, remedy).result
         return isinstance(remedied, Alone) and remedied.answer == run.answer(step)
 

@@ -1,6 +1,5 @@
 """The coordinator of a library's campaign: first each case alone, then histories, and triage."""
 
-import random
 import shutil
 import time
 import tokenize
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from homonym.campaign.lanes import Lanes, Reply
-from homonym.campaign.store import Totals
 from homonym.campaign.summary import Listed, Summary
 from homonym.case.files import digest, write_whole
 from homonym.errors import BadInput, HomonymError
@@ -24,7 +22,7 @@ from homonym.library.finding import Finding, confirm
 from homonym.library.history import History, cases, save
 from homonym.library.judge import Examination, examine
 from homonym.library.minimize import shrink
-from homonym.library.state import Record, State, read_state, write_state
+from homonym.library.state import Record, resumed, write_state
 from homonym.run.runner import TOO_SLOW
 from homonym.triage.confirm import Unconfirmed
 from homonym_oracles.verdict import rank
@@ -66,7 +64,7 @@ class Campaign:
         self, folder: Path, lanes: Lanes, opened: Opened, python: str, seed: int | None
     ) -> None:
         self.folder, self.lanes, self.library = folder, lanes, opened.library
-        self.state = _resumed(folder, opened, python)
+        self.state = resumed(folder, opened, python)
         self.state.seed = self.state.seed if seed is None else seed
         self.pairs: list[schedule.Lookalikes] | None = None  # None until every case has run alone.
         self._unsurveyed = [case for case in self.library.cases if case not in self.state.alone]
@@ -154,7 +152,7 @@ class Campaign:
             usable = (c for c in self.library.cases if c in state.alone and c not in state.unusable)
             alone = {case: state.alone[case] for case in usable}
             self.pairs = schedule.lookalikes(alone)
-            if any(seen.bodies for seen in alone.values()):
+            if any(seen.compiles for seen in alone.values()):
                 self._histories = schedule.histories(alone, self.pairs, state.seed)
         for history in self._histories:
             if state.unusable.keys() & cases(history):  # One has turned out to vary: plan anew.
@@ -279,23 +277,3 @@ class Campaign:
             if self._written.get(id_) is not finding:
                 finding.write(self._place(id_), self._source)
         self._written, self._saved = {**findings}, time.monotonic()
-
-
-def _resumed(folder: Path, opened: Opened, python: str) -> State:
-    """Right answers and findings hold only for the code that gave them."""
-    library = opened.library
-    place = ascii((python, str(library.path), library.env, library.cases))
-    identity = digest((opened.description.fingerprint, place))
-    state = read_state(folder)
-    if state is None:
-        state = State(random.SystemRandom().randrange(2**32), Totals(opened.description), identity)
-        state.note_sources([str(library.path), *opened.sources])
-    elif changed := state.changed_source():
-        raise BadInput(f"{folder}: {changed} has changed since this campaign; choose a new --out")
-    elif state.identity != identity or not state.sources.keys() >= set(opened.sources):
-        raise BadInput(
-            f"{folder}: this campaign ran another library, toolchain or preload; choose a new --out"
-        )
-    # A broken case gets another chance, since the limits may be wider now.
-    state.unusable = {case: u for case, u in state.unusable.items() if u.sort != "broken"}
-    return state

@@ -17,14 +17,15 @@ from homonym.library.history import Fork, History, Process
 from homonym.run.history import run_history
 from homonym.run.runner import HarnessError, Runner
 from homonym.run.toolchain import Limits
-from homonym.targets import numba
+from homonym.targets.numba.dialect import NumbaDialect
 from homonym.targets.numba.target import Numba
-from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.history import process_name
 from homonym.targets.script.program import block
 from homonym_oracles.evidence import Evidence, Fault, Shown
+from homonym_oracles.outcome import failures
 
-_REMEDIES = Excerpts(Path(numba.__file__).with_name("helpers.py"))
+# It changes a function's error model and its rounding, and so may change a case's right answer.
+FLAGS_REMEDY = "own-flags"
 _IMPORTS = [
     "from homonym.library.worker.steps import call, inspect, list_sources, load",
     "from homonym.run.worker.steps import fork, fresh, step",
@@ -71,11 +72,16 @@ def execute(
     for process in history:
         number = next(numbers)
         seeds[number] = process.hash_seed
-        body = [f"library = load({str(library.path)!a})", *_body(process, numbers), epilogue]
+        load = f"library = load({str(library.path)!a}, lenient={remedy == FLAGS_REMEDY})"
+        body = [load, *_body(process, numbers), epilogue]
         processes += block(f"def {process_name(number)}()", body)
     starts = [f"with step({number}): fresh({process_name(number)})" for number in seeds]
     source = [*_remedy(remedy), *processes, *block("def main()", starts)]
-    return run_script(runner, library, source, seeds, limits)
+    run = run_script(runner, library, source, seeds, limits)
+    for verdict in failures(run.evidence):
+        if verdict.step == 0:
+            raise HarnessError(f"the process that starts the others failed: {verdict.actual}")
+    return run
 
 
 def run_script(
@@ -131,7 +137,7 @@ def _remedy(name: str | None) -> list[str]:
     if name is None:
         return []
     call = f"{name.replace('-', '_')}()"
-    needs = _REMEDIES.needed_by(call)
+    needs = NumbaDialect.excerpts.needed_by(call)
     return [*needs.standard_imports, *needs.other_imports, *needs.definitions, call]
 
 

@@ -72,6 +72,6 @@ def outcome(path: str, env: dict[str, str], *processes: tuple[Callable[..., None
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as cache:
         env = inherited | {k: v.replace("{cache}", cache) for k, v in env.items()}
         for process, seed in processes:
-            command = [sys.executable, os.path.abspath(__file__), path, process.__name__]
+            command = [sys.executable, "-B", os.path.abspath(__file__), path, process.__name__]
             subprocess.call(command, cwd=folder, env=env | {"PYTHONHASHSEED": str(seed)})
         return Path(folder, "outcome").read_text() if Path(folder, "outcome").exists() else ""

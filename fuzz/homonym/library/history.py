@@ -34,6 +34,8 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def load(path: Path) -> History:
+    if "library_history" not in read_document(path, dict[str, object], FORMAT):
+        raise BadInput(f"{path}: is no history of a library's cases; replay it without --library")
     history = read_document(path, _Document, FORMAT).library_history
     if len(steps(history)) > limits.STEPS:
         raise BadInput(f"{path}: has more than the limit of {limits.STEPS} steps")

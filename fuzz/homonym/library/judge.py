@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from homonym.campaign.store import Totals
 from homonym.library.alone import Alone
 from homonym.library.execute import Library, Run, execute
@@ -32,7 +34,9 @@ class Examination:
 
 def verdicts(run: Run, history: History, alone: Mapping[str, Alone]) -> list[Verdict]:
     """The worst first, and among those the earliest."""
-    found = [verdict for verdict in failures(run.evidence) if verdict.step]
+    found = [
+        replace(verdict, expected="it ends as it does alone") for verdict in failures(run.evidence)
+    ]
     for step, case in steps(history).items():
         actual = run.answer(step)
         if case is not None and actual is not None and actual != alone[case].answer:
@@ -52,4 +56,4 @@ def examine(
     counts = Counter(_COUNTED[type(e)] for e in run.evidence if type(e) in _COUNTED)
     counts["calls"] = len(compared)
     failed = verdicts(run, history, alone)
-    return Examination(compared, dict(counts), run.too_slow), run if failed else None
+    return Examination(compared, dict(+counts), run.too_slow), run if failed else None

@@ -24,7 +24,7 @@ def note(records: list[Record], suspect: Suspect, now: float) -> None:
     record.symptoms.add(symptom)
     held = record.suspect or (record.finding and record.finding.suspect)
     worse = held and rank(suspect.verdict.kind) < rank(held.verdict.kind)
-    if worse or (not held and record.attempts < _MOST_ATTEMPTS):
+    if (worse or not held) and record.attempts < _MOST_ATTEMPTS:
         record.suspect, record.stage, record.runs = suspect, "confirm", 0
         record.attempts += 1
 
@@ -47,15 +47,15 @@ def confirmed(records: list[Record], record: Record, finding: Finding) -> None:
 def withdraw(records: list[Record], case: str) -> None:
     """Nothing can be concluded from a case that turns out to have no right answer."""
     for record in records.copy():
+        held = record.finding or record.suspect
         if record.finding and record.finding.suspect.case == case:
             record.finding = None
-        elif not (record.suspect and record.suspect.case == case):
-            continue
         if record.suspect and record.suspect.case == case:
             record.suspect = None
-        if not (record.finding or record.suspect):
+        if held and not (record.finding or record.suspect):
             drop(records, record)
 
 
 def drop(records: list[Record], record: Record) -> None:
+    record.suspect = None  # So that triage that is under way is ignored.
     records[:] = [other for other in records if other is not record]

@@ -67,8 +67,8 @@ def _replay(
     if examination.too_slow:
         summary.unchecked.append(f"{file}: {TOO_SLOW}")
     if run is None:
-        if not examination.counts.get("symbols"):
-            summary.unchecked.append(f"{file}: no case compiled anything with Numba")
+        if not examination.counts.keys() & {"symbols", "cache_writes"}:
+            summary.unchecked.append(f"{file}: no case compiled anything in its own process")
         return
     blamed = blame(runner, library, one, run, alone, frozenset())
     for case, unusable in blamed.unusable.items():

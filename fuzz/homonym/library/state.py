@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import hashlib
+import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
@@ -10,10 +11,11 @@ from typing import Literal
 import msgspec
 
 from homonym.campaign.store import Totals
-from homonym.case.files import write_whole
+from homonym.case.files import digest, write_whole
 from homonym.errors import BadInput, CannotCheck
 from homonym.library.alone import Alone, Unusable
 from homonym.library.blame import Suspect
+from homonym.library.file import Opened
 from homonym.library.finding import Finding
 
 FORMAT = 1
@@ -62,7 +64,27 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
-def read_state(folder: Path) -> State | None:
+def resumed(folder: Path, opened: Opened, python: str) -> State:
+    """Right answers and findings hold only for the code that gave them."""
+    library = opened.library
+    place = ascii((python, str(library.path), library.env, library.cases))
+    identity = digest((opened.description.fingerprint, place))
+    state = _read_state(folder)
+    if state is None:
+        state = State(random.SystemRandom().randrange(2**32), Totals(opened.description), identity)
+        state.note_sources([str(library.path), *opened.sources])
+    elif changed := state.changed_source():
+        raise BadInput(f"{folder}: {changed} has changed since this campaign; choose a new --out")
+    elif state.identity != identity or not state.sources.keys() >= set(opened.sources):
+        raise BadInput(
+            f"{folder}: this campaign ran another library, toolchain or preload; choose a new --out"
+        )
+    # A broken case gets another chance, since the limits may be wider now.
+    state.unusable = {case: u for case, u in state.unusable.items() if u.sort != "broken"}
+    return state
+
+
+def _read_state(folder: Path) -> State | None:
     path = folder / STATE_FILE
     try:
         data = path.read_bytes()

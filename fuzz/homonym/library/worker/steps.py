@@ -10,6 +10,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Mapping
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,15 @@ from homonym.run.worker.channel import emit, state
 _ANSWER_CHARACTERS = 20_000  # Of a longer answer, the rest is compared by its digest.
 _FOLDER = Path.cwd()  # The library may go elsewhere.
 _IMPORTED = frozenset(sys.modules)
+_INSTALLED = re.compile(r"/(site|dist)-packages/")
 _in_library = False
+_answering: list[type[Exception]] = []  # Exceptions that count as an answer.
 
 
-def load(path: str) -> Any:
+def load(path: str, lenient: bool = False) -> Any:
+    """If `lenient`, dividing by zero is an answer, and the process goes on."""
+    _answering.extend([ZeroDivisionError] * lenient)
+    _keep_bytecode_of_packages()
     # A process that the library spawns would otherwise import the script, and so Homonym.
     del sys.modules["__main__"].__file__
     os.register_at_fork(after_in_child=_mute)
@@ -31,10 +37,14 @@ def load(path: str) -> Any:
 
 
 def call(library: Any, name: str) -> None:
-    text = _theirs(lambda: helpers.answer(library.CASES[name]()))
+    try:
+        text = _theirs(lambda: helpers.answer(library.CASES[name]()))
+    except tuple(_answering) as error:
+        text = repr(error)
     values = [line for line in text.splitlines() if line != "object[] [None]"]
     if not values or any(re.match(r"object\[.* at 0x", line) for line in values):
-        raise TypeError(f"it must return arrays or scalars, and returned {text[:80] or 'none'}")
+        returned = text.removeprefix("object[] [").removesuffix("]")[:80] or "nothing"
+        raise TypeError(f"it must return arrays or scalars, and returned {returned}")
     if len(text) > _ANSWER_CHARACTERS:
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
         text = f"{text[:_ANSWER_CHARACTERS]}\nlater values with the digest {digest}"
@@ -47,7 +57,7 @@ def list_sources() -> None:
     files = {getattr(module, "__dict__", {}).get("__file__") for module in modules}
     standard = sysconfig.get_path("stdlib") + os.sep
     found = [file for file in files if isinstance(file, str)]
-    _leave("sources", [f for f in found if "-packages" in f or not f.startswith(standard)])
+    _leave("sources", [f for f in found if _INSTALLED.search(f) or not f.startswith(standard)])
 
 
 def inspect(path: str, home: bool) -> None:
@@ -104,6 +114,18 @@ def _theirs(action: Callable[[], Any]) -> Any:
     if state.probe.forbids_forks():
         emit("Shown", name="forbids forks", text="")
     return result
+
+
+def _keep_bytecode_of_packages() -> None:
+    """Every fresh process imports them anew. Nothing is written among the user's own files."""
+    loader: Any = SourceFileLoader
+    write = loader.set_data
+
+    def write_if_installed(self: Any, path: str, *args: Any, **kwargs: Any) -> None:
+        if _INSTALLED.search(path):
+            write(self, path, *args, **kwargs)
+
+    loader.set_data, sys.dont_write_bytecode = write_if_installed, False
 
 
 def _mute() -> None:
