@@ -77,6 +77,10 @@ def test_minimizing_leaves_the_fewest_cases_and_processes():
         Process((Fork(("cos", "same")), "tan", "both"), 1),
     )
     assert minimized(large, fails) == (Process((Fork(("sin",)), "cos", "both")),)
+    two_processes = (Process(("sin",)), Process(("cos",)))
+    assert history.cases(
+        minimized(two_processes, lambda one: all(p.steps for p in one[:2]) and len(one) == 2)
+    ) == ["cos"]
 
 
 @pytest.mark.parametrize(

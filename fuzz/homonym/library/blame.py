@@ -44,8 +44,7 @@ class Suspect(msgspec.Struct, frozen=True):
         forks = any(isinstance(step, Fork) for p in self.history for step in p.steps)
         features = {
             "the disk cache": self.needs_cache,
-            "a fork": forks,
-            "several fresh processes": len(self.history) > 1,
+            "several processes": forks or len(self.history) > 1,
             "several cases": len(cases(self.history)) > 1,
             "loading the library": self.case is None,
         }

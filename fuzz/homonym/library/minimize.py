@@ -74,6 +74,9 @@ def _smaller(history: History) -> Iterator[History]:
         yield _without(history, {n for n in numbered if numbered[n] == case and n != end})
     for number in range(end - 1, 0, -1):
         yield _without(history, {number})
+    if (last := last_case(history)) is not None:
+        for case in cases(history):
+            yield tuple(_replaced(process, case, last) for process in history)
     for index, process in enumerate(history):
         before, after = history[:index], history[index + 1 :]
         for simpler in _simpler(process):
@@ -88,6 +91,16 @@ def _own_steps(history: History) -> list[int]:
     end, own = len(steps(history)), history[-1].steps[::-1]
     length = next((n for n, step in enumerate(own) if isinstance(step, Fork)), len(own))
     return list(range(end - length + 1, end + 1))
+
+
+def _replaced(process: Process, old: str, new: str) -> Process:
+    def name(case: str) -> str:
+        return new if case == old else case
+
+    steps = (
+        Fork(tuple(map(name, s.fork))) if isinstance(s, Fork) else name(s) for s in process.steps
+    )
+    return Process(tuple(steps), process.hash_seed)
 
 
 def _simpler(process: Process) -> Iterator[Process]:
