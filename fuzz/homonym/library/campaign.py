@@ -72,6 +72,7 @@ class Campaign:
         self._failed: list[_Blaming] = []
         self._errors: list[str] = []
         self._errors_in_a_row = self._started = 0
+        self._out_of_time = False  # For minimizing.
         self._own_cpu = self._saved = 0.0
         self._written: dict[str, Finding | None] = {r.id: None for r in self.state.records}
         with tokenize.open(self.library.path) as file:
@@ -166,6 +167,7 @@ class Campaign:
         """A first confirmation comes before blame, and blame before minimizing."""
         busy = [tag.record for tag in self._under_way(_Triaging)]
         idle = [r for r in self.state.records if r.suspect and not any(r is b for b in busy)]
+        idle = [r for r in idle if not (self._out_of_time and r.stage == "minimize")]
         record = min(idle, key=lambda r: r.stage != "confirm", default=None)
         if self._failed and not (record and record.stage == "confirm"):
             tag = self._failed.pop(0)
@@ -247,6 +249,7 @@ class Campaign:
             record.suspect, runs, finished = value
             record.runs += runs
             record.stage = "settle" if finished else "minimize"
+            self._out_of_time |= not finished
 
     def _unconfirmed(self, record: Record, suspect: Suspect, result: Unconfirmed) -> None:
         if suspect.verdict.kind == "hang" and result.statuses == [0]:

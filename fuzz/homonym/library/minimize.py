@@ -35,7 +35,7 @@ def shrink(
     # Every candidate that still hangs costs a whole limit. Confirming restores the full one.
     short = dataclasses.replace(runner.limits, seconds=max(runner.limits.seconds / 5, 2))
     limits = short if suspect.verdict.kind == "hang" else None
-    best, strict = suspect, False
+    best, strict, finished, longest = suspect, False, True, 0.0
 
     def keeps_its_cause(history: History) -> bool:
         experiments = Experiments(runner, library, history, alone)
@@ -43,10 +43,13 @@ def shrink(
         return cured == bool(suspect.remedy)
 
     def fails(history: History) -> bool:
-        nonlocal best
-        if time.monotonic() > deadline or not forks_are_valid(history, alone):
+        nonlocal best, finished, longest
+        started = time.monotonic()
+        finished &= started + 2 * longest < deadline  # For this run, and for checking the cause.
+        if not finished or not forks_are_valid(history, alone):
             return False
         run = execute(runner, library, history, limits=limits)
+        longest = max(longest, time.monotonic() - started)
         for verdict in verdicts(run, history, alone):
             failure = Failure(verdict, history, run, alone)
             same = (verdict.kind, verdict.step) == (suspect.verdict.kind, len(steps(history)))
@@ -59,7 +62,7 @@ def shrink(
     if best is not suspect and not keeps_its_cause(best.history):
         best, strict = suspect, True  # The cause slipped. Try the remedy at every step.
         minimized(suspect.history, fails)
-    return best, runner.runs - first_run, time.monotonic() <= deadline
+    return best, runner.runs - first_run, finished
 
 
 def _smaller(history: History) -> Iterator[History]:
