@@ -1,12 +1,12 @@
 """Finding the cause of a library's failure by experiment, or that the case itself is at fault."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 
 import msgspec
 
 from homonym.case.files import digest
-from homonym.library.alone import Alone, Unusable, function_and_flags, survey, unsteady
+from homonym.library.alone import Alone, Entry, Unusable, function_and_flags, survey, unsteady
 from homonym.library.execute import FLAGS_REMEDY, Library, Run, execute
 from homonym.library.history import Fork, History, cases, last_case, steps, up_to
 from homonym.library.judge import verdicts
@@ -16,7 +16,7 @@ from homonym_oracles.evidence import Began, Defined, Loaded, Stored
 from homonym_oracles.symbols import Clash, clashes
 from homonym_oracles.verdict import Verdict
 
-_CAUSES = {cause.id: cause for cause in CAUSES}
+_CAUSES = {cause.id: cause for cause in CAUSES}  # The specific before the broad.
 
 
 class Suspect(msgspec.Struct, frozen=True):
@@ -83,7 +83,10 @@ class Failure:
         return [c for c in clashes(self.run.evidence) if c.met.step <= self.verdict.step]
 
     def fits(self, cause: str | None) -> bool:
-        return cause is None or _PREDICATES[cause](self)
+        if cause is None:
+            return True
+        predicate = _PREDICATES.get(_CAUSES[cause].remedy)
+        return predicate is not None and predicate(self)
 
     def suspect(self, cause: str | None, needs_cache: bool) -> Suspect:
         shared = (
@@ -113,7 +116,8 @@ def _compiled_with_other_flags(failure: Failure) -> bool:
     return any(function in own and flags not in own[function] for function, flags in pairs)
 
 
-def _served_anothers_entry(failure: Failure) -> bool:
+def _entries_served(failure: Failure) -> Iterator[tuple[Entry, Entry]]:
+    """For each cache hit, the entry that its case makes alone, and the one that its writer does."""
     names = steps(failure.history)
     writers: dict[str, str] = {}
     for event in failure.run.evidence:
@@ -125,17 +129,23 @@ def _served_anothers_entry(failure: Failure) -> bool:
         elif isinstance(event, Loaded) and event.entry in writers:
             sides = (failure.alone[name] for name in (case, writers[event.entry]))
             ours, theirs = (side.entries.get(event.entry) for side in sides)
-            if ours and theirs and ours.body != theirs.body:
-                return True
-    return False
+            if ours and theirs:
+                yield ours, theirs
 
 
-# The specific before the broad. A cause needs its predicate to hold and its remedy to cure.
-_PREDICATES: dict[str, Callable[[Failure], bool]] = {
-    "numba-uid-collision": lambda f: any(clash.crosses_processes for clash in f.clashes()),
-    "numba-inherited-flags": _compiled_with_other_flags,
-    "numba-shared-name": lambda f: bool(f.clashes()),
-    "numba-stale-entry": _served_anothers_entry,
+def _saw(name: str) -> Callable[[Failure], bool]:
+    return lambda f: any(event.step <= f.verdict.step for event in f.run.shown(name))
+
+
+# By remedy. A cause of the target's is blamed when its predicate holds and its remedy cures.
+_PREDICATES: dict[str | None, Callable[[Failure], bool]] = {
+    "random-uids": lambda f: any(clash.crosses_processes for clash in f.clashes()),
+    FLAGS_REMEDY: _compiled_with_other_flags,
+    "options-in-key": lambda f: any(ours != theirs for ours, theirs in _entries_served(f)),
+    "kernel-in-wrapper-key": _saw("gufunc wrapper"),
+    "unresolved-not-cached": _saw("unresolved reference"),
+    "fresh-names": lambda f: bool(f.clashes()),
+    "cache-off": lambda f: any(ours.body != theirs.body for ours, theirs in _entries_served(f)),
 }
 
 
@@ -189,7 +199,7 @@ def blame(
         cause = next(
             (
                 cause
-                for cause in _PREDICATES
+                for cause in _CAUSES
                 if failure.fits(cause) and experiments.cures(_CAUSES[cause].remedy, verdict.step)
             ),
             None,

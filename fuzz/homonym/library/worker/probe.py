@@ -1,14 +1,17 @@
-"""The Numba probe, widened to the cache entries of any function, whoever defined it."""
+"""Watches the symbols and cache entries of any function, whoever defined it."""
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import caching, codegen
+from numba.core.registry import cpu_target
 
 from homonym.run.worker.channel import emit, observing
 from homonym.targets.numba import probe
@@ -22,31 +25,14 @@ _serialized: list[str] = []
 
 
 def warm() -> None:
+    """Load what every compile needs. Compiling anything here would shift the uid counter."""
     _folders.extend(path for path in _CACHE.rglob("*") if path.is_dir())
-    probe.warm()
-    files, libraries = caching.IndexDataCacheFile, codegen.CPUCodeLibrary
-    load, save, serialize = files.load, files.save, libraries.serialize_using_object_code
-
-    def watched_load(file: Any, key: Any) -> Any:
-        entry = _entry(file, key)
-        data = load(file, key)
-        if data is not None:
-            emit("Loaded", **entry)
-        return data
-
-    def watched_save(file: Any, key: Any, data: Any) -> None:
-        entry = _entry(file, key)
-        save(file, key, data)
-        emit("Stored", **entry, symbols=_serialized)
-
-    def watched_serialize(library: Any) -> Any:
-        state = serialize(library)
-        with observing():
-            _serialized[:] = [function.name for function in library.get_defined_functions()]
-        return state
-
-    files.load, files.save = watched_load, watched_save
-    libraries.serialize_using_object_code = watched_serialize
+    cpu_target.target_context.refresh()
+    _wrap(caching.IndexDataCacheFile, "load", _load)
+    _wrap(caching.IndexDataCacheFile, "save", _save)
+    _wrap(codegen.CPUCodeLibrary, "add_ir_module", _add_module)
+    _wrap(codegen.CPUCodeLibrary, "serialize_using_object_code", _serialize)
+    _wrap(codegen.CPUCodegen, "unserialize_library", _unserialize)
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -66,6 +52,50 @@ def forbids_forks() -> bool:
         return bool(numba.threading_layer() == "omp")
     except ValueError:
         return False
+
+
+def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
+    setattr(owner, name, functools.partialmethod(wrapper, getattr(owner, name)))
+
+
+def _load(file: Any, original: Callable[..., Any], key: Any) -> Any:
+    entry = _entry(file, key)
+    data = original(file, key)
+    if data is not None:
+        emit("Loaded", **entry)
+        if Path(file._index_path).name.startswith("guf-"):
+            emit("Shown", name="gufunc wrapper", text="")
+    return data
+
+
+def _save(file: Any, original: Callable[..., Any], key: Any, data: Any) -> None:
+    entry = _entry(file, key)
+    original(file, key, data)
+    emit("Stored", **entry, symbols=_serialized)
+
+
+def _add_module(library: Any, original: Callable[..., Any], module: Any) -> Any:
+    """A compiled Python function, unlike its wrappers, returns through a pointer."""
+    with observing():
+        for function in module.functions:
+            own = not function.is_declaration and function.linkage != "internal"
+            if own and function.args and function.args[0].name.startswith("retptr"):
+                probe._define(function.name, module)
+    return original(library, module)
+
+
+def _serialize(library: Any, original: Callable[..., Any]) -> Any:
+    state = original(library)
+    with observing():
+        _serialized[:] = [function.name for function in library.get_defined_functions()]
+    return state
+
+
+def _unserialize(generator: Any, original: Callable[..., Any], state: Any) -> Any:
+    with observing():
+        if state[1] == "object" and b".numba.unresolved$" in state[2][0]:
+            emit("Shown", name="unresolved reference", text="")
+    return original(generator, state)
 
 
 def _entry(file: Any, key: Any) -> dict[str, Any]:
