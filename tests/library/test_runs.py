@@ -18,6 +18,7 @@ from homonym.library.judge import examine, verdicts
 from homonym.library.minimize import shrink
 from homonym.library.reproducer import reproducer
 from homonym.run.toolchain import Limits
+from homonym_oracles.evidence import Defined
 
 
 def answers(lane, library, history):
@@ -89,6 +90,13 @@ def test_a_case_that_varies_by_itself_is_no_suspect(lane, opened, case):
     alone = answers(lane, library, history)
     result = blame(lane, library, history, examine(lane, library, history, alone)[1], alone, set())
     assert (result.suspects, result.unusable[case].sort) == ([], "nondeterministic")
+
+
+def test_one_function_has_one_body_in_any_process(lane, opened):
+    library = opened("kernels.py")
+    runs = (execute(lane, library, (Process(("array",), seed),)) for seed in (0, 1))
+    first, second = ([e.body for e in run.evidence if isinstance(e, Defined)] for run in runs)
+    assert first == second != []
 
 
 def test_a_case_may_use_a_pool_of_its_own(lane, opened):

@@ -3,6 +3,7 @@
 import multiprocessing
 import types
 
+import numpy as np
 from numba import njit
 
 
@@ -32,6 +33,11 @@ def shift(offset):
     return njit(cache=True)(function)(10)
 
 
+@njit(cache=True)
+def empty():
+    return np.empty(0)
+
+
 def in_a_pool():
     with multiprocessing.get_context("fork").Pool(2) as pool:
         return pool.map(shift, [1, 1])
@@ -42,5 +48,6 @@ CASES = {
     "caught": caught,
     "plus one": lambda: shift(1),
     "plus two": lambda: shift(2),
+    "array": empty,
     "pool": in_a_pool,
 }

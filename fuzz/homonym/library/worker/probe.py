@@ -7,6 +7,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numba
@@ -80,8 +81,14 @@ def _add_module(library: Any, original: Callable[..., Any], module: Any) -> Any:
         for function in module.functions:
             own = not function.is_declaration and function.linkage != "internal"
             if own and function.args and function.args[0].name.startswith("retptr"):
-                probe._define(function.name, module)
+                probe._define(function.name, _without_addresses(module))
     return original(library, module)
+
+
+def _without_addresses(module: Any) -> Any:
+    """Code that makes an array holds the address of a Python object, which varies by process."""
+    kept = [v for v in module.global_values if not v.name.startswith("numba.dynamic.globals.")]
+    return SimpleNamespace(functions=module.functions, global_values=kept)
 
 
 def _serialize(library: Any, original: Callable[..., Any]) -> Any:
