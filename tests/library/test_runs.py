@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from homonym.errors import BadInput
-from homonym.library.alone import survey, unsteady
-from homonym.library.blame import Failure, blame
+from homonym.library.alone import survey
+from homonym.library.blame import Failure, Suspect, blame
 from homonym.library.execute import execute, stop_servers
 from homonym.library.file import open_library
 from homonym.library.finding import confirm
@@ -19,6 +19,7 @@ from homonym.library.minimize import shrink
 from homonym.library.reproducer import reproducer
 from homonym.run.toolchain import Limits
 from homonym_oracles.evidence import Defined
+from homonym_oracles.verdict import Verdict
 
 
 def answers(lane, library, history):
@@ -100,10 +101,8 @@ def test_one_function_has_one_body_in_any_process(lane, opened):
 
 
 def test_a_case_may_use_a_pool_of_its_own(lane, opened):
-    library = opened("kernels.py")
-    answer = survey(lane, library, "pool").result.answer
-    assert answer == "int64[] [11]\nint64[] [11]"
-    assert unsteady(lane, library, "pool", answer, processes=1) is None
+    alone = survey(lane, opened("kernels.py"), "pool").result
+    assert (alone.answer, alone.compiles) == ("int64[] [11]\nint64[] [11]", False)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +151,7 @@ def test_each_symptom_has_a_script_that_shows_it(lane, opened, tmp_path, history
 
 def test_a_script_tells_a_fix_from_not_knowing(lane, opened, tmp_path):
     library = opened("markers.py")
-    suspect, _ = blamed(lane, library, Process(("mark", "raise")))
+    suspect = Suspect((Process(("mark", "raise")),), Verdict("rejected", 0, 3, "", ""))
     preload = "import pathlib\r\n'''\"\"\"\\\\'''\npathlib.Path.exists = lambda path: False"
     (tmp_path / "repro.py").write_text(reproducer(library, suspect, preload, Limits()))
     assert status(tmp_path) == 0

@@ -35,10 +35,14 @@ def fuzz(
     deadline = time.monotonic() + (seconds or (math.inf if cases else _DEFAULT_SECONDS))
     with contextlib.ExitStack() as stack:
         interruption = stack.enter_context(Interruption())
+        existing = out if out and out.exists() else None
+        if existing:  # At once. A new folder is made only for a library file that loads.
+            stack.enter_context(locked(existing))
         lanes = stack.enter_context(Lanes(jobs or _cores(), toolchain, limits))
         opened, cpu_seconds = _opened(lanes, library, interruption.happened)
         folder = out or new_folder()
-        stack.enter_context(locked(folder))
+        if not existing:
+            stack.enter_context(locked(folder))
         campaign = Campaign(folder, lanes, opened, toolchain.python, seed)
         campaign.state.cpu_seconds += cpu_seconds
         found = opened.description
