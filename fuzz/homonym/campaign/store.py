@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import fcntl
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Set
@@ -180,6 +181,7 @@ class Store:
 @contextlib.contextmanager
 def opened(folder: Path) -> Iterator[Store]:
     """The store in `folder`, new or resumed, locked against a second campaign."""
+    _refuse_a_library(folder)
     with contextlib.ExitStack() as stack:
         with _explained(folder):
             folder.mkdir(parents=True, exist_ok=True)
@@ -197,6 +199,7 @@ def opened(folder: Path) -> Iterator[Store]:
 @contextlib.contextmanager
 def read_only(folder: Path) -> Iterator[Store]:
     """The store as it is at this moment. Its campaign may be running."""
+    _refuse_a_library(folder)
     path = folder / DATABASE
     if not path.is_file():
         raise BadInput(f"{folder}: is no campaign's folder: it has no {DATABASE}")
@@ -236,6 +239,11 @@ def _explained(folder: Path) -> Iterator[None]:
         raise (Halt if unwritable else BadInput)(f"{folder / DATABASE}: {error}") from None
     except msgspec.DecodeError as error:
         raise BadInput(f"{folder / DATABASE}: is damaged: {error}") from None
+
+
+def _refuse_a_library(folder: Path) -> None:
+    if os.path.exists(folder / "library.json"):
+        raise BadInput(f"{folder}: holds a --library campaign, whose findings are in findings/")
 
 
 def _check_format(database: sqlite3.Connection, folder: Path) -> None:

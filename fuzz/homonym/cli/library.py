@@ -2,12 +2,11 @@
 
 import contextlib
 import math
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from homonym.campaign.lanes import Lanes
+from homonym.campaign.lanes import Lanes, cores
 from homonym.campaign.summary import Summary
 from homonym.cli.shared import Interruption, new_folder, note
 from homonym.errors import CannotCheck, HomonymError
@@ -38,7 +37,7 @@ def fuzz(
         existing = out if out and out.exists() else None
         if existing:  # At once. A new folder is made only for a library file that loads.
             stack.enter_context(locked(existing))
-        lanes = stack.enter_context(Lanes(jobs or _cores(), toolchain, limits))
+        lanes = stack.enter_context(Lanes(jobs or cores(), toolchain, limits))
         opened, cpu_seconds = _opened(lanes, library, interruption.happened)
         folder = out or new_folder()
         if not existing:
@@ -69,10 +68,6 @@ def replay(paths: list[Path], library: Path, toolchain: Toolchain, limits: Limit
             summary.errors.append(str(error))
         summary.cpu_seconds = runner.cpu_seconds()
     return summary
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _opened(lanes: Lanes, library: Path, stopping: Callable[[], bool]) -> tuple[Opened, float]:
