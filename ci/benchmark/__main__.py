@@ -5,12 +5,13 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import typer
-from audit import audit
 from endurance import kills, large_store, soak
 from first_hit import first_hit
 from overhead import overhead
 from scaling import scaling
 from tensors import tensors
+
+from audit import audit
 
 if __name__ == "__main__":
     app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
