@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from homonym.case.gradient import DIFFERENTIABLE
-from homonym.case.model import DType, Function, Kind, Tensor
+from homonym.case.model import DType, Function, Kind, Node, Tensor
 from homonym.generate import inputs, pools
 from homonym.generate.draft import Draft, Recipe
 from homonym.generate.graph import Graph, Local, scale
@@ -11,6 +13,7 @@ from homonym.generate.inputs import Slot
 
 _SIZES = (2, 3, 4, 8, 16, 16, 32)
 _ODD_SIZES = (1, 3, 5, 7, 17, 33)
+_INTERCHANGEABLE = ("add", "sub", "mul")  # Any of them takes the operands of any other.
 
 
 @dataclass
@@ -74,7 +77,11 @@ class _Family:
         if choose.uses("prologues", 0.4):
             current = graph.step(current)
         current = graph.matmul(self.matrix(graph, current))
-        for _ in range(choose.pick([0, 1, 1, 2, 2, 3])):
+        # As in most networks, where a bias, a scale or a residual follows each product.
+        biased = choose.uses("epilogues", 0.6, here=0.9)
+        if biased:
+            current = graph.binary(current)
+        for _ in range(choose.pick([0, 1, 1, 2, 2, 3]) - biased):
             again = not bound and choose.chance(0.4 if breaks_rule else 0.15)
             current = graph.matmul(self.matrix(graph, current)) if again else graph.step(current)
         return self.define(graph, [current], {}, kind)
@@ -145,6 +152,11 @@ class _Family:
         else:
             id_ = add("call", *args, callees=callee)
         result = graph.note(id_, dtype, shape)
+        wide = self.profile.most_layers > 10 and not self.many
+        if wide and not mapped and choose.uses("heads", 0.5, here=0.6):
+            for _ in range(choose.pick([1, 1, 2, 3])):
+                head = add("call", *args, callees=(name(self.lookalike(layer.recipes[-1])),))
+                result = graph.note(add("sub", result.id, head), dtype, shape)
         if choose.uses("repeats", 0.3) and (dtype, shape) == a[1:]:
             for _ in range(choose.pick([1, 1, 2, 7])):
                 result = graph.note(add("call", result.id, *args[1:], callees=callee), dtype, shape)
@@ -188,6 +200,24 @@ class _Family:
         """Add another closure from the same factory."""
         if layer.recipes[-1].captures:
             layer.recipes.append(self.variant(layer.recipes[-1]))
+
+    def lookalike(self, recipe: Recipe) -> Recipe:
+        """A function of the same type, often of the same name, that computes something else."""
+        choose, old = self.choose, recipe.function
+        if recipe.captures and choose.chance(0.3):
+            return self.variant(recipe)
+        body, results = list(old.body), old.results
+        if places := [n for n, node in enumerate(body) if node.op in _INTERCHANGEABLE]:
+            at = choose.pick(places)
+            op = choose.pick([op for op in _INTERCHANGEABLE if op != body[at].op])
+            body[at] = replace(body[at], op=op)
+        else:
+            body.append(Node(f"t{len(body) + 1}", "neg", results))
+            results = (body[-1].id,)
+        name = self.names.function() if choose.chance(0.5) else old.name
+        new = replace(old, id=choose.new_id("f"), name=name, body=tuple(body), results=results)
+        self.draft.items.append(new)
+        return Recipe(new, recipe.captures, global_id=None if new.factories else new.id)
 
     def variant(self, recipe: Recipe) -> Recipe:
         captures = list(recipe.captures)
