@@ -8,7 +8,7 @@ must never yield a case from which some pass can get back to the one it was give
 from collections.abc import Callable, Iterator
 
 from homonym.case.model import Case
-from homonym.triage.passes import cuts, history, names, program, values
+from homonym.triage.passes import cuts, gradients, history, names, program, values
 
 Pass = Callable[[Case, int], Iterator[Case]]
 
@@ -31,6 +31,7 @@ PASSES: tuple[Pass, ...] = (
     cuts.cut_starts,
     program.simplify_calls,
     program.inline_calls,
+    gradients.unfold_gradients,
     program.drop_parameters,
     program.unpack_captures,
     program.drop_factories,

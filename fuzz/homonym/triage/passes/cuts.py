@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from homonym.case import edit
 from homonym.case.model import Call, Case, Function, Tensor, plain_number
-from homonym.case.reference import Meaning, Type, evaluate
+from homonym.case.reference import Type, evaluate, instantiate
 
 # Of prime length, and with no two alike, so that a misplaced element shows.
 _PATTERN = (1, -2, 3, 2, -1, 4, -3)
 
 
-def _filled(type_: Type) -> Tensor:
+def filled(type_: Type) -> Tensor:
     data = (plain_number(n, type_.dtype) for n in _PATTERN[: math.prod(type_.shape)])
     return Tensor(type_.dtype, tuple(data), type_.shape)
 
@@ -25,7 +25,7 @@ def call_inner(case: Case, failing: int) -> Iterator[Case]:
     outer, *inner = (call for call in evaluate(case).invocations if call.step == failing)
     entry = outer.instance.function
     for instance, args in {call.instance: call.args for call in inner}.items():
-        call = Call(instance.id, tuple(_filled(Type(arg.dtype, arg.shape)) for arg in args))
+        call = Call(instance.id, tuple(filled(Type(arg.dtype, arg.shape)) for arg in args))
         yield edit.splice(case, {failing: [call]})
         if entry.options:  # They may say how all that the entry reaches is compiled.
             function = replace(instance.function, kind=entry.kind, options=entry.options)
@@ -49,17 +49,21 @@ def cut_starts(case: Case, failing: int) -> Iterator[Case]:
         for id_ in [*computed[:: -(len(computed) // 8 + 1)], *function.captures]:
             types = meaning.types.get((function.id, id_), [])
             if len(types) == 1 and types[0].shape and (id_,) != function.results:
-                yield _with_parameter(case, meaning, function, id_, _filled(types[0]))
+                yield with_parameter(case, function, id_, filled(types[0]))
 
 
-def _with_parameter(case: Case, meaning: Meaning, cut: Function, local: str, value: Tensor) -> Case:
+def with_parameter(case: Case, cut: Function, local: str, value: Tensor) -> Case:
     """Every function that reaches `cut` takes the new argument too, and hands it down."""
     param = next(edit.unused_ids(case, "x"))
-    instances = meaning.instances.values()
-    takers = {i.function.id for i in instances if any(r.function is cut for r in i.reachable())}
+    instances = instantiate(case)
+    takers = {
+        instance.function.id
+        for instance in instances.values()
+        if any(inner.function.id == cut.id for inner in instance.reachable())
+    }
     handed = {
         (instance.function.id, name)
-        for instance in instances
+        for instance in instances.values()
         for name, callee in instance.callees.items()
         if callee.function.id in takers
     }
@@ -78,7 +82,7 @@ def _with_parameter(case: Case, meaning: Meaning, cut: Function, local: str, val
         return replace(function, params=(*function.params, param), body=tuple(body))
 
     def change_call(call: Call) -> Call:
-        takes = meaning.instances[call.callee].function.id in takers
+        takes = instances[call.callee].function.id in takers
         return replace(call, args=(*call.args, value)) if takes else call
 
     return edit.rewrite(edit.rewrite(case, Function, change_function), Call, change_call)
