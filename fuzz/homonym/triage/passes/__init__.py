@@ -32,6 +32,7 @@ PASSES: tuple[Pass, ...] = (
     program.simplify_calls,
     program.inline_calls,
     gradients.unfold_gradients,
+    cuts.cut_starts,  # Again: inlining shows more places to cut, and each cut strands parameters.
     program.drop_parameters,
     program.unpack_captures,
     program.drop_factories,

@@ -11,11 +11,19 @@ from homonym.case.reference import Type, evaluate, instantiate
 
 # Of prime length, and with no two alike, so that a misplaced element shows.
 _PATTERN = (1, -2, 3, 2, -1, 4, -3)
+# In a larger program, most functions will go whole. Runs spent inside them first are wasted.
+_FEW_FUNCTIONS = 3
 
 
 def filled(type_: Type) -> Tensor:
     data = (plain_number(n, type_.dtype) for n in _PATTERN[: math.prod(type_.shape)])
     return Tensor(type_.dtype, tuple(data), type_.shape)
+
+
+def _worth_cutting(case: Case) -> list[Function]:
+    functions = list(reversed(case.functions.values()))
+    callers = [f for f in functions if any(node.callees for node in f.body)]
+    return callers if callers and len(functions) - len(callers) > _FEW_FUNCTIONS else functions
 
 
 def call_inner(case: Case, failing: int) -> Iterator[Case]:
@@ -24,7 +32,9 @@ def call_inner(case: Case, failing: int) -> Iterator[Case]:
         return
     outer, *inner = (call for call in evaluate(case).invocations if call.step == failing)
     entry = outer.instance.function
-    for instance, args in {call.instance: call.args for call in inner}.items():
+    wanted = {function.id for function in _worth_cutting(case)}
+    firsts = {call.instance.function.id: call for call in reversed(inner)}
+    for _, instance, args in (firsts[id_] for id_ in reversed(firsts) if id_ in wanted):
         call = Call(instance.id, tuple(filled(Type(arg.dtype, arg.shape)) for arg in args))
         yield edit.splice(case, {failing: [call]})
         if entry.options:  # They may say how all that the entry reaches is compiled.
@@ -34,7 +44,7 @@ def call_inner(case: Case, failing: int) -> Iterator[Case]:
 
 def cut_ends(case: Case, failing: int) -> Iterator[Case]:
     """Return an earlier value. The earliest that still fails comes first."""
-    for function in reversed(case.functions.values()):
+    for function in _worth_cutting(case):
         computed = [node.id for node in function.body if node.args]
         for id_ in computed[:: len(computed) // 8 + 1]:
             if (id_,) != function.results:
@@ -44,7 +54,7 @@ def cut_ends(case: Case, failing: int) -> Iterator[Case]:
 def cut_starts(case: Case, failing: int) -> Iterator[Case]:
     """Pass in an array in place of computing or capturing it. The latest comes first."""
     meaning = evaluate(case)
-    for function in reversed(case.functions.values()):
+    for function in _worth_cutting(case):
         computed = [node.id for node in function.body if node.args]
         for id_ in [*computed[:: -(len(computed) // 8 + 1)], *function.captures]:
             types = meaning.types.get((function.id, id_), [])
