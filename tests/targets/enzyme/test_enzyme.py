@@ -14,7 +14,7 @@ from homonym.run.selftest import selftest
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import TARGETS
-from homonym.triage.blame import blame
+from homonym.triage.blame import blame, likely_cause
 from support import case_of, define, matrix, needs, run_script, runner_with
 
 pytestmark = needs("enzyme_ad")
@@ -119,6 +119,13 @@ def test_the_three_symptoms_of_the_counters_have_one_cause(runner):
     assert causes(runner, calling(fusions("add", "add"))) == []
 
 
+def test_the_wording_of_an_error_does_not_decide_its_cause(runner):
+    outcome = runner.run(calling(fusions("add", "mul")))
+    (verdict,) = outcome.verdicts
+    assert likely_cause(replace(verdict, actual=""), outcome).id == "enzyme-fusion-counters"
+    assert likely_cause(verdict, runner.run(calling(fusions("add")))) is None
+
+
 def test_a_captured_name_is_a_wrong_result_and_a_misbinding(runner, tmp_path):
     case = lookalikes()
     assert causes(runner, case) == [("enzyme-rename-capture", "wrong-result")]
@@ -178,6 +185,15 @@ def test_a_fused_product_with_a_vector_is_the_outliners_fault(runner):
     entry = define("f9", "xy", ("matmul", "x y"), ("add", "t1 y"), options=("gpu",))
     case = calling(entry, args=(SQUARE, matrix(4)))
     assert causes(runner, case) == [("enzyme-unfusible-dot", "crash")]
+
+
+def test_a_bias_across_a_slice_is_xlas_fault(runner):
+    if runner.describe(TARGET).depth == "cpu":
+        pytest.skip("needs depth compiled")
+    lines = ("matmul", "x x"), ("add", "t1 x"), ("matmul", "t2 x")
+    lines += ("slice", "t3", {"ints": (1, 7, 3, 3)}), ("add", "t4 y")
+    case = calling(define("f9", "xy", *lines, options=("gpu",)), args=(matrix(16, 16), matrix(2)))
+    assert causes(runner, case) == [("xla-bias-across-slice", "wrong-result")]
 
 
 @pytest.mark.parametrize(

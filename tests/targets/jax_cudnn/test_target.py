@@ -1,12 +1,17 @@
+from collections import defaultdict
+
 import pytest
 from msgspec.structs import replace
 
 from homonym.case.model import Call, Tensor
+from homonym.generate.cases import Stream
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import TARGETS
 from homonym.triage.tasks import examine, shrink
+from homonym_oracles.evidence import Counted
+from homonym_oracles.verdict import Verdict
 from support import case_of, define, matrix, needs, run_script, runner_with
 
 pytestmark = needs("jax")
@@ -71,6 +76,38 @@ def test_a_scale_folded_over_a_bias_is_a_wrong_result(runner):
     case = case_of([function], Call("f1", (matrix(2, 2), matrix(2))), target="jax-cudnn")
     (suspect,) = examine(runner, case).suspects
     assert (suspect.verdict.kind, suspect.cause) == ("wrong-result", "xla-scale-over-bias")
+
+
+def test_a_strided_slice_of_a_slice_aborts_a_triton_gemm(runner):
+    require(runner, "compiled", "graph", before=(0, 12))
+    lines = ("slice", "x", {"ints": (0, 0, 4, 1)}), ("slice", "t1", {"ints": (0, 0, 0, 2)})
+    function = define("f1", "xy", *lines, ("matmul", "t2 y"), options=("triton",))
+    case = case_of([function], Call("f1", (matrix(8, 4), matrix(4, 4))), target="jax-cudnn")
+    (suspect,) = examine(runner, case).suspects
+    assert (suspect.verdict.kind, suspect.cause) == ("crash", "xla-triton-stride-abort")
+
+
+def test_cudnn_is_blamed_only_for_what_its_graphs_computed():
+    lines = ("slice", "x", {"ints": (0, 0, 0, 2)}), ("matmul", "t1 y")
+    case = model(("call", "x y z", CALL), layers=[define("f1", "xyz", *lines, kind="fused")])
+    (cause,) = (cause for cause in TARGET.causes if cause.id == "cudnn-slice-stride")
+    verdict = Verdict("wrong-result", 0, 1, "", "")
+    for graphs in (0, 1):
+        evidence = [Counted("cudnn_graphs_evaluated", graphs, process=0, step=1)]
+        assert cause.explains(verdict, case, evidence) == bool(graphs)
+
+
+def test_generated_modules_hold_fusions_of_one_name_and_type_with_different_bodies():
+    def has_lookalikes(case):
+        bodies = defaultdict(set)
+        for _, instance, args in TARGET.interpret(case).invocations:
+            if instance.function.kind == "fused":
+                types = tuple((arg.dtype, arg.shape) for arg in args)
+                bodies[instance.function.name, types].add(instance.function.body)
+        return any(len(alike) > 1 for alike in bodies.values())
+
+    stream = Stream(TARGET, seed=1)
+    assert 2 <= sum(has_lookalikes(stream.case(index)) for index in range(12)) < 12
 
 
 def test_where_a_rule_is_broken_a_refusal_is_no_finding(runner):

@@ -10,6 +10,7 @@ from homonym.targets.causes import CONSEQUENCES
 from homonym.targets.enzyme.route import Route, entry_at, ops_of
 from homonym.targets.interface import Cause
 from homonym.targets.jax_cudnn.causes import CAUSES as XLA_CAUSES
+from homonym.targets.jax_cudnn.causes import reached_cudnn
 from homonym_oracles.evidence import Counted, Defined, Evidence, Shown
 from homonym_oracles.verdict import Kind, Site, Verdict
 
@@ -30,10 +31,10 @@ def _count(name: str, evidence: Evidence, steps: range) -> int:
 
 
 def _counted_names(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
-    """The outliner defines a name twice, or its names only count the fusions made so far."""
+    """The outliner fails where two things may get one name, or its names only count fusions."""
     if verdict.kind == "rejected":
-        outlining = failed_pipeline(evidence, verdict.step) == "enzymexla-cudnn-hlo-opt"
-        return outlining and "redefinition of symbol" in verdict.actual
+        here = range(verdict.step, verdict.step + 1)
+        return _count("outlinings_failed_with_rivals_for_a_name", evidence, here) > 0
     if verdict.kind != "unstable-name":
         return False
     definitions = (e for e in evidence if isinstance(e, Defined) and Site.of(e) in verdict.sites)
@@ -66,7 +67,7 @@ def _at_a_call(fits: Fits) -> Callable[[Verdict, Case, Evidence], bool]:
     return explains
 
 
-def _fails_in_xla(kinds: tuple[Kind, ...], tally: str, least: int) -> Fits:
+def _fails_in_xla(tally: str, least: int, *kinds: Kind) -> Fits:
     def fits(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
         in_xla = Route.of(entry).to_gpu and failed_pipeline(evidence, verdict.step) is None
         enough = _count(tally, evidence, range(verdict.step + 1)) >= least
@@ -75,10 +76,20 @@ def _fails_in_xla(kinds: tuple[Kind, ...], tally: str, least: int) -> Fits:
     return fits
 
 
-def _in_xla(id_: str, kind: Kind, tally: str, least: int) -> Cause:
+def _slice_with_bias(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
+    biased = _fails_in_xla("gemms_with_bias", 1, "wrong-result")
+    return biased(verdict, entry, evidence) and "slice" in ops_of(entry)
+
+
+def _graph_with_two_batch_axes(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
+    batched = _fails_in_xla("fusions_with_two_batch_axes", 1, "wrong-result")
+    return batched(verdict, entry, evidence) and reached_cudnn(verdict, evidence)
+
+
+def _in_xla(id_: str, fits: Fits) -> Cause:
     """A cause keeps its id and its remedy, whichever target meets it."""
-    explains = _at_a_call(_fails_in_xla((kind,), tally, least))
-    return replace(next(cause for cause in XLA_CAUSES if cause.id == id_), explains=explains)
+    cause = next(cause for cause in XLA_CAUSES if cause.id == id_)
+    return replace(cause, explains=_at_a_call(fits))
 
 
 CAUSES = (
@@ -100,14 +111,15 @@ CAUSES = (
         _at_a_call(_strided_slice_of_dot),
         "whole-dots",
     ),
-    _in_xla("xla-fusion-deduplication", "rejected", "fusions_requested", 2),
-    _in_xla("xla-fusion-layout", "rejected", "fusions_requested", 1),
+    _in_xla("xla-fusion-deduplication", _fails_in_xla("fusions_requested", 2, "rejected")),
+    _in_xla("xla-fusion-layout", _fails_in_xla("fusions_requested", 1, "rejected")),
     Cause(
         "enzyme-unfusible-dot",
         "The outliner fuses a dot that is no product of matrices, which XLA:GPU cannot compile",
-        _at_a_call(_fails_in_xla(("crash", "rejected"), "fusions_of_no_matrix_product", 1)),
+        _at_a_call(_fails_in_xla("fusions_of_no_matrix_product", 1, "crash", "rejected")),
         "unfuse-unfusible",
     ),
-    _in_xla("xla-scale-over-bias", "wrong-result", "gemms_with_scale_and_bias", 1),
-    _in_xla("cudnn-second-batch-axis", "wrong-result", "fusions_with_two_batch_axes", 1),
+    _in_xla("xla-scale-over-bias", _fails_in_xla("gemms_with_scale_and_bias", 1, "wrong-result")),
+    _in_xla("xla-bias-across-slice", _slice_with_bias),
+    _in_xla("cudnn-second-batch-axis", _graph_with_two_batch_axes),
 )

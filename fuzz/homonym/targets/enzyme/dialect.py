@@ -22,6 +22,7 @@ _BEFORE_XLA = {
     "unfuse-two-batch-axes": "unfuse_if_the_dot(has_two_batch_axes)",
     "row-major-fusions": "pin_fusion_layouts",
     "opaque-scales": "hide_constants",
+    "opaque-slices": "hide_what_is_sliced",
 }
 _COMPILE_ONLY = {"compiled": "compile_for_gpu", "graph": "dump_graphs"}
 
@@ -41,6 +42,7 @@ class EnzymeDialect(JaxDialect):
             *("on_cpu", "on_gpu", "at_depth_compiled", "at_depth_graph", "at_depth_device"),
             *("nest", "unnest", "inline_calls", "pin_fusion_layouts", "hide_constants"),
             *("unfuse_if_the_dot", "is_no_matrix_product", "has_two_batch_axes"),
+            "hide_what_is_sliced",
             *(name for plain, (_, remedied) in _REMEDIED.items() for name in (plain, remedied)),
         ),
     )

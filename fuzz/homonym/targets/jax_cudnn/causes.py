@@ -4,9 +4,11 @@ from homonym.case.describe import features
 from homonym.case.model import Case
 from homonym.case.reference import evaluate
 from homonym.targets.interface import Cause
-from homonym.targets.jax_cudnn.rules import UNFUSING, is_fused
+from homonym.targets.jax_cudnn.rules import UNFUSING, has_a_stride, is_fused
 from homonym_oracles.evidence import Counted, Evidence
 from homonym_oracles.verdict import Kind, Verdict
+
+_FROM_A_GRAPH = ("cudnn_graphs_evaluated", "fusions_run_by_cudnn")
 
 
 def _several_fusions(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
@@ -38,9 +40,24 @@ def _slice_with_bias(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     return _wrong_beside("gemms_with_bias", verdict, evidence) and "slice" in features(case)
 
 
-def _in_a_body(id_: str, title: str, kind: Kind, remedy: str) -> Cause:
+def _stride_for_triton(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    """The second slice need not be in the case: XLA makes one when it merges two dots."""
+    if verdict.kind != "crash" or not features(case) >= {"triton", "matmul"}:
+        return False
+    meaning = evaluate(case)
+    unfused = (f for f in case.functions.values() if not is_fused(f, case, meaning))
+    return any(has_a_stride(function, meaning) for function in unfused)
+
+
+def reached_cudnn(verdict: Verdict, evidence: Evidence) -> bool:
+    """Whether a graph gave any result. If none did, unfusing cures some other fault."""
+    tallies = (e for e in evidence if isinstance(e, Counted) and e.step <= verdict.step)
+    return any(e.count for e in tallies if e.name in _FROM_A_GRAPH)
+
+
+def _in_a_body(id_: str, title: str, kind: Kind, remedy: str, in_graph: bool = False) -> Cause:
     def explains(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
-        if verdict.kind != kind:
+        if verdict.kind != kind or (in_graph and not reached_cudnn(verdict, evidence)):
             return False
         meaning = evaluate(case)
         fused = (f for f in case.functions.values() if is_fused(f, case, meaning))
@@ -81,6 +98,12 @@ CAUSES = (
         "unfuse-unfusible",
     ),
     Cause(
+        "xla-triton-stride-abort",
+        "A strided slice of a slice, as the operand of a Triton GEMM, aborts the process",
+        _stride_for_triton,
+        "opaque-strides",
+    ),
+    Cause(
         "xla-scale-over-bias",
         "XLA folds a scale into a cuBLASLt call that already adds a bias, which goes unscaled",
         _scale_with_bias,
@@ -98,11 +121,13 @@ CAUSES = (
         "The cuDNN graph of a dot with two batch axes covers only one of them",
         "wrong-result",
         "unfuse-two-batch-axes",
+        in_graph=True,
     ),
     _in_a_body(
         "cudnn-slice-stride",
         "The cuDNN graph of a slice ignores its stride",
         "wrong-result",
         "unfuse-strides",
+        in_graph=True,
     ),
 )

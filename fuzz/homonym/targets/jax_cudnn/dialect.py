@@ -5,7 +5,7 @@ from pathlib import Path
 from homonym.case.model import Call, Case, Function, Node
 from homonym.case.reference import Meaning, Type
 from homonym.targets.jax.dialect import JAX_HELPERS, JaxDialect
-from homonym.targets.jax_cudnn.rules import OPAQUE, is_fused
+from homonym.targets.jax_cudnn.rules import is_fused, is_opaque
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.program import HELPERS
 from homonym.targets.script.values import Code, call, string
@@ -38,9 +38,8 @@ class CudnnDialect(JaxDialect):
     def __init__(self, case: Case, meaning: Meaning, deepest: str, compile_only: bool) -> None:
         super().__init__(case, meaning)
         self.deepest, self.compile_only = deepest, compile_only
-        ops = {op for remedy in case.remedies for op in OPAQUE.get(remedy, ())}
         unfused = (f for f in case.functions.values() if not is_fused(f, case, meaning))
-        self._opaque = {id(node) for f in unfused for node in f.body if node.op in ops}
+        self._opaque = {id(node) for f in unfused for node in f.body if is_opaque(node, case)}
 
     def prologue(self) -> list[str]:
         return ["use_gpu()"] * (self.deepest == "device")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from homonym.case.model import Case, Function
+from homonym.case.model import Case, Function, Node
 from homonym.case.reference import Meaning
 
 FUSIBLE = frozenset(
@@ -35,8 +35,12 @@ def has_two_batch_axes(function: Function, meaning: Meaning) -> bool:
     return {4} in _dot_ranks(function, meaning)
 
 
+def is_strided(node: Node) -> bool:
+    return node.op == "slice" and node.ints[3] > 1
+
+
 def has_a_stride(function: Function, meaning: Meaning) -> bool:
-    return any(node.op == "slice" and node.ints[3] > 1 for node in function.body)
+    return any(map(is_strided, function.body))
 
 
 def has_a_transpose(function: Function, meaning: Meaning) -> bool:
@@ -53,14 +57,21 @@ UNFUSING: dict[str, Trait] = {
 }
 
 # Remedies that hide some ops from XLA's rewrites, behind an optimization barrier.
-OPAQUE = {"opaque-scales": {"mul", "div"}, "opaque-slices": {"slice"}}
+_OPAQUE: dict[str, Callable[[Node], bool]] = {
+    "opaque-scales": lambda node: node.op in ("mul", "div"),
+    "opaque-slices": lambda node: node.op == "slice",
+    "opaque-strides": is_strided,
+}
+
+
+def is_opaque(node: Node, case: Case) -> bool:
+    return any(_OPAQUE[remedy](node) for remedy in case.remedies if remedy in _OPAQUE)
 
 
 def is_fused(function: Function, case: Case, meaning: Meaning) -> bool:
     traits = (UNFUSING[remedy] for remedy in case.remedies if remedy in UNFUSING)
     # Nothing can be made opaque inside a fusion, and cuBLASLt takes fusions apart.
     split = any("cublaslt" in other.options for other in case.functions.values())
-    ops = {node.op for node in function.body}
-    if split and any(ops & OPAQUE.get(remedy, set()) for remedy in case.remedies):
+    if split and any(is_opaque(node, case) for node in function.body):
         return False
     return function.kind == "fused" and not any(trait(function, meaning) for trait in traits)

@@ -11,6 +11,7 @@ from .stages import inline_calls, nest, optimize, outline, rename_around, unnest
 from .workarounds import (
     has_two_batch_axes,
     hide_constants,
+    hide_what_is_sliced,
     is_no_matrix_product,
     optimize_with_whole_dots,
     outline_with_unique_names,
@@ -25,6 +26,7 @@ __all__ = [
     "at_depth_graph",
     "has_two_batch_axes",
     "hide_constants",
+    "hide_what_is_sliced",
     "inline_calls",
     "is_no_matrix_product",
     "nest",

@@ -14,14 +14,16 @@ from homonym.targets.jax.probe import wrap
 from homonym.targets.jax_cudnn.probe import watch as gpu_probe
 
 from . import running, stages
-from .modules import PassFailed, callees_by_line, fusion_calls, parse_module, symbols_in
-from .workarounds import fusions_whose_dot, has_two_batch_axes, is_no_matrix_product
+from .modules import PassFailed, callees_by_line, fusion_calls, ops_named, parse_module, symbols_in
+from .workarounds import binary_user, fusions_whose_dot, has_two_batch_axes, is_no_matrix_product
 
 PACKAGES = ("enzyme_ad", "jax", "jaxlib", "jax_plugins")
 
 _OPT = os.environ.get("HOMONYM_OPT")
 _run_passes = stages.run_passes
 _scopes = itertools.count()
+_OUTLINER, _FUSION_PREFIX = "enzymexla-cudnn-hlo-opt", "__cudnn_fused_elementwise_dot_"
+_OUTLINED_OPS = {"stablehlo.add", "stablehlo.multiply", "stablehlo.subtract"}
 _TRAITS = {
     "fusions_of_no_matrix_product": is_no_matrix_product,
     "fusions_with_two_batch_axes": has_two_batch_axes,
@@ -101,9 +103,22 @@ def _lower(original: Callable[..., str], *args: Any) -> str:
     return text
 
 
+def _has_rivals_for_a_name(text: str) -> bool:
+    """Each op to be outlined draws on one series of names, where the module may have some too."""
+    module = parse_module(text)
+    ops = {binary_user(dot) for dot in ops_named(module, "stablehlo.dot_general")} & _OUTLINED_OPS
+    return len(ops) + any(name.startswith(_FUSION_PREFIX) for name in symbols_in(text)) > 1
+
+
 def _run(original: Callable[..., str], text: str, pipeline: str, taken: Sequence[str] = ()) -> str:
     emit("Shown", name=f"before {pipeline}", text=text)
-    output = original(text, pipeline, taken)
+    try:
+        output = original(text, pipeline, taken)
+    except PassFailed:
+        with observing():
+            if pipeline == _OUTLINER and _has_rivals_for_a_name(text):
+                emit("Counted", name="outlinings_failed_with_rivals_for_a_name", count=1)
+        raise
     plain = str(parse_module(output))
     emit("Shown", name=f"after {pipeline}", text=plain)
     if taken and not _OPT:

@@ -89,6 +89,16 @@ def hide_constants(text: str) -> str:
     return with_locations(module)
 
 
+def hide_what_is_sliced(text: str) -> str:
+    module = parse_module(text)
+    for op in ops_named(module, "stablehlo.slice"):
+        with ir.InsertionPoint(op), op.location:
+            whole = op.operands[0]
+            barrier = ir.Operation.create("stablehlo.optimization_barrier", [whole.type], [whole])
+        op.operands[0] = barrier.result
+    return with_locations(module)
+
+
 def row_major(value: Any) -> Any:
     order = ", ".join(map(str, reversed(range(value.type.rank))))
     layouts = ir.Attribute.parse(f"[dense<[{order}]> : tensor<{value.type.rank}xindex>]")
