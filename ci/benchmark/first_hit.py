@@ -28,8 +28,12 @@ def first_hit(
     reruns: int = 10,
     python: str | None = None,
     preload: Path | None = None,
+    out: Path | None = None,
 ) -> None:
-    """Time to the first hit of a cause (by default, any that is not in the catalogue)."""
+    """Time to the first hit of a cause (by default, any that is not in the catalogue).
+
+    Each seed's finding is written under `out`.
+    """
     toolchain, times = Toolchain.select(python, preload), []
     for seed in range(first_seed, first_seed + seeds):
         # A new interpreter each time, so that start-up is part of every figure.
@@ -40,6 +44,9 @@ def first_hit(
             times.append(math.inf)
             continue
         finding = record.finding
+        if out:
+            finding.write(out / f"seed-{seed}")
+        ops = " ".join(node.op for f in finding.case.functions.values() for node in f.body)
         times.append(record.kind_seen_cpu_seconds if kind else record.first_seen_cpu_seconds)
         with Runner(toolchain, Limits()) as runner:
             runs = [
@@ -48,7 +55,8 @@ def first_hit(
         print(
             f"seed {seed}: {record.id} ({finding.kind}) after {times[-1]:.1f} s; "
             f"{finding.minimize_runs} runs to {len(finding.reproducer.splitlines())} lines, "
-            f"which fail {sum(run.status == 1 for run in runs)} of {reruns}; {finding.history}"
+            f"which fail {sum(run.status == 1 for run in runs)} of {reruns}; "
+            f"{finding.history}: {ops}"
         )
     print(f"median {statistics.median(times):.1f} s")
 
