@@ -106,7 +106,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("plant", FAULTS)
-def test_a_planted_fault_is_caught(runner, plant, tmp_path):
+def test_a_planted_fault_is_caught(runner, plant, tmp_path, monkeypatch):
     case, kind = FAULTS[plant]
     assert runner.run(case).verdicts == []
     with runner_with(f"jax/{plant}", seconds=120) as planted:
@@ -114,6 +114,8 @@ def test_a_planted_fault_is_caught(runner, plant, tmp_path):
         suspect = replace(examine(planted, case).suspects[0], verdict=verdict)
         finding = confirm(planted, suspect, thorough=False)
         if plant == "dropped_term":
-            assert elsewhere(planted, suspect)["numba"] == "agrees with the reference"
+            # Each target that is asked costs a fork server.
+            monkeypatch.setattr("homonym.triage.tasks.TARGETS", {"numba": TARGETS["numba"]})
+            assert elsewhere(planted, suspect) == {"numba": "agrees with the reference"}
     assert finding.failed_reruns == 1
     assert run_script(finding.reproducer.replace("import preload", ""), tmp_path) == 0

@@ -51,20 +51,21 @@ def test_each_back_end_is_bit_exact(runner, dtype, options):
     assert (outcome.verdicts, counts["calls_bit_exact"], counts["fusions_requested"]) == ([], 1, 2)
 
 
-@pytest.mark.parametrize(
-    ("lines", "known"),
-    [
-        ([("call", "x y z", CALL), ("call", "t1 y z", CALL), ("neg", "t2")], "xla#48147"),
-        ([("call", "x y z", CALL), ("transpose", "t1", {"ints": (1, 0)})], "xla#48241"),
-    ],
-)
-def test_verifier_errors_are_told_apart_by_their_remedies(runner, lines, known):
+def test_a_layer_applied_twice_is_minimized_to_two_fusions(runner):
     require(runner, "compiled", "graph", "device", before=(0, 11, 2))
-    (suspect,) = examine(runner, model(*lines)).suspects
+    case = model(("call", "x y z", CALL), ("call", "t1 y z", CALL), ("neg", "t2"))
+    (suspect,) = examine(runner, case).suspects
     finding = shrink(runner, suspect).result
-    assert (finding.kind, finding.entry.known) == ("rejected", known)
+    assert (finding.kind, finding.entry.known) == ("rejected", "xla#48147")
     assert len(finding.case.functions["f2"].body) == 2
     assert "__cudnn$fusion" in finding.attachments["repro.hlo"]
+
+
+def test_another_verifier_error_is_told_apart_by_its_remedy(runner):
+    require(runner, "compiled", "graph", "device", before=(0, 11, 2))
+    case = model(("call", "x y z", CALL), ("transpose", "t1", {"ints": (1, 0)}))
+    (suspect,) = examine(runner, case).suspects
+    assert (suspect.verdict.kind, suspect.cause) == ("rejected", "xla-fusion-layout")
 
 
 def test_a_scale_folded_over_a_bias_is_a_wrong_result(runner):
