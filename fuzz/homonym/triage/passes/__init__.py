@@ -22,6 +22,7 @@ PASSES: tuple[Pass, ...] = (
     history.drop_calls,
     history.simplify_processes,
     history.call_callees,
+    cuts.cut_large,
     program.plain_definitions,
     program.drop_results,
     program.capture_numbers,

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 from homonym.case import edit
 from homonym.case.model import Call, Case, Function, Tensor, plain_number
 from homonym.case.reference import Type, evaluate, instantiate
+from homonym.triage.passes.program import drop_results
 
 # Of prime length, and with no two alike, so that a misplaced element shows.
 _PATTERN = (1, -2, 3, 2, -1, 4, -3)
 # In a larger program, most functions will go whole. Runs spent inside them first are wasted.
 _FEW_FUNCTIONS = 3
+_MANY_FUNCTIONS = 12
 
 
 def filled(type_: Type) -> Tensor:
@@ -24,6 +26,13 @@ def _worth_cutting(case: Case) -> list[Function]:
     functions = list(reversed(case.functions.values()))
     callers = [f for f in functions if any(node.callees for node in f.body)]
     return callers if callers and len(functions) - len(callers) > _FEW_FUNCTIONS else functions
+
+
+def cut_large(case: Case, failing: int) -> Iterator[Case]:
+    """Shed layers before any pass spends a run, which is slow at this size, on each of them."""
+    if len(case.functions) > _MANY_FUNCTIONS:
+        yield from drop_results(case, failing)
+        yield from cut_ends(case, failing)
 
 
 def call_inner(case: Case, failing: int) -> Iterator[Case]:
