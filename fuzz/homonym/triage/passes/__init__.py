@@ -8,7 +8,7 @@ must never yield a case from which some pass can get back to the one it was give
 from collections.abc import Callable, Iterator
 
 from homonym.case.model import Case
-from homonym.triage.passes import cuts, history, names, program, values
+from homonym.triage.passes import cuts, gradients, history, names, program, values
 
 Pass = Callable[[Case, int], Iterator[Case]]
 
@@ -22,6 +22,7 @@ PASSES: tuple[Pass, ...] = (
     history.drop_calls,
     history.simplify_processes,
     history.call_callees,
+    cuts.cut_large,
     program.plain_definitions,
     program.drop_results,
     program.capture_numbers,
@@ -31,6 +32,8 @@ PASSES: tuple[Pass, ...] = (
     cuts.cut_starts,
     program.simplify_calls,
     program.inline_calls,
+    gradients.unfold_gradients,
+    cuts.cut_starts,  # Again: inlining shows more places to cut, and each cut strands parameters.
     program.drop_parameters,
     program.unpack_captures,
     program.drop_factories,
