@@ -152,6 +152,9 @@ def _deserves_triage(record: Record, suspect: Suspect) -> bool:
     worst, new = min(map(rank, kinds), default=None), rank(suspect.verdict.kind)
     if worst is not None and new != worst:
         return new < worst
+    if record.suspect and record.stage == "minimize":  # A far smaller case saves most of the runs.
+        best = record.progress.best if record.progress else record.suspect
+        return _size(best.case) > max(3 * _size(suspect.case), _BULKY_NODES)
     if record.suspect or record.attempts >= _MOST_ATTEMPTS:
         return False
     # Some cases cannot be made small, though another case with the same cause can.

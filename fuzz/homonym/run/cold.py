@@ -46,7 +46,9 @@ def run_cold(runner: Runner, target: Target, source: str, seconds: float) -> Col
                 os.killpg(
                     process.pid, signal.SIGKILL
                 )  # Any tool that a killed process had started.
-        text = (folder / "output").read_text(errors="replace")[-2000:]
+        text = (folder / "output").read_text(errors="replace")
+        if len(text) > 3000:  # An abort says why before its stack trace, and Python after.
+            text = f"{text[:1000]}\n...\n{text[-2000:]}"
         return ColdRun(status, text.replace(name, "."))
 
 

@@ -5,16 +5,18 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from homonym.case.model import Case
-from homonym.case.reference import Instance
+from homonym.case.reference import Instance, evaluate
 from homonym.targets.causes import CONSEQUENCES
 from homonym.targets.enzyme.route import Route, entry_at, ops_of
 from homonym.targets.interface import Cause
 from homonym.targets.jax_cudnn.causes import CAUSES as XLA_CAUSES
 from homonym.targets.jax_cudnn.causes import reached_cudnn
+from homonym.targets.jax_cudnn.rules import has_a_scalar_product
 from homonym_oracles.evidence import Counted, Defined, Evidence, Shown
 from homonym_oracles.verdict import Kind, Site, Verdict
 
 Fits = Callable[[Verdict, Instance, Evidence], bool]
+_XLA = {cause.id: cause for cause in XLA_CAUSES}
 _SERIAL = re.compile(r"\d+(?= |$)")
 
 
@@ -59,6 +61,20 @@ def _strided_slice_of_dot(verdict: Verdict, entry: Instance, evidence: Evidence)
     return optimizing and strides and "matmul" in ops_of(entry)
 
 
+def _slice_of_strided_slice(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
+    nodes = (node for instance in entry.reachable() for node in instance.function.body)
+    strides = [node.ints[3] for node in nodes if node.op == "slice"]
+    optimizing = "enzyme-hlo-opt" in (failed_pipeline(evidence, verdict.step) or "")
+    return optimizing and len(strides) > 1 and max(strides) > 1
+
+
+def _scalar_product(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    fails = _at_a_call(_fails_in_xla("fusions_requested", 1, "crash", "rejected"))
+    return fails(verdict, case, evidence) and any(
+        has_a_scalar_product(function, evaluate(case)) for function in case.functions.values()
+    )
+
+
 def _at_a_call(fits: Fits) -> Callable[[Verdict, Case, Evidence], bool]:
     def explains(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
         entry = entry_at(case, verdict.step)
@@ -88,8 +104,7 @@ def _graph_with_two_batch_axes(verdict: Verdict, entry: Instance, evidence: Evid
 
 def _in_xla(id_: str, fits: Fits) -> Cause:
     """A cause keeps its id and its remedy, whichever target meets it."""
-    cause = next(cause for cause in XLA_CAUSES if cause.id == id_)
-    return replace(cause, explains=_at_a_call(fits))
+    return replace(_XLA[id_], explains=_at_a_call(fits))
 
 
 CAUSES = (
@@ -111,6 +126,12 @@ CAUSES = (
         _at_a_call(_strided_slice_of_dot),
         "whole-dots",
     ),
+    Cause(
+        "enzyme-slice-of-strided-slice",
+        "Merging a slice into a strided one gives a slice that ends past its operand",
+        _at_a_call(_slice_of_strided_slice),
+        "slices-apart",
+    ),
     _in_xla("xla-fusion-deduplication", _fails_in_xla("fusions_requested", 2, "rejected")),
     _in_xla("xla-fusion-layout", _fails_in_xla("fusions_requested", 1, "rejected")),
     Cause(
@@ -120,6 +141,8 @@ CAUSES = (
         "unfuse-unfusible",
     ),
     _in_xla("xla-scale-over-bias", _fails_in_xla("gemms_with_scale_and_bias", 1, "wrong-result")),
+    replace(_XLA["xla-fused-scalar-product"], explains=_scalar_product),
+    _XLA["xla-bias-wrong-axis"],
     _in_xla("xla-bias-across-slice", _slice_with_bias),
     _in_xla("cudnn-second-batch-axis", _graph_with_two_batch_axes),
 )

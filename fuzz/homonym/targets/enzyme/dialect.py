@@ -20,9 +20,11 @@ _REMEDIED = {
 _BEFORE_XLA = {
     "unfuse-unfusible": "unfuse_if_the_dot(is_no_matrix_product)",
     "unfuse-two-batch-axes": "unfuse_if_the_dot(has_two_batch_axes)",
+    "unfuse-scalar-products": "unfuse_if_the_dot(is_scalar_product)",
     "row-major-fusions": "pin_fusion_layouts",
     "opaque-scales": "hide_constants",
     "opaque-slices": "hide_what_is_sliced",
+    "opaque-columns": "hide_broadcasts",
 }
 _COMPILE_ONLY = {"compiled": "compile_for_gpu", "graph": "dump_graphs"}
 
@@ -42,7 +44,7 @@ class EnzymeDialect(JaxDialect):
             *("on_cpu", "on_gpu", "at_depth_compiled", "at_depth_graph", "at_depth_device"),
             *("nest", "unnest", "inline_calls", "pin_fusion_layouts", "hide_constants"),
             *("unfuse_if_the_dot", "is_no_matrix_product", "has_two_batch_axes"),
-            "hide_what_is_sliced",
+            *("hide_what_is_sliced", "hide_broadcasts", "is_scalar_product", "with_slices_apart"),
             *(name for plain, (_, remedied) in _REMEDIED.items() for name in (plain, remedied)),
         ),
     )
@@ -79,7 +81,10 @@ class EnzymeDialect(JaxDialect):
             remedy, remedied = _REMEDIED[stage]
             return remedied if remedy in self.case.remedies else stage
 
-        passes = ["inline_calls"] * route.inlines + [spelled("optimize")] * route.optimizes
+        optimizer = spelled("optimize")
+        if "slices-apart" in self.case.remedies:
+            optimizer = call("with_slices_apart", optimizer).text
+        passes = ["inline_calls"] * route.inlines + [optimizer] * route.optimizes
         passes += [spelled("outline")] * route.outlinings
         stages = ["nest", *passes, "unnest"] if route.nests else passes
         if route.taken:

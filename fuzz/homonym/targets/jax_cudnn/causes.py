@@ -4,7 +4,13 @@ from homonym.case.describe import features
 from homonym.case.model import Case
 from homonym.case.reference import evaluate
 from homonym.targets.interface import Cause
-from homonym.targets.jax_cudnn.rules import UNFUSING, has_a_stride, is_fused
+from homonym.targets.jax_cudnn.rules import (
+    UNFUSING,
+    adds_a_column,
+    has_a_stride,
+    is_fused,
+    operand_shapes,
+)
 from homonym_oracles.evidence import Counted, Evidence
 from homonym_oracles.verdict import Kind, Verdict
 
@@ -40,6 +46,13 @@ def _slice_with_bias(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     return _wrong_beside("gemms_with_bias", verdict, evidence) and "slice" in features(case)
 
 
+def _column_as_bias(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    if not _wrong_beside("gemms_with_bias", verdict, evidence):
+        return False
+    meaning, functions = evaluate(case), case.functions.values()
+    return any(adds_a_column(n, operand_shapes(n, f, meaning)) for f in functions for n in f.body)
+
+
 def _stride_for_triton(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     """The second slice need not be in the case: XLA makes one when it merges two dots."""
     if verdict.kind != "crash" or not features(case) >= {"triton", "matmul"}:
@@ -55,9 +68,11 @@ def reached_cudnn(verdict: Verdict, evidence: Evidence) -> bool:
     return any(e.count for e in tallies if e.name in _FROM_A_GRAPH)
 
 
-def _in_a_body(id_: str, title: str, kind: Kind, remedy: str, in_graph: bool = False) -> Cause:
+def _in_a_body(
+    id_: str, title: str, kinds: tuple[Kind, ...], remedy: str, in_graph: bool = False
+) -> Cause:
     def explains(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
-        if verdict.kind != kind or (in_graph and not reached_cudnn(verdict, evidence)):
+        if verdict.kind not in kinds or (in_graph and not reached_cudnn(verdict, evidence)):
             return False
         meaning = evaluate(case)
         fused = (f for f in case.functions.values() if is_fused(f, case, meaning))
@@ -82,20 +97,26 @@ CAUSES = (
     _in_a_body(
         "xla-fusion-inner-transpose",
         "A transpose inside a fusion leaves its body with mixed layouts, which fails the verifier",
-        "rejected",
+        ("rejected",),
         "unfuse-transposes",
     ),
     _in_a_body(
         "xla-two-dots-abort",
         "A fusion with two dots aborts the process, where it should raise",
-        "crash",
+        ("crash",),
         "unfuse-two-dots",
     ),
     _in_a_body(
         "xla-unfusible-abort",
         "A fusion with one dot that no back end can take aborts the process, where it should raise",
-        "crash",
+        ("crash",),
         "unfuse-unfusible",
+    ),
+    _in_a_body(
+        "xla-fused-scalar-product",
+        "A fusion whose dot has one row and one column aborts the process, or fails to compile",
+        ("crash", "rejected"),
+        "unfuse-scalar-products",
     ),
     Cause(
         "xla-triton-stride-abort",
@@ -111,6 +132,12 @@ CAUSES = (
         broad=True,
     ),
     Cause(
+        "xla-bias-wrong-axis",
+        "XLA makes a column that is added to a square product the bias of its rows in cuBLASLt",
+        _column_as_bias,
+        "opaque-columns",
+    ),
+    Cause(
         "xla-bias-across-slice",
         "XLA moves a bias from after a slice into the cuBLASLt call before it, misplacing it",
         _slice_with_bias,
@@ -119,14 +146,14 @@ CAUSES = (
     _in_a_body(
         "cudnn-second-batch-axis",
         "The cuDNN graph of a dot with two batch axes covers only one of them",
-        "wrong-result",
+        ("wrong-result",),
         "unfuse-two-batch-axes",
         in_graph=True,
     ),
     _in_a_body(
         "cudnn-slice-stride",
         "The cuDNN graph of a slice ignores its stride",
-        "wrong-result",
+        ("wrong-result",),
         "unfuse-strides",
         in_graph=True,
     ),

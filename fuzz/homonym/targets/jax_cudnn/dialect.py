@@ -39,7 +39,9 @@ class CudnnDialect(JaxDialect):
         super().__init__(case, meaning)
         self.deepest, self.compile_only = deepest, compile_only
         unfused = (f for f in case.functions.values() if not is_fused(f, case, meaning))
-        self._opaque = {id(node) for f in unfused for node in f.body if is_opaque(node, case)}
+        self._opaque = {
+            id(node) for f in unfused for node in f.body if is_opaque(node, f, case, meaning)
+        }
 
     def prologue(self) -> list[str]:
         return ["use_gpu()"] * (self.deepest == "device")
@@ -51,7 +53,7 @@ class CudnnDialect(JaxDialect):
 
     def expression(self, node: Node, args: list[Code], types: list[Type], result: Type) -> Code:
         if id(node) in self._opaque:
-            hidden = (node.op == "slice" or not type_.shape for type_ in types)
+            hidden = (node.op not in ("mul", "div") or not type_.shape for type_ in types)
             barrier = "jax.lax.optimization_barrier"
             args = [call(barrier, a) if hide else a for a, hide in zip(args, hidden, strict=True)]
         return super().expression(node, args, types, result)

@@ -12,6 +12,7 @@ FUSIBLE = frozenset(
     ]
 )
 
+Shape = tuple[int, ...]
 Trait = Callable[[Function, Meaning], bool]
 
 
@@ -43,6 +44,25 @@ def has_a_stride(function: Function, meaning: Meaning) -> bool:
     return any(map(is_strided, function.body))
 
 
+def has_a_scalar_product(function: Function, meaning: Meaning) -> bool:
+    dots = (node for node in function.body if node.op == "matmul")
+    return any(meaning.type_of(function, dot.id).shape[-2:] == (1, 1) for dot in dots)
+
+
+def adds_a_column(node: Node, shapes: list[Shape]) -> bool:
+    """To a square matrix, whose rows are as long as the column."""
+    ends = {shape[-2:] for shape in shapes}
+    return node.op in ("add", "sub") and any({(n, n), (n, 1)} == ends for n in _sides(ends))
+
+
+def _sides(shapes: set[Shape]) -> set[int]:
+    return {size for shape in shapes for size in shape} - {1}
+
+
+def operand_shapes(node: Node, function: Function, meaning: Meaning) -> list[Shape]:
+    return [t.shape for arg in node.args for t in meaning.types.get((function.id, arg), [])[:1]]
+
+
 def has_a_transpose(function: Function, meaning: Meaning) -> bool:
     return any(node.op == "transpose" for node in function.body)
 
@@ -54,24 +74,27 @@ UNFUSING: dict[str, Trait] = {
     "unfuse-two-batch-axes": has_two_batch_axes,
     "unfuse-strides": has_a_stride,
     "unfuse-transposes": has_a_transpose,
+    "unfuse-scalar-products": has_a_scalar_product,
 }
 
 # Remedies that hide some ops from XLA's rewrites, behind an optimization barrier.
-_OPAQUE: dict[str, Callable[[Node], bool]] = {
-    "opaque-scales": lambda node: node.op in ("mul", "div"),
-    "opaque-slices": lambda node: node.op == "slice",
-    "opaque-strides": is_strided,
+_OPAQUE: dict[str, Callable[[Node, list[Shape]], bool]] = {
+    "opaque-scales": lambda node, _: node.op in ("mul", "div"),
+    "opaque-slices": lambda node, _: node.op == "slice",
+    "opaque-strides": lambda node, _: is_strided(node),
+    "opaque-columns": adds_a_column,
 }
 
 
-def is_opaque(node: Node, case: Case) -> bool:
-    return any(_OPAQUE[remedy](node) for remedy in case.remedies if remedy in _OPAQUE)
+def is_opaque(node: Node, function: Function, case: Case, meaning: Meaning) -> bool:
+    rules = (_OPAQUE[remedy] for remedy in case.remedies if remedy in _OPAQUE)
+    return any(rule(node, operand_shapes(node, function, meaning)) for rule in rules)
 
 
 def is_fused(function: Function, case: Case, meaning: Meaning) -> bool:
     traits = (UNFUSING[remedy] for remedy in case.remedies if remedy in UNFUSING)
     # Nothing can be made opaque inside a fusion, and cuBLASLt takes fusions apart.
     split = any("cublaslt" in other.options for other in case.functions.values())
-    if split and any(is_opaque(node, case) for node in function.body):
+    if split and any(is_opaque(node, function, case, meaning) for node in function.body):
         return False
     return function.kind == "fused" and not any(trait(function, meaning) for trait in traits)

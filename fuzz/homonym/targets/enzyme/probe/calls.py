@@ -10,14 +10,17 @@ from .running import on_cpu, on_gpu
 from .stages import inline_calls, nest, optimize, outline, rename_around, unnest
 from .workarounds import (
     has_two_batch_axes,
+    hide_broadcasts,
     hide_constants,
     hide_what_is_sliced,
     is_no_matrix_product,
+    is_scalar_product,
     optimize_with_whole_dots,
     outline_with_unique_names,
     pin_fusion_layouts,
     rename_all_around,
     unfuse_if_the_dot,
+    with_slices_apart,
 )
 
 __all__ = [
@@ -25,10 +28,12 @@ __all__ = [
     "at_depth_device",
     "at_depth_graph",
     "has_two_batch_axes",
+    "hide_broadcasts",
     "hide_constants",
     "hide_what_is_sliced",
     "inline_calls",
     "is_no_matrix_product",
+    "is_scalar_product",
     "nest",
     "on_cpu",
     "on_gpu",
@@ -41,4 +46,5 @@ __all__ = [
     "rename_around",
     "unfuse_if_the_dot",
     "unnest",
+    "with_slices_apart",
 ]

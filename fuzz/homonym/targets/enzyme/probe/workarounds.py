@@ -83,6 +83,23 @@ def optimize_with_whole_dots(text: str) -> str:
     return with_locations(behind_barriers(module, dots, optimize))
 
 
+def with_slices_apart(stage: Stage) -> Stage:
+    """Nothing is merged into a slice whose extent is no multiple of its stride."""
+
+    def guarded(text: str) -> str:
+        module = parse_module(text)
+        ragged = list(filter(is_ragged, ops_named(module, "stablehlo.slice")))
+        return with_locations(behind_barriers(module, ragged, stage))
+
+    return guarded
+
+
+def hide_broadcasts(text: str) -> str:
+    module = parse_module(text)
+    add_barriers(ops_named(module, "stablehlo.broadcast_in_dim"))
+    return with_locations(module)
+
+
 def hide_constants(text: str) -> str:
     module = parse_module(text)
     add_barriers(ops_named(module, "stablehlo.constant"))
@@ -131,6 +148,10 @@ def dot_axes(dot: Any) -> tuple[int, set[int]]:
 
 def is_no_matrix_product(dot: Any) -> bool:
     return dot_axes(dot)[1] != {1}
+
+
+def is_scalar_product(dot: Any) -> bool:
+    return list(dot.result.type.shape[-2:]) == [1, 1]
 
 
 def has_two_batch_axes(dot: Any) -> bool:
