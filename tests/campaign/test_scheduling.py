@@ -8,7 +8,7 @@ import pytest
 
 from homonym.campaign import store
 from homonym.campaign.campaign import Budget, Campaign
-from homonym.campaign.lanes import Reply
+from homonym.campaign.lanes import LaneDied, Reply
 from homonym.campaign.novelty import Novelty
 from homonym.campaign.shards import Shard
 from homonym.case.files import digest
@@ -16,6 +16,7 @@ from homonym.case.validate import validate
 from homonym.errors import BadInput, Halt
 from homonym.generate.cases import Stream
 from homonym.generate.mutations import mutated
+from homonym.run.runner import HarnessError
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
 from homonym.triage.blame import Suspect
@@ -34,12 +35,17 @@ class Scripted:
 
     def __init__(self, answer):
         self.answer, self.running, self.log = answer, [], []
+        self.answered = self.recorded = 0
+
+    def tick(self):
+        self.recorded = self.answered
 
     def submit(self, tag, _, target, description, task, *args):
         self.running.append(tag)
         self.log.append((task, *args))
 
     def reply(self, seconds):
+        self.answered += 1
         return Reply(self.running.pop(), self.answer(*self.log[-1]), 1)
 
     @property
@@ -51,7 +57,7 @@ def run(folder, answer, tasks, targets=("numba",), **options):
     pool, described = Scripted(answer), Description("1", "full", "3", "print", True)
     with store.opened(folder) as opened:
         campaign = Campaign(opened, pool, dict.fromkeys(targets, described), 1, **options)
-        campaign.run(Budget(), lambda: len(pool.log) >= tasks, lambda: None)
+        campaign.run(Budget(), lambda: pool.recorded >= tasks, pool.tick)
         return pool, campaign.summary()
 
 
@@ -160,3 +166,18 @@ def test_a_case_that_halts_the_campaign_is_not_done(tmp_path):
     halted, summary = run(tmp_path, lambda *_: Halt("no room"), 9)
     assert (len(halted.cases), summary.is_sound) == (1, False)
     assert run(tmp_path, clean, 1)[0].cases == halted.cases
+
+
+def test_a_task_whose_lane_died_runs_again(tmp_path):
+    deaths = itertools.cycle([True, False])
+    pool, summary = run(
+        tmp_path, lambda *task: LaneDied("killed") if next(deaths) else endless_triage(*task), 4
+    )
+    assert [entry[0] for entry in pool.log] == [examine, examine, confirm, confirm]
+    assert (summary.total("cases"), len(summary.findings), summary.is_sound) == (1, 1, True)
+
+
+def test_a_shard_with_a_harness_error_is_not_clean_when_run_again(tmp_path):
+    shard = {"shard": Shard(), "shared_cases": 2}
+    run(tmp_path, lambda *_: HarnessError("ours"), 1, **shard)
+    assert not run(tmp_path, clean, 9, **shard)[1].is_sound

@@ -5,11 +5,12 @@ import math
 import random
 import socket
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from homonym.campaign.agenda import Agenda, Drawn, Guidance
-from homonym.campaign.lanes import Pool, Reply
+from homonym.campaign.lanes import LaneDied, Pool, Reply
 from homonym.campaign.ledger import Ledger, Record
 from homonym.campaign.shards import Shard
 from homonym.campaign.store import Done, State, Store, Totals, halting
@@ -17,10 +18,10 @@ from homonym.campaign.summary import Summary, summarized
 from homonym.case.model import Case
 from homonym.errors import BadInput, Halt, HomonymError
 from homonym.run.runner import TOO_SLOW, Meaningless, Runner, Skipped
-from homonym.run.toolchain import Description
+from homonym.run.toolchain import Description, Limits
 from homonym.targets.registry import TARGETS
 from homonym.triage.blame import Suspect
-from homonym.triage.confirm import Unconfirmed, confirm
+from homonym.triage.confirm import Unconfirmed, confirm, hang_seconds
 from homonym.triage.finding import Finding
 from homonym.triage.tasks import Examination, Progress, Shrunk, examine, shrink_some
 from homonym_oracles.verdict import rank
@@ -30,7 +31,7 @@ _CASE_GRACE_SECONDS, _TRIAGE_GRACE_SECONDS = 2, 4
 _LONGEST_ENDGAME_SECONDS = 120
 _MINIMIZE_SECONDS = 10  # Roughly, for one finding.
 _RUNS_AT_A_TIME = 20  # Of a minimization. It is all that a kill can lose.
-_MOST_ERRORS_IN_A_ROW = 20
+_MOST_ERRORS_IN_A_ROW, _MOST_TRIES = 20, 3
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Budget:
 
     deadline: float = math.inf  # On the monotonic clock.
     cases: float = math.inf
+    limits: Limits = Limits()  # noqa: RUF009
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,9 @@ class Campaign:
         self.halted = ""  # Why it could not go on.
         self._unchecked = set(self.agenda.open_targets)
         self._errors_in_a_row = 0
+        self._again: list[Drawn] = []  # Their lanes died.
+        self._deaths: Counter[str] = Counter()
+        self._remarks: set[str] = set()
         self._fuzzing_cpu = self._triage_cpu = self._own_cpu = 0.0
         self._clock = self._sampled = time.monotonic()
         self._written: dict[str, Finding] = {}
@@ -92,7 +97,7 @@ class Campaign:
                 if not self.lanes.running or left < -grace:
                     break
                 if reply := self.lanes.reply(_TICK_SECONDS):
-                    self._receive(reply)
+                    self._receive(reply, stopping())
                 tick()
             self._save(sample=True)
         except Halt as error:
@@ -109,10 +114,11 @@ class Campaign:
         summary.unchecked += [self.halted] * bool(self.halted)
         summary.unfinished = len(self._fuzzing())
         summary.errors = self.errors
+        summary.remarks = sorted(self._remarks) if summary.waiting else []
         return summary
 
     def _fuzzing(self) -> list[Drawn]:
-        return [tag for tag in self.lanes.running if isinstance(tag, Drawn)]
+        return [tag for tag in (*self.lanes.running, *self._again) if isinstance(tag, Drawn)]
 
     def _triaging(self) -> list[Record]:
         return [tag.record for tag in self.lanes.running if isinstance(tag, _Triaging)]
@@ -130,6 +136,10 @@ class Campaign:
             target, tag = suspect.case.target, _Triaging(record, suspect)
             if target not in self.targets or not self._has_room(target):
                 continue
+            needed = hang_seconds(budget.limits) if suspect.verdict.kind == "hang" else 0
+            if record.stage == "confirm" and needed > max(left, 0):
+                self._remarks.add(f"Confirming a hang takes a --time of over {needed:g}s.")
+                continue
             if record.stage == "confirm" and (left > 0 or not record.finding):
                 self._submit(tag, target, confirm, suspect, False)
                 return True
@@ -142,12 +152,18 @@ class Campaign:
                     self._submit(tag, target, shrink_some, *args)
                     return True
         open_ = [name for name in self.agenda.open_targets if fuzzing and self._has_room(name)]
+        if self._again and left > 0:
+            self._start_case(self._again.pop())
+            return True
         if open_ and (drawn := self.agenda.draw(open_, self._fuzzing(), self.ledger.records)):
-            findings = (record.finding for record in self.ledger.records)
-            escalated = {f.id for f in findings if f and f.kind == "wrong-result" and f.minimized}
             self.started += 1
-            self._submit(drawn, drawn.case.target, examine, drawn.case, escalated)
+            self._start_case(drawn)
         return bool(open_)
+
+    def _start_case(self, drawn: Drawn) -> None:
+        findings = (record.finding for record in self.ledger.records)
+        escalated = {f.id for f in findings if f and f.kind == "wrong-result" and f.minimized}
+        self._submit(drawn, drawn.case.target, examine, drawn.case, escalated)
 
     def _submit(self, tag: object, target: str, task: Callable[..., object], *args: object) -> None:
         self.lanes.submit(tag, _on_toolchain, target, self.targets[target], task, *args)
@@ -158,8 +174,15 @@ class Campaign:
         cases = (t.case if isinstance(t, Drawn) else t.suspect.case for t in self.lanes.running)
         return sum(case.target == target for case in cases) < most
 
-    def _receive(self, reply: Reply) -> None:
+    def _receive(self, reply: Reply, stopping: bool) -> None:
+        """The signal that stops a campaign may have reached its workers too, and spoilt a reply."""
         tag, value = reply.tag, reply.value
+        key = tag.digest if isinstance(tag, Drawn) else tag.record.id
+        if isinstance(value, LaneDied):
+            self._deaths[key] += 1
+        if stopping or (isinstance(value, LaneDied) and self._deaths[key] < _MOST_TRIES):
+            self._again += [tag] * isinstance(tag, Drawn)
+            return
         if isinstance(value, Halt):
             raise value
         self.state.cpu_seconds += reply.cpu_seconds

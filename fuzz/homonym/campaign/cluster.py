@@ -5,19 +5,19 @@ import logging
 import os
 import pickle
 import queue
+import threading
 import time
 import uuid
 from collections.abc import Callable
 from typing import Any
 
 from homonym.campaign import remote
-from homonym.campaign.lanes import Reply
+from homonym.campaign.lanes import LaneDied, Reply
 from homonym.errors import BadInput, CannotCheck, Halt
-from homonym.run.runner import HarnessError
 from homonym.run.toolchain import Limits, Toolchain
 
 _CONNECT_SECONDS = 10
-_CENSUS_SECONDS = 5
+_CENSUS_SECONDS = _CLOSE_SECONDS = 5
 
 
 class Cluster:
@@ -51,12 +51,18 @@ class Cluster:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with contextlib.suppress(Exception):  # Lanes that cannot be reached end once idle.
+        # A frozen worker never answers. Lanes that cannot be reached end once they are idle.
+        closing = threading.Thread(target=self._end_lanes, daemon=True)
+        closing.start()
+        closing.join(_CLOSE_SECONDS)
+        with contextlib.suppress(Exception):
+            self._client.close(timeout=2)
+
+    def _end_lanes(self) -> None:
+        with contextlib.suppress(Exception):
             if self._client.status == "running":
                 self._client.cancel(list(self._tags))
                 self._client.run(remote.close, self._site.key, on_error="ignore")
-        with contextlib.suppress(Exception):
-            self._client.close(timeout=2)
 
     @property
     def threads(self) -> int:
@@ -98,7 +104,7 @@ class Cluster:
             future.add_done_callback(self._done.put)
             return None
         except KilledWorker as error:
-            return Reply(self._tags.pop(future), HarnessError(str(error)), 0)
+            return Reply(self._tags.pop(future), LaneDied(str(error)), 0)
         except ImportError as error:
             problem = f"the scheduler and every worker need Homonym installed: {error}"
             return Reply(self._tags.pop(future), Halt(problem), 0)

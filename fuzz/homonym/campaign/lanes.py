@@ -21,6 +21,10 @@ from homonym.run.toolchain import Limits, Toolchain
 _STOP_SECONDS = 10
 
 
+class LaneDied(HarnessError):
+    """Something outside killed it, most likely, so its task is worth another try."""
+
+
 @dataclass
 class Reply:
     tag: Any
@@ -98,7 +102,7 @@ class Lanes:
         except (EOFError, OSError):
             lane.process.join()
             lane.connection.close()
-            return Reply(tag, HarnessError(f"a lane died with status {lane.process.exitcode}"), 0)
+            return Reply(tag, LaneDied(f"a lane died with status {lane.process.exitcode}"), 0)
         self._lanes.append(lane)  # To the back of the queue.
         return Reply(tag, value, cpu_seconds)
 

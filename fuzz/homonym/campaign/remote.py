@@ -15,9 +15,9 @@ from dataclasses import dataclass, replace
 from multiprocess.connection import Connection
 
 from homonym.campaign.lane import serve
+from homonym.campaign.lanes import LaneDied
 from homonym.errors import Halt, HomonymError
 from homonym.run.requirements import build
-from homonym.run.runner import HarnessError
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.run.worker.fingerprint import fingerprint
 from homonym.targets.registry import TARGETS
@@ -104,7 +104,7 @@ def perform(site: Site, request: bytes) -> bytes:
         return pickle.dumps((Halt(str(error)), 0))
     except (EOFError, OSError):
         _end([lane] if lane else [])
-        return pickle.dumps((HarnessError(f"a lane on {socket.gethostname()} died"), 0))
+        return pickle.dumps((LaneDied(f"a lane on {socket.gethostname()} died"), 0))
     with _lock:
         lane.timer = threading.Timer(_IDLE_SECONDS, _expire, [lane])
         lane.timer.daemon = True

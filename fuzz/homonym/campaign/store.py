@@ -137,7 +137,7 @@ class Store:
         changed = [record for record in records if encoded[record.id] != self._saved.get(record.id)]
         gone = self._saved.keys() - encoded.keys()
         for id_ in gone:  # First, or a kill could leave one finding under two names.
-            shutil.rmtree(self.finding_folder(id_), ignore_errors=True)
+            self._retire(id_)
         with self._database as database:
             database.execute("REPLACE INTO campaign VALUES (1, ?)", [msgspec.json.encode(state)])
             database.executemany("DELETE FROM causes WHERE id = ?", [[id_] for id_ in gone])
@@ -152,6 +152,14 @@ class Store:
                 now = msgspec.json.encode(Sample(state.seconds, state.cpu_seconds, cases))
                 database.execute("INSERT INTO samples (sample) VALUES (?)", [now])
         self._saved = encoded
+
+    def _retire(self, id_: str) -> None:
+        """A settled finding that turned out to repeat a smaller one is still someone's evidence."""
+        folder, merged = self.finding_folder(id_), self.folder / "merged" / id_
+        if folder.is_dir() and not (id_.endswith("-new") or merged.exists()):
+            merged.parent.mkdir(exist_ok=True)
+            folder.rename(merged)
+        shutil.rmtree(folder, ignore_errors=True)
 
     def _record(self, done: Done, totals: Totals) -> None:
         database, target = self._database, done.case.target

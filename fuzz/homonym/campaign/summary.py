@@ -74,7 +74,7 @@ class Summary:
     @property
     def is_sound(self) -> bool:
         """Whether all that was asked for was checked, with no fault of Homonym's own."""
-        return not (self.errors or self.unchecked)
+        return not (self.errors or self.total("harness_errors") or self.unchecked)
 
     @property
     def is_complete(self) -> bool:

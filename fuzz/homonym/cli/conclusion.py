@@ -41,11 +41,15 @@ class Conclusion:
             print(json.dumps(summary.as_json(), indent=2))
         else:
             self._print(summary)
-        if self._write_baseline:
+        if self._write_baseline and (summary.interrupted or not summary.is_sound):
+            note(f"{self._write_baseline} was not written, since not everything was checked")
+        elif self._write_baseline:
             self._excuses.write(self._write_baseline, [i.finding.id for i in summary.findings])
         if all(item.expected or self._excuses.of(item.finding.id) for item in summary.findings):
             return 0 if summary.is_sound and summary.is_complete else 3
-        return 1 if not self._exit_zero else 0 if summary.is_sound else 3
+        return (
+            1 if not self._exit_zero else 0 if summary.is_sound and not summary.interrupted else 3
+        )
 
     def _print(self, summary: Summary) -> None:
         console = Console(soft_wrap=True, highlight=False)
@@ -68,7 +72,9 @@ class Conclusion:
         for label, fact in [*finding.facts(), ("rerun", replay)]:
             text.append(f"\n  {label:9} ", "dim")
             text.append(fact)
-        if (item.path / "repro.py").is_file():
+        if summary.out and not item.path.exists():
+            text.append("\n  Its folder could not be written. A resume writes it.")
+        elif (item.path / "repro.py").is_file():
             state = ", not yet minimized" * bool(summary.out and not finding.minimized)
             lines = len((item.path / "repro.py").read_bytes().splitlines())
             text.append(f"\n  {'script':9} ", "dim")

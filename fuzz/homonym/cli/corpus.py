@@ -8,7 +8,7 @@ from homonym.cli.shared import Interruption, note
 from homonym.corpus import folders
 from homonym.corpus.folders import Saved
 from homonym.corpus.replay import replay
-from homonym.errors import BadInput, CannotCheck
+from homonym.errors import BadInput, CannotCheck, HomonymError
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.finding import Finding, one_line, recorded
@@ -24,16 +24,16 @@ def add(paths: list[Path], corpus: Path, toolchain: Toolchain) -> int:
     else:
         present = []
     offered = [Saved(f, folders.loaded(f)) for path in paths for f in folders.case_files(path)]
-    refused = False
+    statuses = []
     with Interruption(abort=True), Runner(toolchain, Limits()) as runner:
         for saved in offered:
             try:
                 present.append(folders.add(corpus, saved.case, _cause(saved, runner), present))
                 print(one_line(f"added {present[-1].file}"))
-            except BadInput as error:
+            except HomonymError as error:
                 note(f"homonym: {saved.place}: {error}")
-                refused = True
-    return 2 if refused else 0
+                statuses.append(2 if isinstance(error, BadInput) else 3)
+    return min(statuses, default=0)
 
 
 def _cause(saved: Saved, runner: Runner) -> str | None:
@@ -44,7 +44,7 @@ def _cause(saved: Saved, runner: Runner) -> str | None:
         return found[0]
     replayed = replay(runner, saved)
     if replayed.result == "skipped":
-        raise CannotCheck(f"{saved.file}: cannot tell whether it passes: {replayed.reason}")
+        raise CannotCheck(f"cannot tell whether it passes: {replayed.reason}")
     failed = (f.id for f in replayed.new if isinstance(f, Finding))
     return next(failed) if replayed.result == "failed" else None
 

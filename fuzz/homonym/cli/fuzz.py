@@ -19,6 +19,7 @@ from homonym.run.toolchain import Description, Limits, Toolchain
 from homonym.targets.registry import TARGETS, target_named
 
 _DEFAULT_SECONDS = 60
+_START_GRACE_SECONDS = 10  # So that a short --time still shows what a campaign has.
 
 
 def fuzz(
@@ -37,7 +38,7 @@ def fuzz(
         target_named(name)
     part = None if shard is None else Shard.parse(shard)
     seconds = seconds or (math.inf if cases else _DEFAULT_SECONDS)
-    budget = Budget(time.monotonic() + seconds, cases or math.inf)
+    budget = Budget(time.monotonic() + seconds, cases or math.inf, limits)
     lanes = (
         Cluster(scheduler, jobs, toolchain, limits)
         if scheduler
@@ -46,7 +47,7 @@ def fuzz(
     with Interruption() as interruption, lanes:
         if isinstance(lanes, Cluster):
             _await_workers(lanes, budget, interruption.happened)
-        targets, cpu_seconds = available(lanes, names, interruption.happened)
+        targets, cpu_seconds = available(lanes, names, interruption.happened, budget.deadline)
         with store.opened(out or new_folder()) as opened:
             shared = cases if part else None
             campaign = Campaign(opened, lanes, targets, seed, shard=part, shared_cases=shared)
@@ -72,7 +73,7 @@ def _describe(runner: Runner, name: str) -> Description:
 
 
 def available(
-    lanes: Pool, names: list[str], stopping: Callable[[], bool]
+    lanes: Pool, names: list[str], stopping: Callable[[], bool], deadline: float = math.inf
 ) -> tuple[dict[str, Description], float]:
     """A named target must run. With none named, those that cannot are left out, and said to be."""
     wanted = list(dict.fromkeys(names or TARGETS))
@@ -81,6 +82,9 @@ def available(
     while len(answers) < len(wanted):
         if stopping():
             raise CannotCheck("interrupted before any case ran")
+        if time.monotonic() > deadline + _START_GRACE_SECONDS:
+            late = ", ".join(name for name in wanted if name not in answers)
+            raise CannotCheck(f"--time ran out before {late} had started")
         if waiting and len(lanes.running) < lanes.count:
             lanes.submit(waiting[0], _describe, waiting.pop(0))
         elif reply := lanes.reply(0.25):

@@ -1,17 +1,19 @@
 """The options that several commands have."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from homonym.durations import duration
+from homonym.errors import BadInput
+
 
 def _seconds(text: str) -> float:
-    match = re.fullmatch(r"(\d+\.?\d*)\s*([smh]?)", str(text).strip().lower())
-    if not match or not float(match[1]):
-        raise typer.BadParameter(f"{text!r} is not a duration such as 90s, 10m or 8h")
-    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+    try:
+        return duration(str(text))
+    except BadInput as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 Python = Annotated[

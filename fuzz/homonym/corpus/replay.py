@@ -5,7 +5,7 @@ from typing import Literal
 
 from packaging.version import InvalidVersion, Version
 
-from homonym.corpus.folders import Saved
+from homonym.corpus.folders import SHIPPED, Saved
 from homonym.errors import CannotCheck
 from homonym.run.runner import Runner, Skipped
 from homonym.run.toolchain import Description
@@ -60,7 +60,8 @@ def is_expected(saved: Saved, suspect: Suspect, version: str) -> bool:
     if saved.shelf is None:
         return False
     entry, own = catalogue().get(suspect.cause or saved.name), shows(saved.name, suspect)
-    if own and saved.shelf == "passing":  # Someone saw it fixed, and moved it there.
+    # A user's case passed on their toolchain. A shipped one may meet a known bug of another.
+    if saved.shelf == "passing" and not saved.file.is_relative_to(SHIPPED):
         return False
     if entry is None or not (own or suspect.cause):
         return own

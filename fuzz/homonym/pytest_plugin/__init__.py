@@ -16,14 +16,14 @@ _VALUES = {
     "python": ("EXE", "The interpreter that has the compiler."),
     "opt": ("EXE", "Your own build of an *-opt tool."),
     "preload": ("FILE", "A Python file that workers run before anything compiles."),
-    "timeout": ("SECONDS", "How long a case may make no progress. Default: 20."),
+    "timeout": ("TIME", "How long a case may make no progress. Default: 20s."),
 }
 _LISTS = {
     "replay": ("PATH", "Run your own corpus, findings or case files as tests."),
     "target": ("NAME", "Default: numba for generated cases, and every target of a corpus."),
     "with": ("REQUIREMENT", "Build a toolchain with this."),
 }
-_TYPES = {"fuzz": int, "seed": int, "timeout": float}
+_TYPES = {"fuzz": int, "seed": int}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -9,6 +9,7 @@ from typing import NoReturn
 import msgspec
 import pytest
 
+from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.corpus.baseline import Excuses
 from homonym.corpus.folders import Saved
@@ -76,17 +77,20 @@ class Checks:
         if isinstance(found, Unconfirmed):
             return found, self._out
         (self._out / "findings").mkdir(parents=True, exist_ok=True)
-        key = f"{suspect.cause}-{found.kind}" if suspect.cause else digest(suspect.case)
+        key = f"{suspect.cause or found.target}-{found.kind}"
         with (self._out / f".{key}").open("a+b") as shared:
             fcntl.lockf(shared, fcntl.LOCK_EX)
             shared.seek(0)
-            if text := shared.read():
-                small = msgspec.json.decode(text, type=Finding)
+            for line in shared:
+                small = msgspec.json.decode(line, type=Finding)
+                # As in a campaign, an unexplained cause is known by the features that it needs.
+                if suspect.cause or features(small.case) <= features(suspect.case):
+                    break
             else:
                 result = shrink(runner, suspect).result
                 small = result if isinstance(result, Finding) else found
                 small.write(self._folder(small))
-                shared.write(msgspec.json.encode(small))
+                shared.write(msgspec.json.encode(small) + b"\n")
         return small, self._folder(small)
 
     def _folder(self, finding: Finding) -> Path:

@@ -12,6 +12,7 @@ import pytest
 from homonym.campaign.shards import Shard
 from homonym.corpus import folders
 from homonym.corpus.baseline import Excuses
+from homonym.durations import duration
 from homonym.errors import BadInput, CannotCheck
 from homonym.pytest_plugin.checks import Checks
 from homonym.run.requirements import chosen
@@ -41,7 +42,7 @@ class _Plugin:
         toolchain = chosen(
             option.homonym_python, option.homonym_with, option.homonym_opt, preload, named
         )
-        limits = Limits(option.homonym_timeout or Limits.seconds)
+        limits = Limits(duration(option.homonym_timeout)) if option.homonym_timeout else Limits()
         excuses = Excuses(baseline, option.homonym_allow_known)
         self._checks = checks = Checks(toolchain, limits, excuses, self._out, named)
         shard = Shard.parse(option.homonym_shard) if option.homonym_shard else Shard()
@@ -50,6 +51,8 @@ class _Plugin:
             *map(Path, option.homonym_replay or [])
         ]
         saved = [saved for path in paths for saved in folders.under(path.absolute(), named)]
+        if paths and not saved:
+            raise BadInput("there is no saved case to replay" + " for that target" * bool(named))
         for n, each in enumerate(saved):
             name = f"replay[{each.case.target}-{each.name.removeprefix(f'{each.case.target}-')}]"
             if shard.has(n):

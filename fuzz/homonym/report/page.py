@@ -15,6 +15,8 @@ from homonym.targets.registry import TARGETS
 
 
 def write(folder: Path, out: Path | None) -> Path:
+    if out and (out.is_dir() or (out.exists() and out.suffix not in (".html", ".htm"))):
+        raise BadInput(f"--out {out}: exists, and is no HTML file")
     with store.read_only(folder) as opened:
         state, records, samples = opened.state(), opened.records(), opened.samples()
         if state is None:

@@ -9,6 +9,7 @@ from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.run.cold import run_cold
 from homonym.run.runner import Runner
+from homonym.run.toolchain import Limits
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import target_named
 from homonym.triage.blame import Suspect
@@ -32,13 +33,17 @@ def unexplained_id(case: Case, kind: Kind) -> str:
     return f"{case.target}-{kind}-{digest(sorted(features(case)))[:8]}"
 
 
+def hang_seconds(limits: Limits) -> float:
+    return _COLD_FACTOR * limits.seconds
+
+
 def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Unconfirmed:
     """Rerun until the reproducer fails; if `thorough`, go on, to learn how often it does."""
     case, verdict = suspect.case, suspect.verdict
     target = target_named(case.target)
     meaning, description = target.interpret(case), runner.describe(target)
     finding = described(runner, suspect)
-    seconds = _COLD_FACTOR * runner.limits.seconds
+    seconds = hang_seconds(runner.limits)
     toolchain, megabytes = runner.toolchain, runner.limits.megabytes
     under = Conditions(
         finding.title, toolchain.preload, seconds, megabytes, description.depth, toolchain.opt
