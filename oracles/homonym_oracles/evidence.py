@@ -4,6 +4,7 @@ Only one process of a case runs at a time, so that order is total.
 """
 
 from collections.abc import Sequence
+from typing import Literal
 
 import msgspec
 
@@ -15,6 +16,10 @@ class Subject(msgspec.Struct, frozen=True):
     signature: str
     label: str  # For people.
     expression: str  # Evaluates to the function in the script, right after the event's step.
+    # What the construction is made of, by name, for a target's causes to read.
+    parts: tuple[tuple[str, str], ...] = ()
+    # All else that a name or a cache key may depend on, though the meaning does not.
+    context: str = ""
 
 
 class Event(msgspec.Struct, frozen=True, tag=True, kw_only=True):
@@ -55,6 +60,12 @@ class Output(msgspec.Struct, frozen=True):
 
 class Returned(Event, frozen=True):
     outputs: tuple[Output, ...]
+
+
+class Threw(Event, frozen=True):
+    """The compiled code raised an exception, and the process goes on."""
+
+    error: str
 
 
 class Raised(Event, frozen=True):
@@ -104,6 +115,18 @@ class Missed(Event, frozen=True):
     traits: tuple[str, ...] = ()
 
 
+class Disturbed(Event, frozen=True):
+    """A source was edited, a cache file was lost, or a writer halted or went on."""
+
+    by: Literal["edit", "loss", "pause", "resume", "kill"]
+
+
+class Noted(Event, frozen=True):
+    """Something for a target's causes to read. No oracle does."""
+
+    trait: str
+
+
 class Counted(Event, frozen=True):
     """A tally for the summary. No oracle reads it."""
 
@@ -138,12 +161,15 @@ AnyEvent = (
     | Ended
     | Exceeded
     | Returned
+    | Threw
     | Raised
     | Defined
     | Bound
     | Stored
     | Loaded
     | Missed
+    | Disturbed
+    | Noted
     | Counted
     | Shown
     | Attached

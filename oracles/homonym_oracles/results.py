@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from homonym_oracles.evidence import Evidence, Output, Returned
+from homonym_oracles.evidence import Evidence, Output, Returned, Threw
 from homonym_oracles.verdict import Aspect, Site, Verdict
 
 _BITS = {"bfloat16": 16, "float32": 32, "float64": 64}
@@ -30,16 +30,24 @@ class Expectation:
     label: str
     outputs: tuple[Interval, ...]
     entry: str  # Calls with the same entry must give the same bits, whatever ran before them.
+    raises: str = ""  # The exception that it must raise, in place of returning.
 
 
-Expectations = Mapping[int, Expectation]
+Expectations = Mapping[int, Expectation]  # By step. A call that is not defined has none.
 
 
 def wrong_results(evidence: Evidence, expectations: Expectations) -> Iterator[Verdict]:
     firsts: dict[str, Returned] = {}
     for event in evidence:
-        if isinstance(event, Returned):
-            expectation = expectations[event.step]
+        if not (isinstance(event, Returned | Threw) and event.step in expectations):
+            continue
+        expectation = expectations[event.step]
+        raised = event.error if isinstance(event, Threw) else ""
+        if raised != expectation.raises:
+            expected = f"{expectation.label} raises {expectation.raises or 'nothing'}"
+            actual = f"it raises {raised or 'nothing'}"
+            yield Verdict("wrong-result", event.process, event.step, expected, actual, "exception")
+        elif isinstance(event, Returned):
             verdict = _against_reference(event, expectation)
             if verdict is None:
                 first = firsts.setdefault(expectation.entry, event)

@@ -3,7 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from homonym_oracles.evidence import Bound, Defined, Event, Evidence, Loaded, Started, Stored
+from homonym_oracles.evidence import (
+    Bound,
+    Defined,
+    Disturbed,
+    Event,
+    Evidence,
+    Loaded,
+    Started,
+    Stored,
+)
 from homonym_oracles.verdict import Site, Verdict
 
 # The definitions that a process holds, by scope and symbol.
@@ -74,11 +83,14 @@ def misbindings(evidence: Evidence) -> Iterator[Verdict]:
 
 
 def unstable_names(evidence: Evidence) -> Iterator[Verdict]:
-    firsts: dict[tuple[str, str], Defined] = {}
+    firsts: dict[tuple[str, str, str], Defined] = {}
+    # A reproducer reads a name when its step has ended, which a halt puts off or prevents.
+    halted = {event.step for event in evidence if isinstance(event, Disturbed)}
     for event in evidence:
         if not (isinstance(event, Defined) and event.subject and event.stem is not None):
             continue
-        first = firsts.setdefault((event.subject.construction, event.subject.signature), event)
+        key = event.subject.construction, event.subject.signature, event.subject.context
+        first = firsts.get(key, event) if event.step in halted else firsts.setdefault(key, event)
         drifted = first.symbol != event.symbol and first.process != event.process
         if first.stem != event.stem or drifted:
             serial = first.stem == event.stem

@@ -32,7 +32,7 @@ ORACLES: dict[Kind, str] = {
 }
 
 # Which check of its kind failed, where a reproducer has to know.
-Aspect = Literal["", "count", "type", "value", "history", "memory", "cpu", "serial"]
+Aspect = Literal["", "count", "type", "value", "history", "exception", "memory", "cpu", "serial"]
 
 
 def rank(kind: Kind) -> int:

@@ -11,10 +11,14 @@ from homonym.case.model import (
     Call,
     Case,
     Data,
+    Edit,
     Function,
     Make,
+    Module,
+    Node,
     Process,
     Ref,
+    Resume,
     Step,
     numbered,
 )
@@ -96,7 +100,7 @@ def unused_ids(case: Case, letter: str) -> Iterator[str]:
 
 
 def prune(case: Case) -> Case:
-    """Remove all that no call depends on: nodes, captures, makes, functions and processes."""
+    """Remove all that no call depends on: nodes, captures, definitions, steps and revisions."""
     trimmed = {id_: _live_part(function) for id_, function in case.functions.items()}
 
     def trim(make: Make) -> Make:
@@ -121,7 +125,22 @@ def prune(case: Case) -> Case:
             pending += needs.get(id_, ())
     modules = (replace(m, items=tuple(i for i in m.items if i.id in live)) for m in case.program)
     program = tuple(module for module in modules if module.items or module.name == MAIN)
-    return replace(case, program=program, history=_live_steps(case.history, live))
+    libraries = {module.name for module in program[:-1]}
+    case = replace(case, program=program, history=_live_steps(case.history, live | libraries))
+    return _live_edits(case)
+
+
+def _live_edits(case: Case) -> Case:
+    """Constants keep only the revisions that some step writes."""
+    if not any(node.edits for function in case.functions.values() for node in function.body):
+        return case
+
+    def trim(module: Module) -> Module:
+        edits = (step for step in case.steps if isinstance(step, Edit))
+        last = max((edit.revision for edit in edits if edit.module == module.name), default=0)
+        return rewrite(module, Node, lambda node: replace(node, edits=node.edits[:last]))
+
+    return replace(case, program=tuple(map(trim, case.program)))
 
 
 def _live_part(function: Function) -> Function:
@@ -139,13 +158,22 @@ def _live_part(function: Function) -> Function:
 
 def _live_steps(process: Process, live: Set[str]) -> Process:
     steps: list[Step] = []
+    pauses: dict[str, int] = {}
+    resumed = {step.process for step in process.steps if isinstance(step, Resume)}
     for step in process.steps:
+        keep = True
         if isinstance(step, Process):
-            step = _live_steps(step, live)
-            if step.steps:
-                steps.append(step)
-        elif isinstance(step, Call) or step.id in live:
-            steps.append(step)
+            pauses[step.id] = len(step.halts)
+            id_ = step.id if step.halts and step.id in resumed else ""
+            step = replace(_live_steps(step, live), id=id_)
+            keep = bool(step.steps)
+            pauses[id_] = pauses.get(id_, 0) * keep
+        elif isinstance(step, Resume):
+            keep = pauses.get(step.process, 0) > 0
+            pauses[step.process] = pauses.get(step.process, 0) - 1
+        elif isinstance(step, Make | Edit):
+            keep = (step.id if isinstance(step, Make) else step.module) in live
+        steps += [step] * keep
     used = {call.callee for call in find(tuple(steps), Call)}
     used.update(ref.id for ref in find(tuple(steps), Ref))
     used.update(id_ for child in find(tuple(steps), Process) for id_ in child.receives)

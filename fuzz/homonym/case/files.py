@@ -38,7 +38,7 @@ def load(path: str | os.PathLike[str]) -> Case:
 def _normalized(tensor: Tensor) -> Tensor:
     """JSON tools write 3 and 3.0 for each other."""
     data = tuple(plain_number(item, tensor.dtype) for item in tensor.data)
-    return Tensor(tensor.dtype, data, tensor.shape)
+    return msgspec.structs.replace(tensor, data=data)
 
 
 def save(case: Case, path: str | os.PathLike[str]) -> None:

@@ -12,12 +12,22 @@ from typing import Literal
 import msgspec
 
 DType = Literal["bool", "int32", "int64", "bfloat16", "float32", "float64"]
-Kind = Literal["jit", "plain", "fused", "kernel", "constant"]
+Kind = Literal["jit", "plain", "fused", "kernel", "constant", "ufunc", "gufunc", "inner"]
+UFUNCS: tuple[Kind, ...] = ("ufunc", "gufunc")  # Written for scalars, and applied to each element.
 MAIN = "main"
 
 
 class Data(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The base of everything in a case."""
+
+
+class Record(Data, frozen=True):
+    """A user's class with one field. Classes with different serials may share a name."""
+
+    serial: int
+    name: Literal["Point", "Pair"] = "Point"
+    form: Literal["namedtuple", "struct"] = "namedtuple"
+    imported: bool = False  # It has a module of its own, and is not defined by the script.
 
 
 class Tensor(Data, tag="tensor", frozen=True):
@@ -26,6 +36,7 @@ class Tensor(Data, tag="tensor", frozen=True):
     dtype: DType
     data: tuple[bool | int | float, ...]
     shape: tuple[int, ...] = ()
+    record: Record | None = None  # For a scalar argument: the class that it is wrapped in.
 
 
 class Tuple(Data, tag="tuple", frozen=True):
@@ -40,11 +51,17 @@ class Ref(Data, tag="ref", frozen=True):
     id: str
 
 
-Capture = Tensor | Tuple | Ref
+class ElementType(Data, tag="dtype", frozen=True):
+    """A captured dtype."""
+
+    dtype: DType
+
+
+Capture = Tensor | Tuple | Ref | ElementType
 
 
 class Node(Data, frozen=True):
-    """One operation. `ops.OPS` and `reference.CALLS` say which fields each op takes."""
+    """One operation. `ops.OPS`, `reference.CALLS` and `forms.FORMS` say which fields it takes."""
 
     id: str
     op: str
@@ -53,6 +70,13 @@ class Node(Data, frozen=True):
     ints: tuple[int, ...] = ()
     dtype: DType | None = None
     value: Tensor | None = None
+    edits: tuple[Tensor, ...] = ()  # A constant's value from revision 1 of its module on.
+
+    def at(self, revision: int) -> "Node":
+        """This node as a revision of its module has it."""
+        if not (revision and self.edits):
+            return self
+        return msgspec.structs.replace(self, value=self.edits[:revision][-1])
 
 
 class Factory(Data, frozen=True):
@@ -75,6 +99,10 @@ class Function(Data, tag="function", frozen=True):
     cached: bool = False
     options: tuple[str, ...] = ()
     scope: str = ""  # A second name: that of the IR module which its options put it in.
+    defaults: tuple[Tensor, ...] = ()  # Of the last parameters.
+    anonymous: bool = False  # Spelled as a lambda.
+    eager: bool = False  # Declares each signature that it is used at, and compiles when defined.
+    parallel: bool = False
 
     @property
     def captures(self) -> tuple[str, ...]:
@@ -96,20 +124,51 @@ class Call(Data, tag="call", frozen=True):
     args: tuple[Tensor, ...] = ()
 
 
+class Edit(Data, tag="edit", frozen=True):
+    """Rewrite a library's file. A process keeps the revision that it, or its parent, imported."""
+
+    module: str
+    revision: int = 1
+    keeps_stamp: bool = False  # The file's size and time of modification stay as they were.
+
+
+class Lose(Data, tag="lose", frozen=True):
+    """Delete cache files of one sort: all, or the `nth` by name, counted round from 0."""
+
+    files: Literal["index", "data"]
+    nth: int | None = None
+
+
+class Halt(Data, frozen=True):
+    """The `nth` time that a process is about to write an index, or data, or has opened either."""
+
+    point: Literal["index", "data", "open"]
+    nth: int = 1
+
+
+class Resume(Data, tag="resume", frozen=True):
+    """Let a child run on, to its next halt or to its end."""
+
+    process: str
+
+
 class Process(Data, tag="process", frozen=True):
-    """A process. As a step, it runs to its end while its parent waits.
+    """A process. As a step, it runs to its end or to a halt while its parent waits.
 
     A fork sees all that its parent had made. Either kind is sent pickled copies of `receives`.
+    If its parent resumes it n times, it pauses at the first n `halts`, and dies at any other.
     """
 
-    steps: tuple["Make | Call | Process", ...]
+    steps: tuple["Step", ...]
     start: Literal["fresh", "fork"] = "fresh"
     hash_seed: int = 0
     settings: tuple[str, ...] = ()
     receives: tuple[str, ...] = ()
+    halts: tuple[Halt, ...] = ()
+    id: str = ""  # Only for `Resume` to refer to.
 
 
-Step = Make | Call | Process
+Step = Make | Call | Process | Edit | Lose | Resume
 
 
 class Module(Data, frozen=True):
@@ -159,6 +218,12 @@ def numbered(process: Process, number: int) -> Iterator[tuple[int, Step]]:
     for step in process.steps:
         yield number, step
         number += sum(1 for _ in walk(step))
+
+
+def halts_of(child: Process, parent: Process) -> list[tuple[Halt, bool]]:
+    """Each halt, and whether the child only pauses there."""
+    resumes = parent.steps.count(Resume(child.id))
+    return [(halt, n < resumes) for n, halt in enumerate(child.halts)]
 
 
 def plain_number(value: float, dtype: DType) -> bool | int | float:

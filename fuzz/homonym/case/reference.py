@@ -6,10 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from homonym.case import legal, limits, ops
+from homonym.case import forms, legal, limits, ops
+from homonym.case.effects import Effects, Guards, Thrown, unguarded
 from homonym.case.gradient import Entry, gradient
 from homonym.case.legal import Licence, Value
-from homonym.case.model import Call, Capture, Case, DType, Function, Make, Node, Ref, Tensor
+from homonym.case.model import (
+    UFUNCS,
+    Call,
+    Capture,
+    Case,
+    DType,
+    ElementType,
+    Function,
+    Make,
+    Node,
+    Ref,
+    Tensor,
+    Tuple,
+)
+from homonym.case.surroundings import Surroundings, surroundings
 from homonym.errors import BadInput
 
 # The ops that call functions, and how many callees each takes.
@@ -55,6 +70,11 @@ class Meaning:
     invocations: list[Invocation] = field(default_factory=list)
     # By function id and local id: each type that it had, the first one first.
     types: dict[tuple[str, str], list[Type]] = field(default_factory=dict)
+    # By step number. A call that raises, or is undefined, has a result all the same, for its types.
+    thrown: dict[int, Thrown] = field(default_factory=dict)
+    undefined: set[int] = field(default_factory=set)
+    # By step number: the positions of arguments whose final values follow the function's results.
+    mutated: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
     def type_of(self, function: Function, local: str) -> Type:
         """Enough to render by: other uses differ only in sizes or among `ops.PROMOTED`."""
@@ -64,22 +84,25 @@ class Meaning:
 Licences = Callable[[Instance], Licence]
 
 
-def evaluate(case: Case, licences: Licences = lambda entry: Licence.NONE) -> Meaning:
+def evaluate(
+    case: Case, licences: Licences = lambda entry: Licence.NONE, guards: Guards = unguarded
+) -> Meaning:
     """The meaning of a well-formed case. Raises BadInput if it is ill-typed or undefined."""
     meaning = Meaning(instantiate(case))
-    evaluator = _Evaluator(meaning)
+    evaluator, places = _Evaluator(case, meaning, guards), surroundings(case)
     with np.errstate(all="ignore"):
         for number, step in enumerate(case.steps):
             if isinstance(step, Call):
                 entry = meaning.instances[step.callee]
                 evaluator.step, evaluator.licence = number, licences(entry)
-                args = [evaluator.load(arg) for arg in step.args]
-                result = evaluator.invoke(entry, args, depth=0)
+                result = evaluator.enter(entry, step.args, places[number])
                 meaning.results[number] = _map(legal.stored, result)
     called = {invocation.instance.function.id for invocation in meaning.invocations}
     for function in case.functions:
         if function not in called:
             raise BadInput(f"function {function} is never called")
+    for function_id, node in evaluator.skipped - evaluator.passed:
+        raise BadInput(f"{function_id}, {node}: the function never recurs")
     return meaning
 
 
@@ -124,8 +147,15 @@ def _same_type(a: Value, b: Value, what: str) -> None:
 
 
 class _Evaluator:
-    def __init__(self, meaning: Meaning) -> None:
-        self.meaning = meaning
+    def __init__(self, case: Case, meaning: Meaning, guards: Guards) -> None:
+        self.meaning, self.guards = meaning, guards
+        self.modules = {item.id: module.name for module in case.program for item in module.items}
+        self.place = Surroundings()
+        self.effects = Effects()
+        self.stack: list[Function] = []  # Those that decide how the running code was compiled.
+        # The `recur` nodes that have ended a recursion, and those that have gone on with one.
+        self.skipped: set[tuple[str, str]] = set()
+        self.passed: set[tuple[str, str]] = set()
         self.step = 0
         self.licence = Licence.NONE
         self.operations = 0
@@ -146,30 +176,88 @@ class _Evaluator:
         self.spend(value.lo.size)
         return value
 
-    def invoke(self, instance: Instance, args: Sequence[Value], depth: int) -> Result:
+    def enter(self, entry: Instance, tensors: Sequence[Tensor], place: Surroundings) -> Result:
+        """A call from the history: its results, and then each argument that it stored into."""
+        args = [self.load(tensor) for tensor in tensors]
+        self.place, self.effects = place, Effects(zip(args, tensors, strict=True))
+        if entry.function.kind in UFUNCS and any(arg.shape for arg in args):
+            result: Result = self.each_element(entry, args)
+        else:
+            result = self.invoke(entry, args, depth=0)
+        effects, meaning = self.effects, self.meaning
+        if effects.undefined:
+            meaning.undefined.add(self.step)
+        elif effects.thrown:
+            meaning.thrown[self.step] = effects.thrown
+        result = _map(effects.seen_by_caller, result)
+        if mutated := tuple(n for n, arg in enumerate(args) if effects.was_stored_into(arg)):
+            meaning.mutated[self.step] = mutated
+            return (*leaves(result), *(effects.read(args[n]) for n in mutated))
+        return result
+
+    def each_element(self, entry: Instance, args: list[Value]) -> Value:
+        shapes = {arg.shape for arg in args} - {()}
+        if len(shapes) > 1 or len(min(shapes)) > 1:
+            raise BadInput("a ufunc takes scalars, and vectors of one length")
+        self.mapping = True
+        rows = [ops.moved(arg, lambda x: x[0]) if arg.shape else arg for arg in args]
+        result = _tensor(self.invoke(entry, rows, depth=0))
+        self.mapping = False
+        if result.shape:
+            raise BadInput("a ufunc returns a scalar for each element")
+        return ops.moved(result, lambda x: np.broadcast_to(x, (1, *min(shapes))))
+
+    def invoke(
+        self, instance: Instance, args: Sequence[Value], depth: int, rewrapped: bool = False
+    ) -> Result:
         function = instance.function
         if depth >= limits.CALL_DEPTH:
             raise BadInput(f"calls nest more than {limits.CALL_DEPTH} deep")
-        if len(args) != len(function.params):
+        omitted = len(function.params) - len(args)
+        if not 0 <= omitted <= len(function.defaults):
             raise BadInput(f"{function.id} takes {len(function.params)} arguments, not {len(args)}")
         self.spend(0)
         self.meaning.invocations.append(Invocation(self.step, instance, tuple(args)))
-        scope: dict[str, Result] = dict(zip(function.params, args, strict=True))
+        defaults = map(self.load, function.defaults[len(function.defaults) - omitted :])
+        scope: dict[str, Result] = dict(zip(function.params, (*args, *defaults), strict=True))
         for local, capture in instance.captures.items():
             if isinstance(capture, Tensor):
                 scope[local] = self.load(capture)
-            elif not isinstance(capture, Ref):
+            elif isinstance(capture, Tuple):
                 scope[local] = tuple(map(self.load, capture.items))
+        outer = self.stack
+        self.stack = outer if rewrapped or function.kind == "inner" else [*outer, function]
+        returned = self.run(instance, scope, depth)
+        self.stack = outer
+        for local, value in scope.items():
+            counts = local in function.params[-1:] and forms.recurs(function)
+            if isinstance(value, Value) and not counts:
+                self.note_type(function, local, Type(value.dtype, value.shape))
+        if function.body and function.body[0].op == "rewrap":
+            return scope[function.body[0].id]
+        results = tuple(_tensor(scope.get(local)) for local in returned)
+        return results if len(results) > 1 else results[0]
+
+    def run(self, instance: Instance, scope: dict[str, Result], depth: int) -> tuple[str, ...]:
+        """Evaluate a body into `scope`. Gives the locals that it returns."""
+        function = instance.function
+        revision = self.place.revisions.get(self.modules[function.id], 0)
         for node in function.body:
             try:
-                scope[node.id] = self.apply(node, instance, scope, depth)
+                if node.op == "recur":
+                    count = forms.count(function, _tensor(scope[function.params[-1]]))
+                    (self.passed if count > 0 else self.skipped).add((function.id, node.id))
+                    if count <= 0:
+                        return node.args[:1]
+                    base, *args = (_tensor(scope.get(arg)) for arg in node.args)
+                    args.append(self.load(Tensor("int64", (count - 1,))))
+                    scope[node.id] = result = _tensor(self.invoke(instance, args, depth + 1))
+                    _same_type(base, result, "the first and a later result of a recursion")
+                else:
+                    scope[node.id] = self.apply(node.at(revision), instance, scope, depth)
             except BadInput as error:
                 raise BadInput(f"{function.id}, {node.id} ({node.op}): {error}") from None
-        for local, value in scope.items():
-            if isinstance(value, Value):
-                self.note_type(function, local, Type(value.dtype, value.shape))
-        results = tuple(_tensor(scope.get(local)) for local in function.results)
-        return results if len(results) > 1 else results[0]
+        return function.results
 
     def note_type(self, function: Function, local: str, new: Type) -> None:
         seen = self.meaning.types.setdefault((function.id, local), [new])
@@ -187,6 +275,7 @@ class _Evaluator:
     def apply(self, node: Node, instance: Instance, scope: dict[str, Result], depth: int) -> Result:
         if node.op == "item":
             items = scope.get(node.args[0])
+            items = self.effects.read(items) if isinstance(items, Value) else items
             (n,) = node.ints
             if isinstance(items, tuple) and n < len(items):
                 return items[n]
@@ -195,10 +284,23 @@ class _Evaluator:
                     raise BadInput("an item of a vector cannot be differentiated")
                 return ops.moved(items, lambda x: x[:, n])
             raise BadInput(f"{node.args[0]} is no tuple or vector with an item {n}")
+        if node.op == "through":
+            dtype = instance.captures.get(node.args[1])
+            if not isinstance(dtype, ElementType):
+                raise BadInput(f"{node.args[1]} is no captured dtype")
+            value = self.effects.read(_tensor(scope.get(node.args[0])))
+            return forms.through(value, dtype.dtype, self.licence)
         args = [_tensor(scope.get(arg)) for arg in node.args]
-        if node.op in CALLS:
+        if node.callees:
             callees = [instance.callees[callee] for callee in node.callees]
             return self.call(node, callees, args, depth + 1)
+        if node.op in forms.FORMS:
+            if self.mapping or self.tape is not None:
+                raise BadInput("it cannot be mapped or differentiated")
+            guarded = self.guards(node.op, self.stack, self.place.settings)
+            self.spend(sum(arg.lo.size for arg in args))
+            return self.effects.apply(node, args, guarded, self.licence)
+        args = [self.effects.read(arg) for arg in args]
         if node.op == "matmul":
             self.spend(args[0].lo.size * max(args[1].shape[-1:], default=1) // 16)
         value = ops.OPS[node.op].rule(node, args, self.licence)
@@ -223,12 +325,13 @@ class _Evaluator:
             test, *rest = args
             if test.shape:
                 raise BadInput("the condition must be a scalar")
-            yes, no = (_tensor(self.invoke(callee, rest, depth)) for callee in callees)
+            with self.effects.forbidden():
+                yes, no = (_tensor(self.invoke(callee, rest, depth)) for callee in callees)
             _same_type(yes, no, "the branches")
             return ops.select(node, [test, yes, no], self.licence)
         if node.op == "vmap":
             return self.vmap(callees[0], args, depth)
-        return self.invoke(callees[0], args, depth)
+        return self.invoke(callees[0], args, depth, rewrapped=node.op == "rewrap")
 
     def grad(self, callee: Instance, args: list[Value], n: int, depth: int) -> Value:
         if self.mapping or n >= len(args):

@@ -7,15 +7,22 @@ from collections.abc import Iterable, Set
 import numpy as np
 
 from homonym.case import legal, limits, ops
+from homonym.case.edit import find
+from homonym.case.forms import FORMS, is_one_expression
 from homonym.case.model import (
     MAIN,
     Call,
     Case,
+    Edit,
+    ElementType,
     Function,
+    Lose,
     Make,
     Node,
     Process,
+    Record,
     Ref,
+    Resume,
     Tensor,
     numbered,
 )
@@ -56,7 +63,14 @@ def validate(case: Case) -> None:
             functions[item.id] = item
         if isinstance(item, Make) or not item.factories:
             callable_ids.add(item.id)
+    callable_ids -= {id_ for id_, function in functions.items() if function.kind == "inner"}
     _process(case.history, 0, functions, callable_ids, set(), depth=0)
+    _inner_functions(case)
+    _disruptions(case)
+    records = set(find(case.history, Record))
+    serials = {record.serial for record in records}
+    _need(len(serials) == len(records), "two different records have one serial")
+    _need(serials <= set(range(limits.RECORDS)), f"a serial is from 0 to {limits.RECORDS - 1}")
 
 
 def _need(condition: object, problem: str) -> None:
@@ -82,7 +96,9 @@ def _defined(id_: str, scope: Set[str], where: str) -> None:
         raise BadInput(f"{where}: {id_[:40]!r} is not defined here")
 
 
-def _tensor(tensor: Tensor, where: str) -> None:
+def _tensor(tensor: Tensor, where: str, is_argument: bool = False) -> None:
+    wrappable = is_argument and not tensor.shape
+    _need(wrappable or not tensor.record, f"{where}: only a scalar argument can be in a record")
     _at_most(len(tensor.shape), limits.RANK, f"axes in {where}")
     _need(all(size > 0 for size in tensor.shape), f"{where}: sizes must be positive")
     size = math.prod(min(size, limits.ELEMENTS + 1) for size in tensor.shape)
@@ -133,11 +149,82 @@ def _function(function: Function, callable_ids: Set[str], all_ids: Set[str]) -> 
     used = {*function.results, *(u for n in function.body for u in (*n.args, *n.callees))}
     for local in (*function.captures, *(node.id for node in function.body)):
         _need(local in used, f"{where}: {local} is never used")
+    _need(len(function.defaults) <= len(function.params), f"{where} has too many defaults")
+    for default in function.defaults:
+        _tensor(default, where)
+        _need(not default.shape, f"{where}: a default must be a scalar")
+    _need(not function.anonymous or is_one_expression(function), f"{where} does not fit a lambda")
+    if any(node.op == "rewrap" for node in function.body):
+        node, *others = function.body
+        whole = not others and node.args == function.params and function.results == (node.id,)
+        _need(whole, f"{where}: rewrap must be the whole body, and pass every parameter on")
+
+
+def _inner_functions(case: Case) -> None:
+    """An inner function is written out in each function that calls it, and exists nowhere else."""
+    inner = {id_ for id_, function in case.functions.items() if function.kind == "inner"}
+    for ref in find(tuple(case.makes), Ref):
+        _need(ref.id not in inner, f"inner function {ref.id} cannot be captured")
+    for module in case.program:
+        functions = {item.id: item for item in module.items if isinstance(item, Function)}
+        for function in functions.values():
+            where = f"function {function.id}"
+            if function.kind == "inner":
+                calls = any(node.callees or node.op == "recur" for node in function.body)
+                compiled = function.cached or function.options or function.eager
+                plain = not (calls or compiled or function.factories or function.parallel)
+                _need(plain, f"{where} is inner, so it has no callee, factory, cache or option")
+                _need(len(function.results) == 1, f"{where} is inner, so it has one result")
+            for node in function.body:
+                encloses = node.op in ("call_closed", "call_nonlocal")
+                if encloses or inner.intersection(node.callees):
+                    fits = (encloses or node.op == "call") and not function.anonymous
+                    near = node.callees[0] in inner and node.callees[0] in functions
+                    _need(fits and near, f"{where}, {node.id}: no call of an inner function")
+
+
+def _disruptions(case: Case) -> None:
+    libraries = {module.name for module in case.program[:-1]}
+    for node in find(case.program[-1], Node):
+        _need(not node.edits, f"{node.id}: only a library can be edited")
+    _need(not case.history.halts, "the root process cannot halt")
+    _ids(step.id for step in case.steps if isinstance(step, Process) and step.id)
+    for number, step in enumerate(case.steps):
+        where = f"step {number}"
+        if isinstance(step, Edit):
+            _defined(step.module, libraries, where)
+            _need(0 <= step.revision <= limits.REVISIONS, f"{where}: the revision is out of range")
+        elif isinstance(step, Lose):
+            _need(0 <= (step.nth or 0) <= limits.STEPS, f"{where}: nth is out of range")
+        elif isinstance(step, Process):
+            _halts(step, where)
+
+
+def _halts(process: Process, where: str) -> None:
+    _at_most(len(process.halts), limits.HALTS, f"halts in {where}")
+    _need(len(set(process.halts)) == len(process.halts), f"{where}: a halt is there twice")
+    for halt in process.halts:
+        _need(0 < halt.nth <= limits.STEPS, f"{where}: a halt's nth is out of range")
+    simple = not process.receives and all(isinstance(s, Make | Call) for s in process.steps)
+    _need(simple or not process.halts, f"{where}: a process that halts may only make and call")
+    pauses: dict[str, int] = {}
+    for step in process.steps:
+        if isinstance(step, Process) and step.id:
+            pauses[step.id] = len(step.halts)
+        elif isinstance(step, Resume):
+            problem = f"{where}: no child {step.process[:40]!r} has a halt left to resume from"
+            _need(pauses.get(step.process), problem)
+            pauses[step.process] -= 1
 
 
 def _node(node: Node, where: str) -> None:
     ints: int | None
-    if node.op in CALLS:
+    callees = CALLS.get(node.op, 0)
+    if form := FORMS.get(node.op):
+        ints, callees = form.ints, form.callees
+        fits = len(node.args) >= form.arity if form.variadic else len(node.args) == form.arity
+        _need(fits, f"{where}: {node.op} takes {form.arity}{' or more' * form.variadic} args")
+    elif node.op in CALLS:
         ints = int(node.op in ("loop", "grad"))
         _need(node.args or node.op in ("call", "call_symbol"), f"{where}: {node.op} needs args")
         _need(node.op != "loop" or 0 not in node.ints, f"{where}: a loop must run at least once")
@@ -147,7 +234,6 @@ def _node(node: Node, where: str) -> None:
             (1, 1) if node.op == "item" else (ops.OPS[node.op].arity, ops.OPS[node.op].ints)
         )
         _need(len(node.args) == arity, f"{where}: {node.op} takes {arity} args")
-    callees = CALLS.get(node.op, 0)
     _need(len(node.callees) == callees, f"{where}: {node.op} takes {callees} callees")
     _need(ints in (None, len(node.ints)), f"{where}: {node.op} takes {ints} ints")
     _need(all(0 <= i <= limits.ELEMENTS for i in node.ints), f"{where}: ints are out of range")
@@ -155,6 +241,11 @@ def _node(node: Node, where: str) -> None:
     _need((node.value is None) != (node.op == "const"), f"{where}: value goes with const")
     if node.value:
         _tensor(node.value, where)
+    _at_most(len(node.edits), limits.REVISIONS, f"edits of {where}")
+    for edit in node.edits:
+        _tensor(edit, where)
+        alike = node.value and (edit.dtype, edit.shape) == (node.value.dtype, node.value.shape)
+        _need(alike, f"{where}: an edit changes a constant, and keeps its type")
 
 
 def _make(make: Make, functions: dict[str, Function], visible: Set[str]) -> None:
@@ -167,7 +258,7 @@ def _make(make: Make, functions: dict[str, Function], visible: Set[str]) -> None
     for capture in make.captures:
         if isinstance(capture, Ref):
             _defined(capture.id, visible, where)
-        else:
+        elif not isinstance(capture, ElementType):
             tensors = (capture,) if isinstance(capture, Tensor) else capture.items
             _need(0 < len(tensors) <= limits.PARAMS, f"{where}: a tuple is empty or too long")
             for tensor in tensors:
@@ -198,6 +289,6 @@ def _process(
         elif isinstance(step, Call):
             _defined(step.callee, made | module_level, f"step {inner}")
             for arg in step.args:
-                _tensor(arg, f"step {inner}")
-        else:
+                _tensor(arg, f"step {inner}", is_argument=True)
+        elif isinstance(step, Process):
             _process(step, inner, functions, module_level, made, depth + 1)

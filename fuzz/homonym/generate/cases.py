@@ -12,6 +12,7 @@ from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.generate.choices import Choices
 from homonym.generate.closures import closures
+from homonym.generate.disruptions import disrupted_history
 from homonym.generate.draft import Draft
 from homonym.generate.histories import history
 from homonym.generate.kernels import kernels
@@ -32,8 +33,12 @@ def drafts(draw: st.DrawFn, target: Target) -> Case:
     """Well-formed cases, a few of which overflow an integer or pass a limit."""
     draft = Draft(Choices(draw), target.profile)
     FAMILIES[draft.choose.weighted(target.profile.families)](draft)
-    root = history(draft)
-    return prune(Case(target.name, draft.program(), root))
+    if draft.disruptions:
+        program = draft.program()
+        root = disrupted_history(draft, [module.name for module in program[:-1]])
+    else:
+        root, program = history(draft), draft.program()
+    return prune(Case(target.name, program, root))
 
 
 @st.composite

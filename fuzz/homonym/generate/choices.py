@@ -45,6 +45,10 @@ class Choices:
             self._features[name] = self.chance(probability)
         return self._features[name]
 
+    def decide(self, features: Mapping[str, bool]) -> None:
+        """Settle features that an earlier choice needs, or rules out."""
+        self._features.update(features)
+
     def uses(self, name: str, probability: float = 0.5, here: float = 0.5) -> bool:
         """Whether this case has a feature, and uses it at this place."""
         return self.feature(name, probability) and self.chance(here)

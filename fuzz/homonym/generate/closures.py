@@ -4,50 +4,62 @@ All the functions of a case take and return one type, so any can stand in for an
 also what lets a compiler confuse them without noticing.
 """
 
-from collections.abc import Callable
+from msgspec.structs import replace
 
-from homonym.case.legal import PRECISION
-from homonym.case.model import DType, Function, Tensor, Tuple
+from homonym.case import forms
+from homonym.case.model import DType, ElementType, Function, Kind, Record, Tensor, Tuple
 from homonym.case.ops import PROMOTED
 from homonym.generate import pools
+from homonym.generate.bodies import VECTOR_LENGTH, Captured, Writer
 from homonym.generate.draft import Body, Draft, Recipe
+from homonym.generate.traits import Traits
 
-_DTYPE_WEIGHTS: dict[DType, int] = {"int64": 4, "float64": 3, "float32": 2, "int32": 1}
+_INPUTS = 3
+_UFUNC_WEIGHTS: dict[Kind, int] = {"jit": 1, "ufunc": 1, "gufunc": 2}
 
 
 def closures(draft: Draft) -> None:
+    draft.plan_disruptions()
     family = _Family(draft)
-    choose = draft.choose
+    choose, traits = draft.choose, family.traits
     for _ in range(1 + choose.chance(0.35)):
         family.define(callees=0)
+    if not family.callable:
+        return
     for _ in range(choose.pick([1, 1, 2, 3]) if choose.feature("callers", 0.65) else 0):
         family.define(callees=choose.pick([1, 2, 2, 3]))
+    for _ in range(choose.between(1, 2) if traits.rewraps else 0):
+        family.rewrap()
+    if traits.records:
+        family.take_records()
+    if traits.parallel and not traits.shape:
+        family.map_rows()
 
 
 class _Family:
     def __init__(self, draft: Draft) -> None:
         self.draft, self.choose = draft, draft.choose
-        choose, profile = draft.choose, draft.profile
-        self.names = pools.Names(choose)
-        self.dtype = choose.weighted(
-            {d: w for d, w in _DTYPE_WEIGHTS.items() if d in profile.dtypes}
-        )
-        self.shape = choose.pick([(2,), (3,), (2, 2)]) if choose.feature("arrays", 0.08) else ()
-        # Where captures vary in dtype, so does everything, and only +, - and * accept that.
-        self.mixed = self.dtype in PROMOTED and choose.feature("mixed dtypes", 0.35)
-        self.params = ("x", "y")[: 1 + choose.feature("two arguments", 0.3)]
-        self.inputs = [
-            tuple(pools.numbers(choose, self.dtype, self.shape) for _ in self.params)
-            for _ in range(3)
-        ]
+        self.names = pools.Names(self.choose)
+        self.traits = traits = Traits(draft)
+        self.inputs = [self.arguments(traits.dtype) for _ in range(_INPUTS)]
+        if traits.mixed and draft.offered("signatures", 0.4):
+            self.inputs[-1] = self.arguments("int64" if traits.is_float else "float64")
+        if traits.defaults:
+            self.inputs[0] = self.inputs[0][:-1]
         self.callable: list[Recipe] = []  # Those with one result.
 
-    def has(self, op: str) -> bool:
-        return op in self.draft.profile.ops
+    def arguments(self, dtype: DType) -> tuple[Tensor, ...]:
+        traits = self.traits
+        shapes = ((VECTOR_LENGTH,) if p in traits.vectors else traits.shape for p in traits.params)
+        return tuple(pools.numbers(self.choose, dtype, shape) for shape in shapes)
+
+    def vector(self) -> Tensor:
+        return pools.numbers(self.choose, self.traits.dtype, (VECTOR_LENGTH,))
 
     def define(self, callees: int) -> None:
-        choose, draft = self.choose, self.draft
-        in_factory = not choose.uses("module-level functions", 0.4)
+        choose, draft, traits = self.choose, self.draft, self.traits
+        recurs = traits.recursion and choose.chance(0.6)
+        in_factory = not recurs and not choose.uses("module-level functions", 0.4)
         count = choose.between(0 if callees else 1, 1 if callees else 2) if in_factory else 0
         values = {f"k{n + 1}": self.value() for n in range(count)}
         slots: dict[str, Recipe] = {}
@@ -59,37 +71,78 @@ class _Family:
                 called.append(f"g{n + 1}")
             elif recipe.portable:
                 called.append(draft.make_global(recipe))
-        writer = _Writer(self)
-        results = writer.write(values, called, set(slots))
+        writer = Writer(draft, traits, self.inputs)
+        results = writer.write(values, called, set(slots), recurs)
         function = Function(
             choose.new_id("f"),
             self.names.function(),
-            self.params,
+            traits.params,
             tuple(writer.body.nodes),
             results,
             self.names.factories([*values, *slots]) if in_factory else (),
             cached=draft.cached(),
             options=draft.function_options(),
+            defaults=writer.defaults(),
         )
-        draft.items.append(function)
-        first = Recipe(function, (*values.values(), *slots.values()), self.inputs)
+        inputs = self.inputs
+        if recurs:
+            function, inputs = self.counting(function)
+        else:
+            function = self.decorated(function, nests=bool(writer.inner))
+        if function.kind != "jit":
+            inputs = [*inputs[1:], (self.vector(), *inputs[0][1:])]
+        draft.items += [*writer.inner, function]
+        first = Recipe(function, (*values.values(), *slots.values()), inputs)
         first.global_id = None if in_factory else function.id
         recipes = [first]
         for _ in range(choose.between(0 if callees else 1, 2) if first.captures else 0):
             recipes.append(self.variant(choose.pick(recipes)))
         draft.entries += recipes
-        if len(results) == 1:
+        if len(results) == 1 and function.kind != "gufunc":
             self.callable += recipes
 
-    def value(self) -> Tensor | Tuple:
+    def counting(self, function: Function) -> tuple[Function, list[tuple[Tensor, ...]]]:
+        """Add the parameter that ends a recursion. Other functions leave it to its default."""
         choose = self.choose
+        inputs = [
+            (*args, Tensor(choose.pick(["int64", "int32"]), (choose.between(1, 2),)))
+            if len(args) == len(function.params) and choose.chance(0.7)
+            else args
+            for args in self.inputs
+        ]
+        options = tuple(option for option in function.options if option != "inline")
+        defaults = (*function.defaults, Tensor("int64", (choose.between(1, 2),)))
+        params = (*function.params, "n")
+        return replace(function, params=params, defaults=defaults, options=options), inputs
+
+    def decorated(self, function: Function, nests: bool) -> Function:
+        choose, traits = self.choose, self.traits
+        calls = any(node.callees for node in function.body)
+        if traits.ufuncs and len(function.results) == 1:
+            function = self.of_kind(function, choose.weighted(_UFUNC_WEIGHTS))
+        if traits.eager and function.kind != "gufunc" and not (calls and traits.mixed):
+            function = replace(function, eager=choose.chance(0.6))
+        if traits.parallel and traits.shape and not calls:
+            function = replace(function, parallel=choose.chance(0.7))
+        if traits.lambdas and not nests and forms.is_one_expression(function):
+            function = replace(function, anonymous=choose.chance(0.8))
+        return function
+
+    def of_kind(self, function: Function, kind: Kind) -> Function:
+        allowed = self.draft.profile.ufunc_options
+        options = tuple(o for o in function.options if kind == "jit" or o in allowed)
+        return replace(function, kind=kind, options=options)
+
+    def value(self) -> Captured:
+        choose, traits = self.choose, self.traits
+        if traits.dtypes and choose.chance(0.6):
+            return pools.element_type(choose, traits.dtype)
         if choose.uses("captured tuples", 0.35, here=0.7):
-            return Tuple(
-                tuple(pools.numbers(choose, self.dtype) for _ in range(choose.between(1, 3)))
-            )
+            count = choose.between(1, 3)
+            return Tuple(tuple(pools.numbers(choose, traits.dtype) for _ in range(count)))
         if choose.uses("captured arrays", 0.2):
-            return pools.numbers(choose, self.dtype, self.shape or (choose.between(1, 3),))
-        return pools.numbers(choose, self.dtype)
+            return pools.numbers(choose, traits.dtype, traits.shape or (choose.between(1, 3),))
+        return pools.numbers(choose, traits.dtype)
 
     def variant(self, recipe: Recipe) -> Recipe:
         """The same factory, with one capture changed."""
@@ -98,127 +151,84 @@ class _Family:
         old = captures[at]
         if isinstance(old, Recipe):
             captures[at] = self.choose.pick(self.callable)
+        elif isinstance(old, ElementType):
+            captures[at] = pools.element_type(self.choose, self.traits.dtype, but=old)
         else:
-            captures[at] = pools.lookalike(self.choose, old, PROMOTED if self.mixed else ())
-        return Recipe(recipe.function, tuple(captures), self.inputs)
+            captures[at] = pools.lookalike(self.choose, old, PROMOTED if self.traits.mixed else ())
+        return Recipe(recipe.function, tuple(captures), recipe.inputs)
 
-
-class _Writer:
-    """Writes one body as a chain that folds in each ingredient, so that every one matters."""
-
-    def __init__(self, family: _Family) -> None:
-        self.family, self.choose, self.dtype = family, family.choose, family.dtype
-        self.is_float = family.dtype in PRECISION
-        self.body = Body()
-        self.earlier = list(family.params)
-
-    def write(
-        self, values: dict[str, Tensor | Tuple], callees: list[str], captured: set[str]
-    ) -> tuple[str, ...]:
-        choose, family = self.choose, self.family
-        ingredients = [*family.params[1:]]
-        for id_, value in values.items():
-            ingredients += self.parts(id_, value)
-        calls = [self.call(callee, callees, callee in captured) for callee in callees]
-        if len(calls) > 1 and not values and choose.chance(0.5):
-            return tuple(calls)
-        current = calls[0] if calls else "x"
-        ingredients += calls[1:]
-        for ingredient in choose.shuffled(ingredients or [self.number()]):
-            current = self.combine(current, ingredient)
-        if choose.feature("more ops", 0.5):
-            for _ in range(choose.between(0, 3)):
-                current = self.embellish(current)
-        if not (family.mixed or family.shape) and choose.uses("large bodies", 0.15):
-            for _ in range(choose.between(16, 32)):
-                current = self.stir(current, choose.pick(ingredients or ["x"]))
-        return (current,)
-
-    def parts(self, id_: str, value: Tensor | Tuple) -> list[str]:
-        if isinstance(value, Tuple):
-            return [self.body.add("item", id_, ints=(n,)) for n in range(len(value.items))]
-        if value.shape and not self.family.shape:
-            return [self.body.add("item", id_, ints=(n,)) for n in range(value.shape[0])]
-        return [id_]
-
-    def number(self) -> str:
-        return self.body.constant(self.dtype, pools.numbers(self.choose, self.dtype).data[0])
-
-    def small(self, *options: int) -> str:
-        number = self.choose.pick(options)
-        return self.body.constant(self.dtype, float(number) if self.is_float else number)
-
-    def call(self, callee: str, all_callees: list[str], is_captured: bool) -> str:
-        choose, family, add = self.choose, self.family, self.body.add
-        args = list(family.params)
-        if choose.chance(0.3):
-            args[0] = choose.pick(self.earlier)
-        typed, scalar = not family.mixed, not family.mixed and not family.shape
-        if (
-            scalar
-            and is_captured
-            and family.has("call_symbol")
-            and choose.uses("symbols", 0.25, 0.8)
-        ):
-            result = add("call_symbol", *args, callees=(callee,))
-        elif typed and family.has("loop") and choose.uses("loops", 0.15):
-            result = add("loop", *args, callees=(callee,), ints=(choose.between(1, 3),))
-        elif scalar and family.has("cond") and choose.uses("branches", 0.15):
-            test = add("lt", "x", self.number())
-            result = add("cond", test, *args, callees=(callee, choose.pick(all_callees)))
-        else:
-            result = add("call", *args, callees=(callee,))
-        self.earlier.append(result)
-        return result
-
-    def combine(self, current: str, other: str) -> str:
-        ops = ["mul", "add", "sub"] + ["xor"] * (not self.is_float and not self.family.mixed)
-        operands = (other, current) if self.choose.chance(0.25) else (current, other)
-        self.earlier.append(self.body.add(self.choose.pick(ops), *operands))
-        return self.earlier[-1]
-
-    def embellish(self, current: str) -> str:
-        choose, add = self.choose, self.body.add
-        other = choose.pick(self.earlier) if choose.chance(0.5) else self.number()
-        wider: DType = "float64" if self.is_float else "int64"
-        menu: list[Callable[[], str]] = [
-            lambda: self.combine(current, other),
-            lambda: self.combine(self.combine(current, other), other),
-            lambda: add("neg", current),
+    def rewrap(self) -> None:
+        """Decorate the Python function behind an earlier one again, in another way."""
+        choose, draft = self.choose, self.draft
+        plain = [
+            recipe
+            for recipe in self.callable
+            if recipe.function.kind == "jit" and not forms.recurs(recipe.function)
         ]
-        if not self.family.mixed:
-            menu += [
-                lambda: add(choose.pick(["max", "min"]), current, other),
-                lambda: add("abs", current),
-                lambda: add("select", add("lt", current, other), add("neg", current), current),
-            ]
-        if not self.family.mixed and self.is_float:
-            menu += [
-                lambda: add("div", current, self.small(2, 3, 7)),
-                lambda: add("div", current, add("add", add("abs", other), self.small(1))),
-                lambda: add("tanh", current),
-                lambda: add("exp", add("neg", add("abs", current))),
-            ]
-        if not self.family.mixed and not self.is_float:
-            menu += [lambda: add(choose.pick(["shr", "and"]), current, self.small(1, 3, 7))]
-        if wider != self.dtype:
-            wide = self.body.constant(wider, 3.0 if self.is_float else 3)
-            menu += [
-                lambda: add(
-                    "convert",
-                    add("mul", add("convert", current, dtype=wider), wide),
-                    dtype=self.dtype,
-                )
-            ]
-        return choose.pick(menu)()
+        if not plain:
+            return
+        original = choose.pick(plain)
+        group = choose.pick(draft.profile.options)
+        options = [option for option in draft.function_options() if option not in group]
+        options.append(choose.pick(group))
+        body = Body()
+        result = body.add("rewrap", *self.traits.params, callees=(self.callee(original),))
+        function = replace(self.around(body, (result,)), options=tuple(options))
+        if self.traits.ufuncs and choose.chance(0.5):
+            function = self.of_kind(function, "ufunc")
+        self.add(function, original, self.whole_inputs())
 
-    def stir(self, current: str, ingredient: str) -> str:
-        """A step that neither grows the value much nor lets a compiler fold it away."""
-        add = self.body.add
-        if self.is_float:
-            scale = self.body.constant(self.dtype, self.choose.pick([0.75, 0.875, 1.125]))
-            return add("abs", add("sub", add("mul", current, scale), ingredient))
-        mixed = add("add", add("mul", current, self.small(3, 5, 7, 11)), ingredient)
-        return add(
-            "and", add("xor", mixed, add("shr", current, self.small(1, 2, 5))), self.small(65535)
+    def take_records(self) -> None:
+        """A function of a record, to call with classes that differ in little but identity."""
+        choose, body, callee = self.choose, Body(), self.choose.pick(self.callable)
+        field = body.add("field", "x")
+        result = body.add("call", field, *self.traits.params[1:], callees=(self.callee(callee),))
+        results = (result, "x") if choose.chance(0.6) else (result,)
+        classes = [
+            Record(
+                serial,
+                "Pair" if choose.chance(0.2) else "Point",
+                "struct" if self.draft.offered("struct", 0.35) else "namedtuple",
+                imported=choose.uses("imported classes", 0.5, here=0.8),
+            )
+            for serial in range(choose.between(1, 2))
+        ]
+        inputs = [
+            (replace(x, record=classes[n % len(classes)]), *rest)
+            for n, (x, *rest) in enumerate(self.whole_inputs())
+        ]
+        self.add(self.around(body, results), callee, inputs)
+
+    def map_rows(self) -> None:
+        """A parallel loop over a vector."""
+        body, callee = Body(), self.choose.pick(self.callable)
+        result = body.add("vmap", *self.traits.params, callees=(self.callee(callee),))
+        function = replace(self.around(body, (result,)), parallel=True)
+        self.add(function, callee, [(self.vector(), *args[1:]) for args in self.whole_inputs()])
+
+    def whole_inputs(self) -> list[tuple[Tensor, ...]]:
+        return [args for args in self.inputs if len(args) == len(self.traits.params)]
+
+    def callee(self, recipe: Recipe) -> str:
+        by_name = recipe.portable and self.choose.chance(0.7 if recipe.global_id else 0.3)
+        return self.draft.make_global(recipe) if by_name else "g1"
+
+    def around(self, body: Body, results: tuple[str, ...]) -> Function:
+        """A function whose last node calls another."""
+        captures = body.nodes[-1].callees == ("g1",)
+        return Function(
+            self.choose.new_id("f"),
+            self.names.function(),
+            self.traits.params,
+            tuple(body.nodes),
+            results,
+            self.names.factories(["g1"]) if captures else (),
+            cached=self.draft.cached(),
         )
+
+    def add(self, function: Function, callee: Recipe, inputs: list[tuple[Tensor, ...]]) -> None:
+        self.draft.items.append(function)
+        if function.factories:
+            self.draft.entries.append(Recipe(function, (callee,), inputs))
+        else:
+            self.draft.entries.append(Recipe(function, (), inputs, function.id, (callee,)))

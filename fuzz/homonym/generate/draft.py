@@ -2,9 +2,26 @@
 
 from dataclasses import dataclass, field
 
-from homonym.case.model import MAIN, DType, Function, Make, Module, Node, Ref, Tensor, Tuple
+from msgspec.structs import replace
+
+from homonym.case.edit import rewrite
+from homonym.case.model import (
+    MAIN,
+    DType,
+    ElementType,
+    Function,
+    Make,
+    Module,
+    Node,
+    Ref,
+    Tensor,
+    Tuple,
+)
 from homonym.generate.choices import Choices
 from homonym.targets.profile import Profile
+
+REVISIONS = 2  # Of a library, beside the first.
+_DISRUPTIONS = {"edit": 0.4, "lost-data": 0.35, "pause": 0.5}
 
 
 @dataclass(eq=False)
@@ -12,9 +29,10 @@ class Recipe:
     """How to make one function, and the arguments to call it with."""
 
     function: Function
-    captures: tuple["Tensor | Tuple | Recipe", ...] = ()
+    captures: tuple["Tensor | Tuple | ElementType | Recipe", ...] = ()
     inputs: list[tuple[Tensor, ...]] = field(default_factory=list)
     global_id: str | None = None  # Set if the program makes it on import.
+    named: tuple["Recipe", ...] = ()  # Some that it reaches through globals.
 
     @property
     def callees(self) -> list["Recipe"]:
@@ -36,6 +54,21 @@ class Draft:
         self.choose, self.profile = choose, profile
         self.items: list[Function | Make] = []
         self.entries: list[Recipe] = []  # What a history may call.
+        self.disruptions: list[str] = []  # The kinds that the history is to have.
+
+    def offered(self, name: str, probability: float) -> bool:
+        """Whether the case uses an op, a kind or an extra. Only the profile's are drawn."""
+        profile = self.profile
+        has = name in profile.ops or name in profile.special_kinds or name in profile.extras
+        return has and self.choose.feature(name, probability)
+
+    def plan_disruptions(self) -> None:
+        """This comes before the program, which needs a cache, and something to edit."""
+        kinds = [kind for kind in _DISRUPTIONS if kind in self.profile.extras]
+        if kinds and self.choose.feature("disruptions", 0.35):
+            drawn = [kind for kind in kinds if self.offered(kind, _DISRUPTIONS[kind])]
+            self.disruptions = drawn or [self.choose.pick(kinds)]
+            self.choose.decide({"cache": True})
 
     def options(self, groups: tuple[tuple[str, ...], ...], probability: float) -> tuple[str, ...]:
         """At most one of each group. A case sticks to a few groups, so that they meet."""
@@ -59,13 +92,20 @@ class Draft:
 
     def program(self) -> tuple[Module, ...]:
         """The definitions so far, with some of the first ones moved into libraries."""
-        modules, items = [], self.items
+        modules: list[Module] = []
+        items = self.items
         for name in ("lib", "lib_1"):
-            if items and self.choose.uses("libraries", 0.35, here=0.7):
-                cut = self.choose.between(1, len(items))
+            edited = "edit" in self.disruptions and not modules
+            if edited or (items and self.choose.uses("libraries", 0.35, here=0.7)):
+                # An inner function stays with the function that follows it.
+                ends = [n for n, i in enumerate(items, 1) if getattr(i, "kind", "") != "inner"]
+                cut = ends[-1] if edited and self.choose.chance(0.5) else self.choose.pick(ends)
                 modules.append(Module(name, tuple(items[:cut])))
                 items = items[cut:]
-        return (*modules, Module(MAIN, tuple(items)))
+        main = Module(MAIN, tuple(items))
+        if "edit" in self.disruptions:
+            main = rewrite(main, Node, lambda node: replace(node, edits=()))
+        return (*modules, main)
 
 
 class Body:

@@ -8,16 +8,20 @@ _MOST_PROCESSES = 6
 
 
 def history(draft: Draft) -> Process:
-    writer = _Writer(draft)
-    settings = draft.options(draft.profile.settings, 1.0)
+    writer, profile = Writer(draft), draft.profile
+    settings = draft.options(profile.settings, 1.0) if profile.share_with_settings == 1 else ()
     return Process(writer.steps({}, depth=0), settings=settings)
 
 
-class _Writer:
+class Writer:
     def __init__(self, draft: Draft) -> None:
         self.draft, self.choose, self.profile = draft, draft.choose, draft.profile
         self.processes = 1
         self.used: list[Recipe] = []  # By the processes that have ended.
+        share = self.profile.share_with_settings
+        self.varies_settings = share < 1 and self.choose.feature("settings", share)
+        if self.varies_settings:
+            self.choose.decide({"fresh processes": True, "grandchildren": False})
 
     def steps(
         self, made: dict[Recipe, str], depth: int, first: list[Recipe] | None = None
@@ -55,7 +59,9 @@ class _Writer:
         again = [recipe for recipe in fresh if recipe in self.used]
         functions = [recipe.function for recipe in (*self.used, *here)]
         alike = [r for r in fresh if r not in again and any(r.function is f for f in functions)]
-        callers = [r for r in fresh if any(callee in self.used for callee in r.callees)]
+        callers = [
+            r for r in fresh if any(callee in self.used for callee in (*r.callees, *r.named))
+        ]
         return self.choose.pick(
             self.choose.pick([pool for pool in (fresh, again, alike, callers) if pool])
         )
@@ -81,6 +87,15 @@ class _Writer:
         receives = tuple(sent.values())
         if not choose.uses("fresh processes", 0.5, here=0.7):
             return Process(self.steps(made | sent, depth, list(sent)), "fork", receives=receives)
-        seed = choose.pick(_HASH_SEEDS) if choose.feature("hash seeds", 0.6) else 0
-        settings = self.draft.options(self.profile.settings, 1.0)
+        seed, settings = self.start()
         return Process(self.steps(dict(sent), depth, list(sent)), "fresh", seed, settings, receives)
+
+    def start(self) -> tuple[int, tuple[str, ...]]:
+        """The hash seed and settings of a fresh child. Each pair needs a fork server."""
+        choose, profile = self.choose, self.profile
+        if self.varies_settings:
+            return 0, self.draft.options(profile.settings, 1.0)
+        seed = choose.pick(_HASH_SEEDS) if choose.feature("hash seeds", 0.6) else 0
+        return seed, self.draft.options(
+            profile.settings, 1.0
+        ) if profile.share_with_settings == 1 else ()

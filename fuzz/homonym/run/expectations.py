@@ -2,8 +2,9 @@
 
 from homonym.case.describe import call_label
 from homonym.case.files import digest
-from homonym.case.model import Call, Case, Process, Ref, numbered
+from homonym.case.model import Call, Case, Ref
 from homonym.case.reference import Instance, Meaning, leaves
+from homonym.case.surroundings import surroundings
 from homonym.targets.interface import Target
 from homonym_oracles.results import Expectation, Interval
 
@@ -19,18 +20,15 @@ def expectations(case: Case, meaning: Meaning, target: Target) -> dict[int, Expe
             constructions[instance.id] = digest((instance.function.id, values, callees))
         return constructions[instance.id]
 
-    def visit(process: Process, number: int, settings: tuple[str, ...]) -> None:
-        settings = settings if process.start == "fork" else process.settings
-        for inner, step in numbered(process, number):
-            if isinstance(step, Process):
-                visit(step, inner, settings)
-            elif isinstance(step, Call):
-                outputs = tuple(
-                    Interval(v.dtype, target.carrier(v), v.lo[0, ...], v.hi[0, ...], v.signed_zeros)
-                    for v in leaves(meaning.results[inner])
-                )
-                entry = digest((construction(meaning.instances[step.callee]), step.args, settings))
-                found[inner] = Expectation(call_label(step, meaning), outputs, entry)
-
-    visit(case.history, 0, ())
+    places = surroundings(case)
+    for number, step in enumerate(case.steps):
+        if isinstance(step, Call) and number not in meaning.undefined:
+            outputs = tuple(
+                Interval(v.dtype, target.carrier(v), v.lo[0, ...], v.hi[0, ...], v.signed_zeros)
+                for v in leaves(meaning.results[number])
+            )
+            place = places[number].settings, sorted(places[number].revisions.items())
+            entry = digest((construction(meaning.instances[step.callee]), step.args, place))
+            raises = str(meaning.thrown.get(number, ""))
+            found[number] = Expectation(call_label(step, meaning), outputs, entry, raises)
     return found

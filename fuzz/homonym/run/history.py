@@ -15,8 +15,9 @@ import psutil
 
 from homonym.run.server import ForkServer, Lines
 from homonym.run.toolchain import Limits
+from homonym.run.worker.steps import PAUSED
 from homonym.targets.script.history import process_name
-from homonym_oracles.evidence import AnyEvent, Began, Ended, Event, Exceeded, Started
+from homonym_oracles.evidence import AnyEvent, Began, Disturbed, Ended, Event, Exceeded, Started
 
 _POLL_SECONDS = 0.1
 _LIMITS_IN_A_CASE = 5  # A whole case may take this many times the limit.
@@ -26,7 +27,13 @@ class Spawn(Event, frozen=True):
     """A worker asks for the fresh process that is its current step."""
 
 
-_DECODER = msgspec.json.Decoder(AnyEvent | Spawn)
+class Wake(Event, frozen=True):
+    """A worker lets a fresh process that has paused go on."""
+
+    child: int
+
+
+_DECODER = msgspec.json.Decoder(AnyEvent | Spawn | Wake)
 
 
 @dataclass
@@ -77,10 +84,11 @@ def run_history(
         try:
             run.watch(limits)
         finally:
-            for fresh in run.stack:
+            alive = [*run.stack, *run.paused.values()]
+            for fresh in alive:
                 with contextlib.suppress(OSError):
                     os.killpg(fresh.pid, signal.SIGKILL)
-        for fresh in run.stack:
+        for fresh in alive:
             fresh.server.wait(fresh.pid)
     return run.evidence, run.too_slow
 
@@ -92,6 +100,7 @@ class _Run:
         self.script, self.servers, self.sockets = script, servers, sockets
         self.evidence: list[Event] = []
         self.stack: list[_Fresh] = []  # Each waits for the next.
+        self.paused: dict[int, _Fresh] = {}
         self.pids: dict[int, int] = {}  # Of every live process, by number.
         self.at = (0, 0)  # The process and the step that began last.
         self.clock = _Clock()
@@ -142,12 +151,21 @@ class _Run:
             if isinstance(event, Spawn):
                 self.start(event.step)
                 continue
+            if isinstance(event, Wake):
+                self.stack.append(self.paused.pop(event.child))
+                self.stack[-1].channel.connection.sendall(b".")
+                continue
             self.evidence.append(event)
             self.clock.progress()
             if isinstance(event, Started):
                 self.pids[event.process] = event.pid
             elif isinstance(event, Began):
                 self.at = (event.process, event.step)
+            elif isinstance(event, Disturbed):
+                self.at = (event.process, event.step)
+                if event.by == "pause" and event.process == fresh.number:
+                    self.paused[fresh.number] = self.stack.pop()
+                    self.stack[-1].channel.connection.sendall(PAUSED)
             elif isinstance(event, Ended):
                 self.pids.pop(event.process, None)
 

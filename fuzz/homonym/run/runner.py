@@ -32,6 +32,7 @@ from homonym_oracles.evidence import (
     Loaded,
     Raised,
     Returned,
+    Threw,
 )
 from homonym_oracles.judge import judge
 from homonym_oracles.outcome import failures
@@ -80,6 +81,10 @@ class Outcome:
                 counts["symbols"] += 1
             elif isinstance(event, Loaded):
                 counts["cache_hits"] += 1
+            elif isinstance(event, Returned | Threw) and event.step in self.meaning.undefined:
+                counts["calls_undefined"] += 1
+            elif isinstance(event, Threw):
+                counts.update(["calls", "calls_that_raise"])
             elif isinstance(event, Returned):
                 values = leaves(self.meaning.results[event.step])
                 counts["calls"] += 1

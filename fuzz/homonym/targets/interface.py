@@ -8,6 +8,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from homonym.case.edit import rewrite
+from homonym.case.effects import Guards, unguarded
 from homonym.case.legal import Licence, Value
 from homonym.case.model import Case, Function, Process
 from homonym.case.reference import Instance, Meaning, evaluate
@@ -87,6 +88,11 @@ class Target(ABC):
         """What `--with` adds to a toolchain that has these packages, to reach further."""
         return []
 
+    @property
+    def guards(self) -> Guards:
+        """Whether a bad index or a zero divisor raises."""
+        return unguarded
+
     def carrier(self, value: Value) -> str:
         """The dtype in which a result reaches Python."""
         return value.dtype
@@ -111,6 +117,7 @@ class Target(ABC):
         def function(old: Function) -> Function:
             options = tuple(o for o in old.options if any(o in group for group in profile.options))
             kind = old.kind if old.kind in profile.kinds else "jit"
+            old = replace(old, anonymous=False, eager=False, parallel=False)
             return replace(old, kind=kind, cached=old.cached and profile.caches, options=options)
 
         case = rewrite(
@@ -124,7 +131,7 @@ class Target(ABC):
 
     def interpret(self, case: Case) -> Meaning:
         """The meaning of a well-formed case here. Raises BadInput if it has none."""
-        meaning = evaluate(case, self.licences)
+        meaning = evaluate(case, self.licences, self.guards)
         try:
             for remedy in sorted(set(case.remedies) - self.remedies):
                 raise BadInput(f"it has no remedy {remedy[:40]!r}")

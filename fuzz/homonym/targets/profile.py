@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from homonym.case.describe import features
 from homonym.case.model import Case, DType, Kind, Process
 from homonym.case.reference import Meaning
 from homonym.errors import BadInput
+
+# The features of a case, as `describe.features` names them, that a profile has to opt in to.
+SPELLINGS = frozenset(["lambda", "defaults", "eager", "parallel", "namedtuple", "struct"])
+DISRUPTIONS = frozenset(["edit", "same-stamp", "lost-index", "lost-data", "pause", "kill"])
 
 
 @dataclass(frozen=True)
@@ -16,12 +21,16 @@ class Profile:
     # Options of a function and settings of a process, in groups of which at most one may be used.
     options: tuple[tuple[str, ...], ...] = ()
     settings: tuple[tuple[str, ...], ...] = ()
+    special_kinds: tuple[Kind, ...] = ()  # Those that cannot stand in for one of `kinds`.
+    ufunc_options: frozenset[str] = frozenset()  # Those of `options` that a ufunc may have.
+    extras: frozenset[str] = frozenset()  # Of SPELLINGS, DISRUPTIONS and "signatures".
     caches: bool = False
     sends: bool = False
     forks_after_compiling: bool = True
     fusible: frozenset[str] = frozenset()  # What a fused function may hold beside its one matmul.
     most_layers: int = 1
     share_with_options: float = 0.2  # Of generated cases, those that use any one group.
+    share_with_settings: float = 1.0  # Below 1, only fresh children have any, and few at a time.
     share_with_processes: float = 0.8  # Of generated cases, those with more than one process.
     share_with_feedback: float = 0.05  # Of cases run, those that run again under a harvested name.
     # How often the generator draws each family of programs.
@@ -31,10 +40,11 @@ class Profile:
         """Raise BadInput if the case uses anything that the target lacks."""
         for function in case.functions.values():
             _within({node.op for node in function.body}, self.ops, "op")
-            _within({function.kind}, frozenset(self.kinds), "kind of function")
+            _within({function.kind}, frozenset(self.kinds + self.special_kinds), "kind of function")
             _choices(function.options, self.options, "option")
             if function.cached and not self.caches:
                 raise BadInput("it has no cache")
+        _within(set(features(case) & (SPELLINGS | DISRUPTIONS)), self.extras, "feature")
         dtypes = {type_.dtype for types in meaning.types.values() for type_ in types}
         _within({str(dtype) for dtype in dtypes}, frozenset(self.dtypes), "dtype")
         for process in (step for step in case.steps if isinstance(step, Process)):

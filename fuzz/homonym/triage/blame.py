@@ -9,7 +9,7 @@ from homonym.case.model import Case
 from homonym.run.runner import Outcome, Runner
 from homonym.targets.interface import Cause
 from homonym.targets.registry import target_named
-from homonym_oracles.evidence import Attached, Returned
+from homonym_oracles.evidence import Attached, Returned, Threw
 from homonym_oracles.symbols import clashes
 from homonym_oracles.verdict import Verdict
 
@@ -51,7 +51,8 @@ def remedied(runner: Runner, case: Case, remedy: str) -> Outcome:
 
 def is_cured(verdict: Verdict, after: Outcome) -> bool:
     """A step that was never reached has not been cured, nor a wrong result that is now none."""
-    returned = any(isinstance(e, Returned) and e.step == verdict.step for e in after.evidence)
+    ends = (event for event in after.evidence if isinstance(event, Returned | Threw))
+    returned = any(event.step == verdict.step for event in ends)
     checked = returned if verdict.kind == "wrong-result" else after.reached(verdict.step)
     return checked and _same(verdict, after) is None
 
@@ -91,6 +92,10 @@ def blame(runner: Runner, outcome: Outcome) -> Iterator[Suspect]:
 def _same(verdict: Verdict, outcome: Outcome) -> Verdict | None:
     def key(v: Verdict) -> object:
         subject = v.sites[-1].subject if v.sites else None
-        return v.kind, v.step, v.aspect == "serial", subject and subject.expression
+        # An expression that counts compiles changes with a remedy that saves one.
+        which = subject and (
+            subject.label if subject.expression[-1:] == "]" else subject.expression
+        )
+        return v.kind, v.step, v.aspect == "serial", which
 
     return next((other for other in outcome.verdicts if key(other) == key(verdict)), None)

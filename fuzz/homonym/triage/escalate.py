@@ -28,13 +28,14 @@ from homonym.case.reference import Instance, Meaning
 
 _MOST_CALLEES = 6
 _MOST_ELEMENTS = 64
+_UNCALLABLE = ("gufunc", "inner")
 
 Use = tuple[Instance, tuple[Tensor, ...]]
 
 
 def witnesses(case: Case, meaning: Meaning, step: int) -> Iterator[Case]:
     """`case` with a caller, right after `step`, of the functions that its process has used."""
-    if isinstance(case.steps[step], Process):
+    if not isinstance(case.steps[step], Make | Call):
         return
     visible, ran = _scope(case, step)
     uses: dict[str, Use] = {}
@@ -43,7 +44,7 @@ def witnesses(case: Case, meaning: Meaning, step: int) -> Iterator[Case]:
         small = all(a.pinned and len(a.lo) == 1 and a.lo.size <= _MOST_ELEMENTS for a in args)
         # A step that binds a symbol compiles its callee, though nothing has been called yet.
         used = invocation.step in ran or isinstance(case.steps[step], Make)
-        if small and used and instance.id in visible:
+        if small and used and instance.id in visible and instance.function.kind not in _UNCALLABLE:
             uses.setdefault(instance.id, (instance, tuple(map(_tensor, args))))
     latest = list(uses.values())[:_MOST_CALLEES]
     # Colliding functions nearly always have one name, and a smaller caller is quicker to shrink.

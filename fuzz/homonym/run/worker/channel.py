@@ -14,6 +14,7 @@ from typing import Any
 class _State:
     connection: socket.socket | None = None  # None in the fork server itself.
     probe: Any = None
+    parent: socket.socket | None = None  # The line on which a fork that pauses waits.
     process = 0
     step = 0
 

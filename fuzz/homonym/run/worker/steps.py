@@ -6,6 +6,7 @@ import base64
 import contextlib
 import os
 import signal
+import socket
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,6 +15,7 @@ import numpy as np
 
 from homonym.run.worker.channel import emit, observing, state
 
+PAUSED = b"p"  # The harness's answer when a fresh process has paused, and not ended.
 _SENT = Path("sent.pickle")
 
 
@@ -44,6 +46,10 @@ def step(number: int) -> Iterator[None]:
 
 
 def report(result: Any) -> None:
+    if isinstance(result, Exception):
+        # Only a ValueError is the program's own. The compiler words the others.
+        emit("Threw", error=repr(result) if type(result) is ValueError else type(result).__name__)
+        return
     # An asynchronous compiler may fail only here, as the values are fetched.
     arrays = [np.asarray(item) for item in (result if isinstance(result, tuple) else (result,))]
     with observing():
@@ -59,7 +65,7 @@ def report(result: Any) -> None:
 
 
 def fork(process: Callable[[], None]) -> None:
-    _wait(_start(process))
+    _wait(_start(process), state.step)
 
 
 def fork_and_send(process: Callable[..., None], *functions: object) -> None:
@@ -75,15 +81,71 @@ def fork_and_send(process: Callable[..., None], *functions: object) -> None:
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
         raise
-    _wait(child)
+    _wait(child, state.step)
 
 
 def fresh(process: Callable[[], None]) -> None:
     """The harness forks the process from the right server, and answers when it has ended."""
+    _hand_over("Spawn")
+
+
+def fork_in_turns(process: Callable[[], None]) -> Iterator[None]:
+    """Each `next` lets the child run until it pauses or ends."""
+    ours, theirs = socket.socketpair()
+    number = state.step
+
+    def body() -> None:
+        ours.close()
+        state.parent = theirs
+        process()
+
+    child = _start(body)
+    theirs.close()
+    while ours.recv(1):
+        yield
+        ours.send(b".")
+    _wait(child, number)
+    while True:
+        yield
+
+
+def fresh_in_turns(process: Callable[[], None]) -> Iterator[None]:
+    number = state.step
+    paused = _hand_over("Spawn")
+    while True:
+        yield
+        paused = paused and _hand_over("Wake", child=number)
+
+
+def _hand_over(request: str, **fields: Any) -> bool:
+    """Whether the fresh process that ran meanwhile has only paused."""
     with observing():
         assert state.connection
-        emit("Spawn")
-        state.connection.recv(1)
+        emit(request, **fields)
+        return state.connection.recv(1) == PAUSED
+
+
+def disturbed(by: str) -> None:
+    emit("Disturbed", by=by)
+
+
+def pause() -> None:
+    """A fork tells its parent. For a fresh process, the event tells the harness."""
+    with observing():
+        disturbed("pause")
+        line = state.parent or state.connection
+        assert line
+        if state.parent:
+            line.send(b".")
+        if not line.recv(1):
+            os._exit(0)  # The parent is gone.
+        disturbed("resume")
+
+
+def die() -> NoReturn:
+    disturbed("kill")
+    emit("Finished")
+    os._exit(0)
 
 
 def send(*functions: object) -> None:
@@ -112,7 +174,7 @@ def _start(body: Callable[[], None]) -> int:
     return child
 
 
-def _wait(child: int) -> None:
+def _wait(child: int, number: int) -> None:
     with observing():
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        emit("Ended", process=state.step, status=status)
+        emit("Ended", process=number, status=status)

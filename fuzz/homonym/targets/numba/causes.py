@@ -1,8 +1,12 @@
-"""The causes that an experiment can tell apart in Numba. Their remedies are in `helpers.py`."""
+"""The causes that an experiment can tell apart in Numba. Their remedies are in `remedies.py`."""
 
-from homonym.case.model import Case
-from homonym.targets.causes import CONSEQUENCES, stale_entry
+from homonym.case.describe import features
+from homonym.case.edit import find
+from homonym.case.forms import STORES
+from homonym.case.model import Call, Case, Record
+from homonym.targets.causes import CONSEQUENCES, stale_entry, until
 from homonym.targets.interface import Cause
+from homonym.targets.numba.cache_causes import CACHE_CAUSES
 from homonym.targets.numba.dialect import OPTIONS
 from homonym_oracles.evidence import Defined, Evidence, Missed
 from homonym_oracles.symbols import Clash, clashes
@@ -14,7 +18,7 @@ def _clashes_behind(verdict: Verdict, evidence: Evidence) -> list[Clash]:
     if verdict.kind == "collision":
         return [clash for clash in clashes(evidence) if clash.met.step == verdict.step]
     if verdict.kind in CONSEQUENCES:
-        return [clash for clash in clashes(evidence) if clash.met.step <= verdict.step]
+        return clashes(until(verdict, evidence))
     return []
 
 
@@ -29,7 +33,7 @@ def _name_shared(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
 def _flags_inherited(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     if verdict.kind not in ("wrong-result", "unstable-name") or verdict.aspect == "serial":
         return False
-    definitions = (e for e in evidence if isinstance(e, Defined) and e.step <= verdict.step)
+    definitions = (event for event in until(verdict, evidence) if isinstance(event, Defined))
     return any("inherited-flags" in definition.traits for definition in definitions)
 
 
@@ -46,6 +50,27 @@ def _dispatcher_captured(verdict: Verdict, case: Case, evidence: Evidence) -> bo
     misses = (e for e in evidence if isinstance(e, Missed) and e.step == verdict.step)
     subject = verdict.sites[0].subject
     return any(miss.subject == subject and "captures-function" in miss.traits for miss in misses)
+
+
+def _class_by_value(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    step = case.steps[verdict.step]
+    records = find(step, Record) if isinstance(step, Call) else ()
+    return verdict.kind == "missed-hit" and any(not record.imported for record in records)
+
+
+def _classes_share_a_name(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    names = [record.name for record in set(find(case.history, Record))]
+    step = case.steps[verdict.step]
+    passes_one = isinstance(step, Call) and any(find(step, Record))
+    return verdict.kind in CONSEQUENCES and passes_one and len(set(names)) < len(names)
+
+
+def _store_removed(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    return verdict.kind == "wrong-result" and bool(features(case) & STORES)
+
+
+def _nonlocal_written(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    return verdict.kind == "wrong-result" and "call_nonlocal" in features(case)
 
 
 def _uid_drifted(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
@@ -76,6 +101,31 @@ CAUSES = (
         "A captured jitted function puts a random uuid into the cache key, which never matches",
         _dispatcher_captured,
         "keys-without-uuids",
+    ),
+    *CACHE_CAUSES,
+    Cause(
+        "numba-class-by-value",
+        "A class that the script defines is pickled by value, so a signature with it never hits",
+        _class_by_value,
+        "importable-classes",
+    ),
+    Cause(
+        "numba-class-name",
+        "Dispatch takes two classes with one name for one class",
+        _classes_share_a_name,
+        "distinct-class-names",
+    ),
+    Cause(
+        "numba-dead-store",
+        "Dead-code elimination removes a store through an alias that it does not track",
+        _store_removed,
+        "stores-stay-live",
+    ),
+    Cause(
+        "numba-nonlocal-twice",
+        "An inlined closure keeps only its first write to a nonlocal variable",
+        _nonlocal_written,
+        "one-nonlocal-write",
     ),
     Cause(
         "numba-uid-drift",

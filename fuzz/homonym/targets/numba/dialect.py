@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from homonym.case.model import DType, Function, Node, Tensor
+from homonym.case.model import UFUNCS, Call, Case, DType, Function, Halt, Lose, Node, Tensor
 from homonym.case.reference import Meaning, Type
+from homonym.targets.numba import records
 from homonym.targets.script import values
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.program import HELPERS, Dialect, block
@@ -34,16 +35,69 @@ _KEYWORDS = {name: f"{key}={v}" for key, group in OPTIONS.items() for name, v in
 
 class NumbaDialect(Dialect):
     excerpts = Excerpts(
-        HELPERS, *(Path(__file__).with_name(f) for f in ("helpers.py", "kernels.py"))
+        HELPERS, *(Path(__file__).with_name(f) for f in ("helpers.py", "remedies.py", "kernels.py"))
     )
     returns_python_numbers = True
     refusal = "UnsupportedError"
 
+    def __init__(self, case: Case, meaning: Meaning) -> None:
+        self.case, self.meaning, self.records = case, meaning, records.Records(case)
+        self.updates_nonlocals_stepwise = "one-nonlocal-write" not in case.remedies
+
+    def prologue(self) -> list[str]:
+        parallel = any(function.parallel for function in self.case.functions.values())
+        pool = 'config.THREADING_LAYER = "workqueue"  # The one that every installation has.'
+        return [*[pool] * parallel, *self.records.definitions()]
+
+    def files(self) -> dict[str, list[str]]:
+        return self.records.files()
+
     def decorators(self, function: Function) -> list[str]:
-        keywords = ["cache=True"] * function.cached + [_KEYWORDS[o] for o in function.options]
-        return [call("njit", *keywords).text if keywords else "njit"]
+        arguments = ["cache=True"] * function.cached + ["parallel=True"] * function.parallel
+        arguments += [_KEYWORDS[option] for option in function.options]
+        if function.kind == "gufunc":
+            layout = f"{','.join(['()'] * len(function.params))}->()"
+            arguments = [self._signatures(function), values.string(layout), *arguments]
+        elif function.eager:
+            arguments = [self._signatures(function), *arguments]
+        name = {"ufunc": "vectorize", "gufunc": "guvectorize"}.get(function.kind, "njit")
+        return [call(name, *arguments).text if arguments else name]
+
+    def _signatures(self, function: Function) -> str:
+        calls = (i for i in self.meaning.invocations if i.instance.function.id == function.id)
+        spelled = []
+        for dtypes in dict.fromkeys(tuple(arg.dtype for arg in each.args) for each in calls):
+            names = [_type_name(dtype) for dtype in dtypes]
+            if function.kind == "gufunc":
+                result = self.meaning.type_of(function, function.results[0])
+                names.append(f"{_type_name(result.dtype)}[:]")
+            spelled.append(values.string(values.tuple_of(names)))
+        return f"[{', '.join(spelled)}]"
+
+    def undecorated(self, function: str) -> str:
+        return f"{function}.py_func"
+
+    def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
+        code = call(callee, *args)
+        is_ufunc = self.meaning.instances[step.callee].function.kind in UFUNCS
+        if is_ufunc and not any(arg.shape for arg in step.args):
+            return call(f"{code}.item")
+        return call("serials", code) if any(arg.record for arg in step.args) else code
+
+    def halt(self, halt: Halt, action: str) -> str:
+        if halt.point == "open":
+            return call("halt_once_open", halt.nth, action).text
+        return call("halt_before", f'"_save_{halt.point}"', halt.nth, action).text
+
+    def lose(self, step: Lose) -> str:
+        pattern = '"*.nbi"' if step.files == "index" else '"*.nbc"'
+        return call("lose", pattern, *([] if step.nth is None else [f"nth={step.nth}"])).text
 
     def literal(self, tensor: Tensor) -> Code:
+        if tensor.record:
+            return call(
+                records.handle(tensor.record), self.literal(Tensor(tensor.dtype, tensor.data))
+            )
         if tensor.dtype == "bfloat16":
             return call("to_bfloat16", values.tensor(tensor, "np.float32"))
         return values.tensor(tensor, values.numpy_dtype(tensor.dtype))
@@ -63,6 +117,10 @@ class NumbaDialect(Dialect):
         if node.op == "loop":
             step = f"{node.id} = {call(callees[0], node.id, *args[1:])}"
             return [f"{node.id} = {args[0]}", *block(f"for _ in range({node.ints[0]})", [step])]
+        if node.op == "vmap":
+            row = call(callees[0], values.subscript(args[0], 0, "at"), *args[1:])
+            loop = block(f"for at in prange(len({args[0]}))", [f"{node.id}[at] = {row}"])
+            return [f"{node.id} = np.empty_like({args[0]})", *loop]
         if node.op == "cond":
             yes, no = ([f"{node.id} = {call(callee, *args[1:])}"] for callee in callees)
             return block(f"if {args[0]}", yes) + block("else", no)
@@ -83,6 +141,10 @@ class NumbaDialect(Dialect):
         args = [_as("widen", arg, type_) for arg, type_ in zip(args, types, strict=True)]
         wide = result._replace(dtype="float32") if result.dtype == "bfloat16" else result
         return _as("narrow", _computed(node, args, types, wide), result)
+
+
+def _type_name(dtype: DType) -> str:
+    return "boolean" if dtype == "bool" else dtype
 
 
 def _as(helper: str, code: Code, type_: Type) -> Code:

@@ -1,18 +1,20 @@
-"""Helpers and remedies for Numba scripts. Nothing imports this: scripts copy what they use.
+"""Helpers for Numba scripts. Nothing imports this: scripts copy what they use."""
 
-A remedy is the function with its name. Each wraps what is there, so it removes one mechanism and
-leaves a preload's changes in place.
-"""
-
+import contextlib
+import itertools
 import os
 import re
+from collections import namedtuple  # noqa: F401
+from pathlib import Path
 from typing import Any
 
-from numba import njit, types  # noqa: F401
-from numba.core import caching, codegen, cpu_options, funcdesc, targetconfig
-from numba.core.bytecode import FunctionIdentity
+from numba import config, guvectorize, njit, prange, types, vectorize  # noqa: F401
+from numba.core import caching, codegen
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import UnsupportedError  # noqa: F401
+from numba.experimental import structref  # noqa: F401
+from numba.np.ufunc import wrappers
+from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 
 
 def by_symbol(callee: Any, *arguments: Any) -> Any:
@@ -22,7 +24,7 @@ def by_symbol(callee: Any, *arguments: Any) -> Any:
 
 
 def symbol(function: Any, signature: str) -> Any:
-    compiled = {str(arguments): result for arguments, result in function.overloads.items()}
+    compiled = {str(result.signature.args): result for result in function.overloads.values()}
     return compiled[signature].fndesc.mangled_name
 
 
@@ -62,51 +64,74 @@ def strangers(function: Any, signature: str) -> list[str]:
     return sorted(name for name in unexplained if re.match(r"_ZN\d+(__main__|lib)", name))
 
 
-def random_uids() -> None:
-    FunctionIdentity._unique_ids = iter(lambda: int.from_bytes(os.urandom(8), "big"), None)
+COMPILING: list[Any] = []
 
 
-def own_flags() -> None:
-    inherit = targetconfig.TargetConfig.inherit_if_not_set
-    defaults = {"fastmath": False, "error_model": "python", "forceinline": False}
+def record_compiles() -> None:
+    def recording(compile_: Any) -> Any:
+        def record(function: Any, *args: Any, **options: Any) -> Any:
+            if re.fullmatch(r"__main__|lib(_\d+)?", function.py_func.__module__ or ""):
+                COMPILING.append(function)
+            return compile_(function, *args, **options)
 
-    def inherit_less(flags: Any, name: str, **default: Any) -> None:
-        if name not in defaults:
-            inherit(flags, name, **default)
-        elif not flags.is_set(name):
-            setattr(flags, name, defaults[name])
+        return record
 
-    targetconfig.TargetConfig.inherit_if_not_set = inherit_less
-
-
-def sorted_fastmath() -> None:
-    cpu_options.FastMathOptions.encode = lambda options: str(sorted(options.flags))
+    Dispatcher.compile = recording(Dispatcher.compile)
+    UFuncDispatcher.compile = recording(UFuncDispatcher.compile)
 
 
-def keys_without_uuids() -> None:
-    index_key, uuid = caching.Cache._index_key, Dispatcher._uuid
-
-    def key_without_uuids(*args: Any) -> Any:
-        Dispatcher._uuid = "any"
-        try:
-            return index_key(*args)
-        finally:
-            Dispatcher._uuid = uuid
-
-    caching.Cache._index_key = key_without_uuids
+def was_loaded(function: Any, signature: str) -> bool:
+    results = function.overloads.values()
+    return any(str(r.signature.args) == signature and r.metadata is None for r in results)
 
 
-def fresh_names() -> None:
-    describe = funcdesc.FunctionDescriptor.__init__
-
-    def describe_uniquely(descriptor: Any, *args: Any, **kwargs: Any) -> None:
-        describe(descriptor, *args, **kwargs)
-        suffix = f".{os.urandom(8).hex()}"
-        descriptor.mangled_name += suffix
-        descriptor.env_name += suffix
-
-    funcdesc.FunctionDescriptor.__init__ = describe_uniquely
+WRAPPER_LOADED: list[bool] = []
 
 
-def cache_off() -> None:
-    Dispatcher.enable_caching = lambda dispatcher: None
+def record_wrappers() -> None:
+    load = wrappers.GufWrapperCache.load_overload
+
+    def record(*args: Any) -> Any:
+        library = load(*args)
+        WRAPPER_LOADED.append(library is not None)
+        return library
+
+    wrappers.GufWrapperCache.load_overload = record
+
+
+def halt_before(method: str, nth: int, action: Any) -> None:
+    original, calls = getattr(caching.IndexDataCacheFile, method), itertools.count(1)
+
+    def halting(*args: Any) -> Any:
+        if next(calls) == nth:
+            action()
+        return original(*args)
+
+    setattr(caching.IndexDataCacheFile, method, halting)
+
+
+def halt_once_open(nth: int, action: Any) -> None:
+    open_, calls = caching.IndexDataCacheFile._open_for_write, itertools.count(1)
+
+    @contextlib.contextmanager
+    def halting(*args: Any) -> Any:
+        with open_(*args) as file:
+            if next(calls) == nth:
+                action()
+            yield file
+
+    caching.IndexDataCacheFile._open_for_write = halting
+
+
+def lose(pattern: str, nth: int | None = None) -> None:
+    files = list(Path(os.environ["NUMBA_CACHE_DIR"]).glob(f"*/{pattern}"))
+    files.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), file.name))
+    for file in files if nth is None or not files else [files[nth % len(files)]]:
+        file.unlink()
+
+
+def serials(result: Any) -> Any:
+    """In place of each record, the number of its class."""
+    if type(result) is tuple:
+        return tuple(map(serials, result))
+    return getattr(result, "serial", result)

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 
+from homonym.case.effects import Guards
+from homonym.case.forms import FORMS
 from homonym.case.legal import Licence, Value
-from homonym.case.model import Case, Function, Make, Process
+from homonym.case.model import Case
 from homonym.case.ops import OPS
 from homonym.case.reference import CALLS, Instance, Meaning
-from homonym.errors import BadInput
+from homonym.targets.numba import rules
 from homonym.targets.numba.causes import CAUSES
 from homonym.targets.numba.dialect import OPTIONS, NumbaDialect
-from homonym.targets.profile import Profile
+from homonym.targets.profile import DISRUPTIONS, SPELLINGS, Profile
 from homonym.targets.script.checks import Additions
 from homonym.targets.script.program import Dialect
 from homonym.targets.script.target import ScriptTarget
@@ -23,6 +25,12 @@ _LICENCES = {
     "fastmath-reassoc": _REGROUP,
     "fastmath-approximate": Licence.RECIPROCAL | Licence.FMA | Licence.ZERO_SIGN,
 }
+# Each needs a fork server of its own, so there are few, and a process has at most one.
+_SETTINGS = {
+    "check-bounds": {"NUMBA_BOUNDSCHECK": "1"},
+    "no-optimization": {"NUMBA_OPT": "0"},
+    "generic-cpu": {"NUMBA_CPU_NAME": "generic"},
+}
 
 
 class Numba(ScriptTarget):
@@ -33,20 +41,28 @@ class Numba(ScriptTarget):
     install = "pip install numba"
     scrubbed = ("NUMBA_",)
     profile = Profile(
-        ops=frozenset([*OPS, *CALLS, "item"]) - {"vmap", "grad"},
+        ops=frozenset([*OPS, *CALLS, *FORMS, "item"]) - {"grad"},
         dtypes=("bool", "int32", "int64", "bfloat16", "float32", "float64"),
         kinds=("jit",),
         options=tuple(tuple(group) for group in OPTIONS.values()),
+        settings=(tuple(_SETTINGS),),
+        share_with_settings=0.12,
+        special_kinds=("ufunc", "gufunc", "inner"),
+        ufunc_options=frozenset([*OPTIONS["fastmath"], "boundscheck"]),
+        extras=SPELLINGS | DISRUPTIONS | {"signatures"},
         caches=True,
         sends=True,
         families={"closures": 24, "tensors": 1},
     )
 
     def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:
-        return NumbaDialect()
+        return NumbaDialect(case, meaning)
 
     def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
-        return {"NUMBA_CACHE_DIR": cache}
+        return {
+            "NUMBA_CACHE_DIR": cache,
+            **{k: v for s in settings for k, v in _SETTINGS[s].items()},
+        }
 
     def companions(self, versions: Mapping[str, str]) -> list[str]:
         return ["multiprocess"] if "numba" in versions else []
@@ -63,27 +79,27 @@ class Numba(ScriptTarget):
         python = {"float32": "float64", "int32": "int64", "bfloat16": "int64"}
         return ({"bfloat16": "uint16"} if value.shape else python).get(value.dtype, value.dtype)
 
+    @property
+    def guards(self) -> Guards:
+        return rules.guards
+
     def restrict(self, case: Case, meaning: Meaning) -> None:
-        for function in case.functions.values():
-            _check_body(function, meaning)
-        invoked = {invocation.instance for invocation in meaning.invocations}
-        for instance in set(meaning.instances.values()) - invoked:
-            if any(node.op == "call_symbol" for node in instance.function.body):
-                raise BadInput(f"{instance.id} binds a symbol but is never called, so has no types")
-        # A symbol means something only in the process that bound it and in its forks. It is safe
-        # in a cached caller only as a capture, since globals are not part of the cache key.
-        exported = [i.id for module in case.program for i in module.items if isinstance(i, Make)]
-        exported += [id_ for p in case.steps if isinstance(p, Process) for id_ in p.receives]
-        for id_ in exported:
-            for instance in meaning.instances[id_].reachable():
-                if any(node.op == "call_symbol" for node in instance.function.body):
-                    raise BadInput(f"{id_} binds a symbol, so it cannot be global or be sent")
+        rules.restrict(case, meaning)
 
     def observations(self, verdict: Verdict) -> Additions:
         first, last = verdict.sites[0], verdict.sites[-1]
+        subjects = [site.subject.expression for site in verdict.sites if site.subject]
+        unnamed = any(expression.startswith("COMPILING") for expression in subjects)
+        additions = Additions(setup=("record_compiles()",) * unnamed)
         if verdict.kind == "misbound":
-            additions = Additions(setup=("record_references()",))
+            additions.setup += ("record_references()",)
             return additions.after(last, f"expect(strangers({_subject(last)}), [])")
+        if subjects[-1].startswith("WRAPPER_LOADED"):
+            check = f"expect({subjects[-1]}, {verdict.kind == 'missed-hit'})"
+            return Additions(setup=("record_wrappers()",)).after(last, check)
+        if verdict.oracle == "cache" and unnamed:
+            check = f"expect(was_loaded({_subject(last)}), {verdict.kind == 'missed-hit'})"
+            return additions.after(last, check)
         if verdict.oracle == "cache":
             counter = "cache_hits" if verdict.kind == "stale-hit" else "cache_misses"
             check = f"expect(count({_subject(last, f'.stats.{counter}')}), 0)"
@@ -92,29 +108,10 @@ class Numba(ScriptTarget):
         if verdict.kind == "unstable-name" and verdict.aspect != "serial":
             name = f"without_uid({name})"
         compare = "expect_another" if verdict.kind == "collision" else "expect"
-        additions = Additions().after(first, f"remember({name.format(_subject(first))})")
+        additions.after(first, f"remember({name.format(_subject(first))})")
         return additions.after(last, f"{compare}({name.format(_subject(last))}, remembered())")
 
 
 def _subject(site: Site, attribute: str = "") -> str:
     assert site.subject is not None
     return f"{site.subject.expression}{attribute}, {string(site.subject.signature)}"
-
-
-def _check_body(function: Function, meaning: Meaning) -> None:
-    signatures: dict[str, object] = {}
-    for node in function.body:
-        if node.value and node.value.shape:
-            raise BadInput("an array must be a capture or an argument, not a constant")
-        if node.op in ("matmul", "sum", "amax", "pad"):
-            operands = [meaning.types[function.id, arg] for arg in node.args]
-            stacks = {t[0].shape[:-2] for t in operands} - {()}
-            if any(len(types) > 1 for types in operands) or len(stacks) > 1:
-                raise BadInput(f"{node.op} needs operands of one size, in equal stacks")
-        if node.op == "call_symbol":
-            types = [meaning.types.get((function.id, id_), []) for id_ in (*node.args, node.id)]
-            if not all(len(t) == 1 and not t[0].shape and t[0].dtype[0] != "b" for t in types):
-                raise BadInput("call_symbol needs scalars of one dtype each, not bool or bfloat16")
-            (callee,) = node.callees
-            if callee not in function.captures or signatures.setdefault(callee, types) != types:
-                raise BadInput("call_symbol needs a captured callee, at one signature")

@@ -17,8 +17,14 @@ Rewrite = Callable[[list[str]], list[str]]
 class Additions:
     setup: tuple[str, ...] = ()  # Lines that run before the program is defined.
     rewrites: list[tuple[int, Rewrite]] = field(default_factory=list)
+    openings: list[tuple[int, str]] = field(default_factory=list)  # A process, and its first line.
+    checked: int | None = None  # The step with the last check.
 
     def after(self, site: Site, line: str) -> "Additions":
+        self.checked = site.step
+        if site.step == site.process:  # It was seen as the program was being defined.
+            self.openings.append((site.process, line))
+            return self
         self.rewrites.append((site.step, lambda code: [*code, line]))
         return self
 
@@ -28,8 +34,12 @@ class Additions:
         def rewrite(code: list[str]) -> list[str]:
             return [*code[:-1], *template.replace("...", code[-1], 1).split("\n")]
 
+        self.checked = step
         self.rewrites.append((step, rewrite))
         return self
+
+    def opening(self, process: int) -> list[str]:
+        return [line for at, line in self.openings if at == process]
 
     def apply(self, number: int, step: Step, code: list[str]) -> list[str]:
         for at, rewrite in self.rewrites:
@@ -67,6 +77,11 @@ def behaviour(
         return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + clean)])
     if verdict.kind != "wrong-result":
         return Additions()
+    if verdict.aspect == "exception":
+        expected = str(program.meaning.thrown.get(verdict.step, "no exception"))
+        return Additions().around(
+            verdict.step, f"expect(exception(...), {values.string(expected)})"
+        )
     outputs = leaves(program.meaning.results[verdict.step])
     if verdict.aspect == "count":
         count = "len(result) if isinstance(result, tuple) else 1"

@@ -7,12 +7,13 @@ an uncaught exception, and means that the script could not tell.
 import multiprocessing
 import os
 import signal  # noqa: F401
+import socket
 import subprocess
 import sys
 import tempfile  # noqa: F401
 import time  # noqa: F401
-import traceback  # noqa: F401
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,70 @@ def fork_and_send(process: Callable[..., None], *functions: object) -> Any:
 
 def fresh(process: Callable[[], None], **env: str) -> int:
     return subprocess.call([sys.executable, __file__, process.__name__], env=os.environ | env)
+
+
+def fork_in_turns(process: Callable[[], None]) -> Iterator[Any]:
+    ours, theirs = socket.socketpair()
+
+    def run() -> None:
+        ours.close()
+        os.dup2(theirs.fileno(), 0)
+        process()
+
+    child = multiprocessing.get_context("fork").Process(target=run, daemon=True)
+    child.start()
+    theirs.close()
+    yield from turns(ours)
+    child.join()
+    while True:
+        yield child.exitcode
+
+
+def fresh_in_turns(process: Callable[[], None], **env: str) -> Iterator[Any]:
+    ours, theirs = socket.socketpair()
+    command = [sys.executable, __file__, process.__name__]
+    child = subprocess.Popen(command, env=os.environ | env, stdin=theirs.fileno())
+    theirs.close()
+    yield from turns(ours)
+    while True:
+        yield child.wait()
+
+
+def turns(line: socket.socket) -> Iterator[None]:
+    while line.recv(1):  # Each next() lets the child run until it pauses or ends.
+        yield
+        line.send(b".")
+
+
+def pause() -> None:
+    os.write(0, b".")
+    if not os.read(0, 1):
+        os._exit(0)
+
+
+def die() -> None:
+    os._exit(0)  # As if killed: nothing is cleaned up.
+
+
+def edit(name: str, revision: str, seconds_later: int) -> None:
+    mtime = os.stat(name).st_mtime_ns + seconds_later * 10**9
+    Path(name).write_bytes(Path(revision).read_bytes())
+    os.utime(name, ns=(mtime, mtime))
+
+
+def attempt(call: Callable[[], object]) -> object:
+    try:
+        return call()
+    except (IndexError, ValueError, ZeroDivisionError) as error:
+        if len(traceback.extract_tb(error.__traceback__)) > 2:
+            raise  # It comes from the compiler, and not from the compiled code.
+        return error
+
+
+def exception(result: object) -> str:
+    if not isinstance(result, Exception):
+        return "no exception"
+    return repr(result) if isinstance(result, ValueError) else type(result).__name__
 
 
 def send(*functions: object) -> None:

@@ -6,77 +6,38 @@ are harmless identifiers; and string literals.
 
 import builtins
 import keyword
+import re
 import unicodedata
-from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
-from homonym.case.model import (
-    Call,
-    Capture,
-    Case,
-    DType,
-    Function,
-    Make,
-    Module,
-    Node,
-    Ref,
-    Tensor,
-)
-from homonym.case.reference import Meaning, Type
+from homonym.case import forms
+from homonym.case.model import Call, Capture, Case, ElementType, Function, Make, Module, Ref, Tensor
+from homonym.case.reference import Meaning, leaves
 from homonym.targets.script import values
-from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.values import Code
+from homonym.targets.script.body import Bodies
+from homonym.targets.script.dialect import Dialect
+from homonym.targets.script.values import Code, block
+
+__all__ = ["HELPERS", "Dialect", "Program", "block"]
 
 HELPERS = Path(__file__).with_name("helpers.py")
-_INLINE_WIDTH = 44
 # Names that scripts define or use outside their helpers.
 _TAKEN = {*dir(builtins), *keyword.kwlist, "main", "preload", "lib", "FILES"}
-_TAKEN |= {"result", "step", "report", "folder", "env", "status", "_"}
-
-
-class Dialect(ABC):
-    excerpts: Excerpts
-    returns_python_numbers = False
-    refusal = ""  # The exception that is a clean "not supported", if one is.
-    # A module of the probe, and the helpers that a worker takes from it in place of a copy.
-    from_probe: tuple[str, tuple[str, ...]] = ("", ())
-
-    @abstractmethod
-    def decorators(self, function: Function) -> list[str]: ...
-
-    @abstractmethod
-    def literal(self, tensor: Tensor) -> Code:
-        """An argument or a capture."""
-
-    @abstractmethod
-    def expression(self, node: Node, args: list[Code], types: list[Type], result: Type) -> Code:
-        """Any op but `item`, `call` and those that `statements` handles."""
-
-    def statements(self, node: Node, args: list[Code], callees: list[str]) -> list[str] | None:
-        """Lines that assign `node.id`, for an op that is no expression."""
-        return None
-
-    def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
-        """A call from the history."""
-        return values.call(callee, *args)
-
-    def prologue(self) -> list[str]:
-        """Lines that run before the program is defined."""
-        return []
-
-    def passes_captures(self, function: Function) -> bool:
-        """Whether the function is defined once, and its factory only binds leading arguments."""
-        return False
-
-    def factory_prologue(self, function: Function, meaning: Meaning) -> list[str]:
-        """Lines for the innermost factory, before it defines the function."""
-        return []
-
-    def readable(self, result: str, dtype: DType) -> str:
-        """An expression for a result's numeric value, where it travels as something else."""
-        return result
+_TAKEN |= {"result", "step", "report", "folder", "env", "status", "_", "out", "view", "each", "at"}
+_TAKEN_PREFIXES = (
+    "__",
+    "process_",
+    "lib_",
+    "c_",
+    "fn_",
+    "arg_",
+    "inner_",
+    "writer_",
+    "Point",
+    "Pair",
+)
+_DERIVED = re.compile(r"[a-z][0-9]*_|[a-z][0-9]+_[0-9]+")  # From ids, around inner functions.
 
 
 class Program:
@@ -92,15 +53,21 @@ class Program:
         self._handles = {
             id_: names[0] if uses[names[0]] == 1 else id_ for id_, names in spellings.items()
         }
+        self._bodies = Bodies(case, meaning, dialect, self.handle)
 
     def handle(self, id_: str) -> str:
         return self._handles.get(id_, id_)
 
-    def module(self, module: Module) -> list[str]:
+    def exports(self, module: Module) -> list[Function | Make]:
+        return [item for item in module.items if isinstance(item, Make) or item.kind != "inner"]
+
+    def module(self, module: Module, revision: int = 0) -> list[str]:
         """The module's source, one block a definition."""
         return [
-            self.make(item) if isinstance(item, Make) else "\n".join(self._definition(item))
-            for item in module.items
+            self.make(item)
+            if isinstance(item, Make)
+            else "\n".join(self._definition(item, revision))
+            for item in self.exports(module)
         ]
 
     def make(self, make: Make) -> str:
@@ -110,17 +77,26 @@ class Program:
             text += f"({', '.join(self._capture(next(captures)) for _ in factory.captures)})"
         return text
 
-    def call(self, step: Call) -> list[str]:
+    def call(self, step: Call, number: int) -> list[str]:
         """Lines of which the last is the call. Arrays get a line each."""
         lines, args = [], []
         for n, arg in enumerate(step.args, 1):
             args.append(Code(f"arg_{n}") if arg.shape else self.dialect.literal(arg))
             lines += [f"arg_{n} = {self.dialect.literal(arg)}"] * bool(arg.shape)
-        return [*lines, self.dialect.entry(step, self.handle(step.callee), args).text]
+        text = self.dialect.entry(step, self.handle(step.callee), args).text
+        entry = self.meaning.instances[step.callee]
+        if mutated := self.meaning.mutated.get(number):
+            several = len(leaves(self.meaning.results[number])) - len(mutated) > 1
+            text = values.tuple_of(["*" * several + text, *(args[n].text for n in mutated)])
+        if any(forms.uses(inner.function, forms.RAISING) for inner in entry.reachable()):
+            text = f"attempt(lambda: {text})"
+        return [*lines, text]
 
     def _capture(self, capture: Capture) -> str:
         if isinstance(capture, Ref):
             return self.handle(capture.id)
+        if isinstance(capture, ElementType):
+            return values.call("np.dtype", values.numpy_dtype(capture.dtype)).text
         if isinstance(capture, Tensor):
             return self.dialect.literal(capture).text
         return values.tuple_of([self.dialect.literal(item).text for item in capture.items])
@@ -129,7 +105,8 @@ class Program:
         return (
             name.isidentifier()
             and unicodedata.normalize("NFKC", name) == name
-            and not name.startswith(("__", "process_", "lib_", "c_", "fn_", "arg_"))
+            and not name.startswith(_TAKEN_PREFIXES)
+            and not _DERIVED.fullmatch(name)
             and not (name in _TAKEN or name in self._ids or name in self.dialect.excerpts.by_name)
         )
 
@@ -138,15 +115,12 @@ class Program:
         names = [f.name if self._is_free(f.name) else f"make_{f.name}" for f in function.factories]
         return [*names, function.name if self._is_free(function.name) else f"fn_{function.id}"]
 
-    def _definition(self, function: Function) -> list[str]:
+    def _definition(self, function: Function, revision: int) -> list[str]:
         spellings = self._spellings(function)
-        params, hoisted = function.params, self.dialect.passes_captures(function)
+        params, hoisted = self._bodies.parameters(function), self.dialect.passes_captures(function)
         if hoisted:
-            params, spellings[-1] = (*function.captures, *params), f"fn_{function.id}"
-        lines = [f"@{decorator}" for decorator in self.dialect.decorators(function)]
-        if spellings[-1] != function.name:
-            lines.append(f"@named({values.string(function.name)})")
-        lines += block(f"def {spellings[-1]}({', '.join(params)})", self._body(function))
+            params, spellings[-1] = [*function.captures, *params], f"fn_{function.id}"
+        lines = self._decorated(function, spellings[-1], params, revision)
         outside, returned = [], spellings[-1]
         if hoisted:
             outside, lines = [*lines, ""], []
@@ -161,35 +135,25 @@ class Program:
             lines.append(f"{function.id} = {spellings[0]}")
         return lines
 
-    def _body(self, function: Function) -> list[str]:
-        uses = Counter([*function.results, *(arg for node in function.body for arg in node.args)])
-        code = {local: Code(local) for local in (*function.captures, *function.params)}
-        lines = []
-        for node in function.body:
-            args = [code[arg] for arg in node.args]
-            callees = [self.handle(callee) for callee in node.callees]
-            code[node.id] = Code(node.id)
-            if statements := self.dialect.statements(node, args, callees):
-                lines += statements
-                continue
-            value = self._expression(function, node, args, callees)
-            last = function.results == (node.id,)
-            short = uses[node.id] == 1 and (last or len(value.text) <= _INLINE_WIDTH)
-            if short or node.op == "const":
-                code[node.id] = value
-            else:
-                lines.append(f"{node.id} = {value}")
-        return [*lines, f"return {', '.join(code[result].text for result in function.results)}"]
+    def _decorated(
+        self, function: Function, name: str, params: list[str], revision: int
+    ) -> list[str]:
+        def applied(plain: str) -> list[str]:
+            for decorator in reversed(decorators):
+                plain = f"{decorator}({plain})"
+            return [f"{name} = {plain}"]
 
-    def _expression(self, f: Function, node: Node, args: list[Code], callees: list[str]) -> Code:
-        if node.op == "item":
-            return values.subscript(args[0], 0, str(node.ints[0]))
-        if node.op == "call":
-            return values.call(callees[0], *args)
-        types = [self.meaning.type_of(f, arg) for arg in node.args]
-        operands = [*map(Code, callees), *args]
-        return self.dialect.expression(node, operands, types, self.meaning.type_of(f, node.id))
-
-
-def block(header: str, body: Sequence[str]) -> list[str]:
-    return [f"{header}:", *(f"    {line}" for line in body or ["pass"])]
+        decorators = self.dialect.decorators(function)
+        if function.body and function.body[0].op == "rewrap":
+            return applied(self.dialect.undecorated(self.handle(function.body[0].callees[0])))
+        body, results = self._bodies.write(function, revision)
+        if function.anonymous:
+            result = values.tuple_of(results) if results[1:] else results[0]
+            return applied(values.lambda_(params, result))
+        if name != function.name:
+            decorators = [*decorators, f"named({values.string(function.name)})"]
+        end = f"return {', '.join(results)}"
+        if function.kind == "gufunc":
+            params, end = [*params, "out"], f"out[0] = {results[0]}"
+        header = f"def {name}({', '.join(params)})"
+        return [*(f"@{decorator}" for decorator in decorators), *block(header, [*body, end])]

@@ -2,17 +2,15 @@
 
 from abc import abstractmethod
 
-from homonym.case.model import Call, Case, Process, Step, walk
+from homonym.case.model import Call, Case, Edit, Lose, Process, Resume, Step, numbered, walk
 from homonym.case.reference import Meaning
 from homonym.targets.interface import Conditions, Script, Target
 from homonym.targets.script import checks, history, launcher
 from homonym.targets.script.program import Dialect, Program, block
 from homonym_oracles.verdict import Verdict
 
-_WORKER_IMPORT = (
-    "from homonym.run.worker.steps import fork, fork_and_send, fresh, receive, report, send, step"
-)
-_FROM_WORKER = frozenset(["fork", "fork_and_send", "fresh", "receive", "send"])
+_FROM_WORKER = frozenset(["fork", "fork_and_send", "fresh", "receive", "report", "send", "step"])
+_FROM_WORKER_IF_USED = frozenset(["fork_in_turns", "fresh_in_turns", "pause", "die", "disturbed"])
 
 
 class ScriptTarget(Target):
@@ -28,13 +26,18 @@ class ScriptTarget(Target):
         def observe(number: int, step: Step, code: list[str]) -> list[str]:
             if isinstance(step, Call):
                 code = [*code[:-1], f"report({code[-1]})"]
+            elif isinstance(step, Edit | Lose):
+                code = [*code, f'disturbed("{"edit" if isinstance(step, Edit) else "loss"}")']
             return block(f"with step({number})", code)
 
         program = Program(case, meaning, self.dialect(case, meaning, depth, None))
         source = _source(program, history.processes(program, observe, lambda process: ""))
         module, names = program.dialect.from_probe
-        needs = program.dialect.excerpts.needed_by(*source, without=_FROM_WORKER.union(names))
-        imports = [_WORKER_IMPORT, *needs.standard_imports, *needs.other_imports]
+        own = _FROM_WORKER.union(names, _FROM_WORKER_IF_USED)
+        needs = program.dialect.excerpts.needed_by(*source, without=own)
+        steps = _FROM_WORKER | {n for n in _FROM_WORKER_IF_USED if any(n in b for b in source)}
+        imports = [f"from homonym.run.worker.steps import {', '.join(sorted(steps))}"]
+        imports += [*needs.standard_imports, *needs.other_imports]
         imports += [f"from {module} import {', '.join(names)}"] if names else []
         return Script(_join([*imports, *needs.definitions, *source]), _libraries(program))
 
@@ -51,15 +54,16 @@ class ScriptTarget(Target):
         def arguments(process: Process) -> str:
             return launcher.keywords(self._start(process))
 
-        checked = max((step for step, _ in additions.rewrites), default=verdict.step)
+        checked = verdict.step if additions.checked is None else additions.checked
+        endings = _endings(case.history, 0, checked)
 
         def observe(number: int, step: Step, code: list[str]) -> list[str]:
             # As in a worker, a parent goes on whatever becomes of a child. Only one status counts.
-            if isinstance(step, Process) and number <= checked < number + len(list(walk(step))):
+            if number in endings:
                 code = [*code[:-1], f"sys.exit({code[-1]})"]
             return additions.apply(number, step, code)
 
-        blocks = history.processes(program, observe, arguments)
+        blocks = history.processes(program, observe, arguments, additions.opening)
         source = _source(program, blocks, additions.setup)
         files = _libraries(program)
         if under.preload is not None:
@@ -91,6 +95,16 @@ class ScriptTarget(Target):
         return {"PYTHONHASHSEED": str(process.hash_seed), **varying}
 
 
+def _endings(process: Process, number: int, checked: int) -> set[int]:
+    """The steps at which the processes around step `checked` have ended."""
+    steps = list(numbered(process, number))
+    for inner, child in steps:
+        if isinstance(child, Process) and inner <= checked < inner + len(list(walk(child))):
+            last = max((n for n, step in steps if step == Resume(child.id)), default=inner)
+            return {last, *_endings(child, inner, checked)}
+    return set()
+
+
 def _join(blocks: list[str]) -> str:
     return "\n\n".join(blocks) + "\n"
 
@@ -100,7 +114,7 @@ def _library_imports(program: Program, before: str) -> list[str]:
     for module in program.case.program:
         if module.name == before:
             break
-        handles = ", ".join(program.handle(item.id) for item in module.items)
+        handles = ", ".join(program.handle(item.id) for item in program.exports(module))
         lines.append(f"from {module.name} import {handles}" if handles else f"import {module.name}")
     return lines
 
@@ -111,7 +125,9 @@ def _source(program: Program, processes: list[str], setup: tuple[str, ...] = ())
     # A remedy is the helper with its name, or else a change in how the dialect spells the program.
     names = (remedy.replace("-", "_") for remedy in program.case.remedies)
     remedies = [f"{name}()" for name in names if name in program.dialect.excerpts.by_name]
+    edits = any(isinstance(step, Edit) for step in program.case.steps)
     prologue = [
+        *["sys.dont_write_bytecode = True  # Python's own cache must not hide an edit."] * edits,
         *program.dialect.prologue(),
         *remedies,
         *setup,
@@ -121,11 +137,20 @@ def _source(program: Program, processes: list[str], setup: tuple[str, ...] = ())
 
 
 def _libraries(program: Program) -> dict[str, str]:
-    files = {}
-    for module in program.case.program[:-1]:
-        source = program.module(module)
+    def text(source: list[str], libraries: list[str]) -> str:
         needs = program.dialect.excerpts.needed_by(*source)
-        imports = [*needs.standard_imports, *needs.other_imports]
-        imports += _library_imports(program, module.name)
-        files[f"{module.name}.py"] = _join(["\n".join(imports), *needs.definitions, *source])
+        imports = [*needs.standard_imports, *needs.other_imports, *libraries]
+        return _join(["\n".join(imports), *needs.definitions, *source])
+
+    files = {name: text(["\n".join(lines)], []) for name, lines in program.dialect.files().items()}
+    edits = [step for step in program.case.steps if isinstance(step, Edit)]
+    for module in program.case.program[:-1]:
+        revisions = {f"{module.name}.py": 0}
+        for edit in (edit for edit in edits if edit.module == module.name):
+            revisions[history.revision_file(module.name, edit.revision)] = edit.revision
+        imports = _library_imports(program, module.name)
+        texts = {name: text(program.module(module, n), imports) for name, n in revisions.items()}
+        # Blank lines give all revisions one size, where an edit has to keep it.
+        size = max(len(t.encode()) for t in texts.values()) * any(e.keeps_stamp for e in edits)
+        files |= {name: t + "\n" * (size - len(t.encode())) for name, t in texts.items()}
     return files

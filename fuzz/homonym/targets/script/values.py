@@ -1,6 +1,7 @@
 """Values and expressions as Python source."""
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from homonym.case.model import DType, Tensor, plain_number
@@ -32,6 +33,14 @@ def infix(a: Code, operator: str, b: Code) -> Code:
 
 def call(function: str, *args: object) -> Code:
     return Code(f"{function}({', '.join(map(str, args))})")
+
+
+def block(header: str, body: Sequence[str]) -> list[str]:
+    return [f"{header}:", *(f"    {line}" for line in body or ["pass"])]
+
+
+def lambda_(params: Sequence[str], result: str) -> str:
+    return f"lambda {', '.join(params)}: {result}" if params else f"lambda: {result}"
 
 
 def elementwise(op: str, args: list[Code], module: str) -> Code:

@@ -8,7 +8,7 @@ must never yield a case from which some pass can get back to the one it was give
 from collections.abc import Callable, Iterator
 
 from homonym.case.model import Case
-from homonym.triage.passes import cuts, history, names, program, values
+from homonym.triage.passes import cuts, disruptions, history, names, program, spellings, values
 
 Pass = Callable[[Case, int], Iterator[Case]]
 
@@ -18,10 +18,14 @@ PASSES: tuple[Pass, ...] = (
     history.stop_at_failure,
     history.keep_failing_call,
     history.drop_remedies,
+    disruptions.drop_disruptions,
     history.drop_processes,
     history.drop_calls,
     history.simplify_processes,
+    disruptions.simplify_disruptions,
     history.call_callees,
+    spellings.plain_spellings,
+    spellings.plain_arguments,
     program.plain_definitions,
     program.drop_results,
     program.capture_numbers,
@@ -30,6 +34,7 @@ PASSES: tuple[Pass, ...] = (
     program.bypass_nodes,
     cuts.cut_starts,
     program.simplify_calls,
+    spellings.plain_stores,
     program.inline_calls,
     program.drop_parameters,
     program.unpack_captures,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from homonym.case import edit
-from homonym.case.model import Call, Case, Process, Step, numbered, walk
+from homonym.case.model import Call, Case, Edit, Lose, Process, Resume, Step, numbered, walk
 from homonym.case.reference import instantiate
 
 
@@ -24,16 +24,25 @@ def _without(case: Case, numbers: list[int]) -> Case:
 
 def stop_at_failure(case: Case, failing: int) -> Iterator[Case]:
     """Drop what follows the failure, and calls that compile nothing new."""
-    calls = _calls(case)
-    later = [number for number in calls if number > failing]
+    later = [
+        n for n, s in enumerate(case.steps) if n > failing and isinstance(s, Call | Edit | Lose)
+    ]
     repeats = []
     for number, process in _processes(case).items():
         own = [(n, step) for n, step in numbered(process, number) if isinstance(step, Call)]
         for (n, call), (_, following) in itertools.pairwise(own):
-            if call.callee == following.callee and n < failing:
+            if (
+                call.callee == following.callee
+                and _types(call) == _types(following)
+                and n < failing
+            ):
                 repeats.append(n)
     yield _without(case, later + repeats)
     yield _without(case, later)
+
+
+def _types(call: Call) -> list[object]:
+    return [(arg.dtype, len(arg.shape), arg.record) for arg in call.args]
 
 
 def keep_failing_call(case: Case, failing: int) -> Iterator[Case]:
@@ -47,7 +56,8 @@ def _merged(case: Case) -> Case:
         steps: list[Step] = []
         settings = process.settings
         for step in process.steps:
-            steps += step.steps if isinstance(step, Process) else [step]
+            if not isinstance(step, Resume):
+                steps += step.steps if isinstance(step, Process) else [step]
             settings = step.settings or settings if isinstance(step, Process) else settings
         return replace(process, steps=tuple(steps), settings=settings)
 
@@ -88,7 +98,7 @@ def simplify_processes(case: Case, failing: int) -> Iterator[Case]:
     """One process is simpler than two, a fork than a fresh start, and inheriting than sending."""
 
     def forked(process: Process) -> Process:
-        return Process(process.steps, "fork")
+        return Process(process.steps, "fork", halts=process.halts, id=process.id)
 
     processes = _processes(case)
     yield _merged(case)

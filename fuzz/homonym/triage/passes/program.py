@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from homonym.case import edit
+from homonym.case.forms import recurs
 from homonym.case.model import (
     MAIN,
     Call,
     Case,
     DType,
+    Edit,
     Factory,
     Function,
     Make,
@@ -27,7 +29,14 @@ from homonym.case.reference import Meaning, evaluate, instantiate
 
 def _one_module(case: Case) -> Case:
     items = tuple(item for module in case.program for item in module.items)
-    return replace(case, program=(Module(MAIN, items),))
+    main = edit.rewrite(Module(MAIN, items), Node, lambda node: replace(node, edits=()))
+    return replace(case, program=(main,))
+
+
+def _one_library(case: Case) -> Case:
+    items = tuple(item for module in case.program for item in module.items)
+    case = edit.rewrite(case, Edit, lambda step: replace(step, module="lib"))
+    return replace(case, program=(Module("lib", items), Module(MAIN, ())))
 
 
 def _one_factory(function: Function) -> Function:
@@ -46,11 +55,13 @@ def plain_definitions(case: Case, failing: int) -> Iterator[Case]:
     yield edit.rewrite(flat, Function, optionless)
     yield flat
     yield _one_module(case)
+    if any(edit.find(case.history, Edit)):
+        yield _one_library(case)
     changes: list[Callable[[Function], Function]] = [
         optionless,
         _one_factory,
         lambda function: replace(function, cached=False),
-        lambda function: replace(function, kind="jit"),
+        lambda function: function if function.kind == "inner" else replace(function, kind="jit"),
     ]
     for change in changes:
         yield edit.rewrite(case, Function, change)
@@ -129,7 +140,8 @@ def inline_calls(case: Case, failing: int) -> Iterator[Case]:
     for caller in {i.function.id: i for i in instantiate(case).values()}.values():
         for n, node in enumerate(caller.function.body):
             callee = caller.callees[node.callees[0]] if node.op == "call" else None
-            if callee and not callee.callees and len(callee.function.results) == 1:
+            whole = callee and len(node.args) == len(callee.function.params)
+            if callee and whole and not callee.callees and len(callee.function.results) == 1:
                 values = {k: v for k, v in callee.captures.items() if isinstance(v, Tensor)}
                 if len(values) == len(callee.captures):
                     yield _inlined(case, caller.function, n, callee.function, values)
@@ -165,6 +177,7 @@ def drop_parameters(case: Case, failing: int) -> Iterator[Case]:
 
 def _unused(function: Function) -> set[int]:
     used = {*function.results, *(arg for node in function.body for arg in node.args)}
+    used.update(function.params[-1:] if recurs(function) else ())
     unused = {n for n, param in enumerate(function.params) if param not in used}
     return unused - {0} if len(unused) == len(function.params) else unused
 
@@ -182,14 +195,17 @@ def _without_parameters(case: Case, dropped: dict[str, set[int]]) -> Case:
         function = edit.substitute(function, dict(itertools.product(gone, function.params[:1])))
         body = []
         for node in function.body:
-            if node.callees:
-                places = dropped.get(callees[function.id, node.callees[0]], set())
-                first = int(node.op == "cond")
+            if node.callees or node.op == "recur":
+                callee = callees[function.id, node.callees[0]] if node.callees else function.id
+                places = dropped.get(callee, set())
+                first = int(node.op in ("cond", "recur"))
                 args = (arg for n, arg in enumerate(node.args, -first) if n not in places)
                 node = replace(node, args=tuple(args))
             body.append(node)
         params = tuple(param for param in function.params if param not in gone)
-        return replace(function, params=params, body=tuple(body))
+        last = zip(reversed(function.params), reversed(function.defaults), strict=False)
+        defaults = tuple(default for param, default in last if param not in gone)[::-1]
+        return replace(function, params=params, body=tuple(body), defaults=defaults)
 
     def change_call(call: Call) -> Call:
         places = dropped.get(instances[call.callee].function.id, set())
