@@ -72,11 +72,16 @@ def with_outdated(evidence: Evidence) -> Iterator[tuple[Event, bool]]:
 def missed_hits(evidence: Evidence) -> Iterator[Verdict]:
     """An entry must be found only while nothing can have displaced it.
 
-    Any disturbance may. So may a process that began before an edit, whenever it writes.
+    Any disturbance may. So may a process that began before an edit, whenever it writes. And
+    a write that paused may itself have been displaced before it ended.
     """
     intact: set[tuple[str, str, str]] = set()
+    halted: set[int] = set()
     for event, outdated in with_outdated(evidence):
-        if isinstance(event, Disturbed) or (isinstance(event, Stored) and outdated):
+        if isinstance(event, Disturbed):
+            intact.clear()
+            halted.add(event.step)
+        elif isinstance(event, Stored) and (outdated or event.step in halted):
             intact.clear()
         elif isinstance(event, Stored):
             intact.add((*_key(event.subject), event.subject.context))

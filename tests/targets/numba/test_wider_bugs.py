@@ -93,10 +93,14 @@ def gufunc_uid():
     return case_of([closure(cached=True, kind="gufunc")], *steps)
 
 
-def recursion():
+def recursion(remedies=()):
     function = define("f1", "xn", ("recur", "x x"), ("add", "t1 x"), cached=True)
     call = Call("f1", (number(1), Tensor("int32", (2,))))
-    return case_of([function], fork(call), fork(call))
+    return replace(case_of([function], fork(call), fork(call)), remedies=remedies)
+
+
+def recursion_into_cache():
+    return recursion(("unresolved-not-cached",))
 
 
 def of_class(record):
@@ -131,6 +135,7 @@ BUGS = [
     (gufunc_wrapper, "numba-gufunc-wrapper", "crash", True),
     (gufunc_uid, "numba-uid-collision", "wrong-result", False),
     (recursion, "numba-cached-recursion", "crash", False),
+    (recursion_into_cache, "numba-recursion-into-cache", "rejected", False),
     (class_by_value, "numba-class-by-value", "missed-hit", False),
     (class_name, "numba-class-name", "wrong-result", True),
     (dead_store, "numba-dead-store", "wrong-result", True),
@@ -145,7 +150,8 @@ def found(runner, case):
 
 @pytest.mark.parametrize(("case", "cause", "kind", "cold"), BUGS, ids=[b[0].__name__ for b in BUGS])
 def test_a_bug_is_cured_by_its_own_remedy(runner, case, cause, kind, cold):
-    (suspect,) = found(runner, case())
+    suspect, *others = found(runner, case())
+    assert all(other.cause for other in others)
     assert (suspect.cause, suspect.verdict.kind) == (cause, kind)
     assert suspect.case.remedies == case().remedies
     if cold:

@@ -84,7 +84,7 @@ def _same_stamp(load: Loaded, store: Stored, case: Case, before: Evidence) -> bo
     return unseen and "source" in differences(load.subject, store.subject)
 
 
-def _crashes_after(trait: str) -> _Predicate:
+def _fails_after(trait: str) -> _Predicate:
     def explains(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
         noted = (e for e in until(verdict, evidence) if isinstance(e, Noted))
         return verdict.kind in CONSEQUENCES and any(event.trait == trait for event in noted)
@@ -138,13 +138,19 @@ CACHE_CAUSES = (
     Cause(
         "numba-gufunc-wrapper",
         "A gufunc's kernel and wrapper are cached apart, and the wrapper is another kernel's",
-        _crashes_after("foreign-wrapper"),
+        _fails_after("foreign-wrapper"),
         "kernel-in-wrapper-key",
     ),
     Cause(
         "numba-cached-recursion",
         "A cached function that recurs at another signature is loaded with that call unresolved",
-        _crashes_after("unresolved-reference"),
+        _fails_after("unresolved-reference"),
         "unresolved-not-cached",
+    ),
+    Cause(
+        "numba-recursion-into-cache",
+        "A function that recurs at a signature that was loaded from the cache cannot find it",
+        _fails_after("recursion-loaded"),
+        "recursive-not-loaded",
     ),
 )

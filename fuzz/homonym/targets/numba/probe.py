@@ -127,6 +127,8 @@ def _load(cache: Any, original: Callable[..., Any], *args: Any) -> Any:
         subject = _subject_using(cache)
         if subject and result is not None:
             emit("Loaded", subject=subject, entry=getattr(result.library, "homonym_entry", ""))
+            if subjects.recurs(_compiling[-1][0]):
+                emit("Noted", trait="recursion-loaded")
         elif subject:
             dispatcher = _compiling[-1][0]
             holds = any(subjects.is_function(value) for _, value in subjects.captures(dispatcher))

@@ -54,6 +54,10 @@ def _globals(dispatcher: Any) -> list[Any]:
     return [use for use in uses if is_function(use)]
 
 
+def recurs(dispatcher: Any) -> bool:
+    return dispatcher in _globals(dispatcher)
+
+
 def reachable(*dispatchers: Any) -> list[Any]:
     found = [inner for inner in map(_unwrapped, dispatchers) if is_function(inner)]
     for outer in found:
@@ -187,4 +191,5 @@ def _in_scope() -> Iterator[tuple[str, Any]]:
             (f"{text}.py_func.__globals__[{name!r}]", function.__globals__.get(name))
             for name in function.__code__.co_names
         ]
-        found.extend(use for use in uses if isinstance(use[1], Dispatcher))
+        known = [value for _, value in found]
+        found.extend(u for u in uses if isinstance(u[1], Dispatcher) and u[1] not in known)

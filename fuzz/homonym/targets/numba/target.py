@@ -75,6 +75,10 @@ class Numba(ScriptTarget):
                 licence |= _LICENCES.get(option, Licence.NONE)
         return licence
 
+    def tidy_length(self, cause: str) -> int | None:
+        """Other causes need hooks, files or classes, and no case makes those short."""
+        return self.tidy_lines if cause == "numba-uid-collision" else 150
+
     def carrier(self, value: Value) -> str:
         python = {"float32": "float64", "int32": "int64", "bfloat16": "int64"}
         return ({"bfloat16": "uint16"} if value.shape else python).get(value.dtype, value.dtype)

@@ -104,8 +104,8 @@ def attempt(call: Callable[[], object]) -> object:
     try:
         return call()
     except (IndexError, ValueError, ZeroDivisionError) as error:
-        if len(traceback.extract_tb(error.__traceback__)) > 2:
-            raise  # It comes from the compiler, and not from the compiled code.
+        if len(traceback.extract_tb(error.__traceback__)) > 3:
+            raise  # Compiled code adds at most one frame, so this is the compiler's own.
         return error
 
 
