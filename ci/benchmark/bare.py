@@ -1,7 +1,8 @@
 """The floor for `overhead`: runs rendered cases with no probe, no evidence and no limits.
 
 `bare.py FOLDER` warms up, runs the case in FOLDER for each line of input, and prints the CPU time.
-`bare.py FOLDER FUNCTION` runs one process of it cold. Warm, every process has one hash seed.
+`bare.py FOLDER FUNCTION` runs one process of it cold. Warm, every process has one hash seed and
+no settings. A writer that would pause runs on.
 """
 
 import contextlib
@@ -10,7 +11,7 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -32,6 +33,12 @@ def run(process: Callable[[], object]) -> NoReturn:
         os._exit(0)
 
 
+def in_turns(start: Callable[[Any], object], process: Any) -> Iterator[None]:
+    start(process)
+    while True:
+        yield
+
+
 def execute(function: str, fresh: Callable[[Any], object]) -> None:
     import multiprocess
     from multiprocess.reduction import ForkingPickler
@@ -50,12 +57,18 @@ def execute(function: str, fresh: Callable[[Any], object]) -> None:
         fork=fork,
         fork_and_send=fork_and_send,
         fresh=fresh,
+        fork_in_turns=lambda process: in_turns(fork, process),
+        fresh_in_turns=lambda process: in_turns(fresh, process),
+        pause=lambda: None,
+        die=lambda: os._exit(0),
+        disturbed=lambda by: None,
         send=lambda *functions: sent.write_bytes(ForkingPickler.dumps(functions)),
         receive=lambda: ForkingPickler.loads(sent.read_bytes()),
         report=lambda result: None,
         step=contextlib.nullcontext,
     )
     sys.dont_write_bytecode = True
+    os.chdir(FOLDER)
     sys.path.insert(0, str(FOLDER))
     exec(compile(script.read_bytes(), script, "exec"), namespace)
     namespace[function]()

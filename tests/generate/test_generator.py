@@ -66,7 +66,8 @@ def test_every_feature_is_in_some_cases_and_not_in_all(sample):
         }
         tally.update(features(case) | {name for name, has in traits.items() if has})
     options = [option for group in profile.options for option in group]
-    for feature in (*options, *traits, "send", "cached"):
+    extras = (*profile.extras, *profile.special_kinds, *profile.settings[0])
+    for feature in (*options, *traits, *extras, "send", "cached"):
         assert 0 < tally[feature] < len(sample), feature
 
 

@@ -4,6 +4,7 @@ import pytest
 from homonym_oracles.evidence import (
     Began,
     Defined,
+    Disturbed,
     Ended,
     Finished,
     Loaded,
@@ -14,6 +15,7 @@ from homonym_oracles.evidence import (
     Started,
     Stored,
     Subject,
+    Threw,
 )
 from homonym_oracles.judge import judge
 from homonym_oracles.results import Expectation, Interval
@@ -111,3 +113,28 @@ def test_a_mismatch_shows_index_bits_and_distance():
 def test_legal_bits_must_not_depend_on_history():
     (verdict,) = judge([returned([1.25]), returned([1.5], step=2)], expecting([1], [2]))
     assert (verdict.aspect, verdict.step) == ("history", 2)
+
+
+@pytest.mark.parametrize("by", ["edit", "loss", "pause", "kill"])
+def test_a_disturbance_excuses_a_miss_until_the_entry_is_written_again(by):
+    before = Stored(A, "entry", **at(1, 1)), Disturbed(by, **at(0, 2))
+    miss = Missed(A, True, **at(4, 4))
+    assert kinds(*before, miss) == []
+    assert kinds(*before, Stored(A, "entry", **at(3, 3)), miss) == ["missed-hit"]
+
+
+def test_no_entry_is_safe_from_a_writer_that_paused_or_has_old_sources():
+    miss = Missed(A, True, **at(4, 4))
+    assert kinds(Disturbed("resume", **at(1, 1)), Stored(A, "entry", **at(1, 1)), miss) == []
+    edited = Disturbed("edit", **at(0, 1)), Started(pid=1, forked_from=0, **at(2, 2))
+    assert kinds(*edited, Stored(A, "a", **at(3, 3)), Stored(B, "b", **at(2, 5)), miss) == []
+
+
+def test_a_call_raises_exactly_what_it_must():
+    raising = {0: Expectation("f(1)", (), "entry", "ValueError(1)")}
+    returning = {0: Expectation("f(1)", (), "entry")}
+    assert kinds(Threw("ValueError(1)", **at(0)), expectations=raising) == []
+    assert kinds(Threw("ValueError(2)", **at(0)), expectations=raising) == ["wrong-result"]
+    assert kinds(Returned((), **at(0)), expectations=raising) == ["wrong-result"]
+    assert kinds(Threw("IndexError", **at(0)), expectations=returning) == ["wrong-result"]
+    assert kinds(Threw("IndexError", **at(0))) == []  # The call is undefined.

@@ -179,7 +179,9 @@ def _add_module(library: Any, original: Callable[..., Any], module: Any) -> Any:
 
 def _is_body(function: Any) -> bool:
     """Whether this is a compiled Python function, and not a wrapper or a local helper."""
-    return bool(function.linkage != "internal" and "retptr" in [arg.name for arg in function.args])
+    # A function that calls itself is declared twice, and the second time names it "retptr.1".
+    returns = any(arg.name.startswith("retptr") for arg in function.args)
+    return returns and bool(function.linkage != "internal")
 
 
 def _define(symbol: str, module: Any) -> None:
