@@ -183,7 +183,7 @@ class _Family:
         choose, body, callee = self.choose, Body(), self.choose.pick(self.callable)
         field = body.add("field", "x")
         result = body.add("call", field, *self.traits.params[1:], callees=(self.callee(callee),))
-        results = (result, "x") if choose.chance(0.6) else (result,)
+        results = (result, "x") if choose.chance(0.75) else (result,)
         classes = [
             Record(
                 serial,
@@ -191,7 +191,7 @@ class _Family:
                 "struct" if self.draft.offered("struct", 0.35) else "namedtuple",
                 imported=choose.uses("imported classes", 0.5, here=0.8),
             )
-            for serial in range(choose.between(1, 2))
+            for serial in range(choose.pick([1, 2, 2]))
         ]
         inputs = [
             (replace(x, record=classes[n % len(classes)]), *rest)

@@ -125,9 +125,10 @@ def _source(program: Program, processes: list[str], setup: tuple[str, ...] = ())
     # A remedy is the helper with its name, or else a change in how the dialect spells the program.
     names = (remedy.replace("-", "_") for remedy in program.case.remedies)
     remedies = [f"{name}()" for name in names if name in program.dialect.excerpts.by_name]
-    edits = any(isinstance(step, Edit) for step in program.case.steps)
+    # As in a worker. Python's own cache can hide an edit, and changes how a function is pickled.
+    libraries = len(program.case.program) > 1
     prologue = [
-        *["sys.dont_write_bytecode = True  # Python's own cache must not hide an edit."] * edits,
+        *["sys.dont_write_bytecode = True"] * libraries,
         *program.dialect.prologue(),
         *remedies,
         *setup,
