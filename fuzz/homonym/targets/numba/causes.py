@@ -31,7 +31,9 @@ def _name_shared(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
 
 
 def _flags_inherited(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
-    if verdict.kind not in ("wrong-result", "unstable-name") or verdict.aspect == "serial":
+    """A recursive call is named with its caller's flags, so other flags leave it unresolved."""
+    kinds = ["wrong-result", "unstable-name", *["rejected"] * ("recur" in features(case))]
+    if verdict.kind not in kinds or verdict.aspect == "serial":
         return False
     definitions = (event for event in until(verdict, evidence) if isinstance(event, Defined))
     return any("inherited-flags" in definition.traits for definition in definitions)

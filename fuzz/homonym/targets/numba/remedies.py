@@ -146,13 +146,15 @@ def unresolved_not_cached() -> None:
 
 
 def recursive_not_loaded() -> None:
-    def load_unless_recursive(cache: Any, *args: Any) -> Any:
+    save = caching.Cache._save_overload
+
+    def save_unless_recursive(cache: Any, *args: Any) -> None:
         function = cache._py_func
         uses = map(function.__globals__.get, function.__code__.co_names)
-        recurs = any(getattr(use, "py_func", None) is function for use in uses)
-        return None if recurs else load(cache, *args)
+        if not any(getattr(use, "py_func", None) is function for use in uses):
+            save(cache, *args)
 
-    load, caching.Cache._load_overload = caching.Cache._load_overload, load_unless_recursive
+    caching.Cache._save_overload = save_unless_recursive
 
 
 def stores_stay_live() -> None:
