@@ -176,6 +176,10 @@ class _Evaluator:
         self.spend(value.lo.size)
         return value
 
+    def plain(self, result: Result | None) -> Value:
+        """What a tensor holds now. Refuses a tuple or a record."""
+        return self.effects.read(_tensor(result))
+
     def enter(self, entry: Instance, tensors: Sequence[Tensor], place: Surroundings) -> Result:
         """A call from the history: its results, and then each argument that it stored into."""
         args = [self.load(tensor) for tensor in tensors]
@@ -245,14 +249,18 @@ class _Evaluator:
         for node in function.body:
             try:
                 if node.op == "recur":
-                    count = forms.count(function, _tensor(scope[function.params[-1]]))
+                    count = forms.count(function, self.plain(scope[function.params[-1]]))
                     (self.passed if count > 0 else self.skipped).add((function.id, node.id))
                     if count <= 0:
                         return node.args[:1]
                     base, *args = (_tensor(scope.get(arg)) for arg in node.args)
                     args.append(self.load(Tensor("int64", (count - 1,))))
                     scope[node.id] = result = _tensor(self.invoke(instance, args, depth + 1))
-                    _same_type(base, result, "the first and a later result of a recursion")
+                    _same_type(
+                        self.plain(base),
+                        self.plain(result),
+                        "the first and a later result of a recursion",
+                    )
                 else:
                     scope[node.id] = self.apply(node.at(revision), instance, scope, depth)
             except BadInput as error:
@@ -288,7 +296,7 @@ class _Evaluator:
             dtype = instance.captures.get(node.args[1])
             if not isinstance(dtype, ElementType):
                 raise BadInput(f"{node.args[1]} is no captured dtype")
-            value = self.effects.read(_tensor(scope.get(node.args[0])))
+            value = self.plain(scope.get(node.args[0]))
             return forms.through(value, dtype.dtype, self.licence)
         args = [_tensor(scope.get(arg)) for arg in node.args]
         if node.callees:
@@ -318,7 +326,7 @@ class _Evaluator:
             carry, *rest = args
             for _ in range(node.ints[0]):
                 result = _tensor(self.invoke(callees[0], [carry, *rest], depth))
-                _same_type(carry, result, "a loop's argument and result")
+                _same_type(self.plain(carry), self.plain(result), "a loop's argument and result")
                 carry = result
             return carry
         if node.op == "cond":
@@ -328,7 +336,7 @@ class _Evaluator:
             with self.effects.forbidden():
                 yes, no = (_tensor(self.invoke(callee, rest, depth)) for callee in callees)
             _same_type(yes, no, "the branches")
-            return ops.select(node, [test, yes, no], self.licence)
+            return ops.select(node, list(map(self.plain, (test, yes, no))), self.licence)
         if node.op == "vmap":
             return self.vmap(callees[0], args, depth)
         return self.invoke(callees[0], args, depth, rewrapped=node.op == "rewrap")

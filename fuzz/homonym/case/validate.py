@@ -8,7 +8,7 @@ import numpy as np
 
 from homonym.case import legal, limits, ops
 from homonym.case.edit import find
-from homonym.case.forms import FORMS, is_one_expression
+from homonym.case.forms import FORMS, is_one_expression, recurs
 from homonym.case.model import (
     MAIN,
     Call,
@@ -154,6 +154,7 @@ def _function(function: Function, callable_ids: Set[str], all_ids: Set[str]) -> 
         _tensor(default, where)
         _need(not default.shape, f"{where}: a default must be a scalar")
     _need(not function.anonymous or is_one_expression(function), f"{where} does not fit a lambda")
+    _need(function.params or not recurs(function), f"{where} recurs, so it needs a parameter")
     if any(node.op == "rewrap" for node in function.body):
         node, *others = function.body
         whole = not others and node.args == function.params and function.results == (node.id,)
@@ -205,6 +206,7 @@ def _halts(process: Process, where: str) -> None:
     _need(len(set(process.halts)) == len(process.halts), f"{where}: a halt is there twice")
     for halt in process.halts:
         _need(0 < halt.nth <= limits.STEPS, f"{where}: a halt's nth is out of range")
+    _need(process.halts or not process.id, f"{where}: only a process that halts has an id")
     simple = not process.receives and all(isinstance(s, Make | Call) for s in process.steps)
     _need(simple or not process.halts, f"{where}: a process that halts may only make and call")
     pauses: dict[str, int] = {}

@@ -25,6 +25,7 @@ HELPERS = Path(__file__).with_name("helpers.py")
 # Names that scripts define or use outside their helpers.
 _TAKEN = {*dir(builtins), *keyword.kwlist, "main", "preload", "lib", "FILES"}
 _TAKEN |= {"result", "step", "report", "folder", "env", "status", "_", "out", "view", "each", "at"}
+_TAKEN |= {"disturbed"}
 _TAKEN_PREFIXES = (
     "__",
     "process_",
