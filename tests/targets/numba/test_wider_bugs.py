@@ -124,6 +124,12 @@ def dead_store():
     return case_of([inner, outer], Call("f2", (Tensor("float32", (5.0,)), matrix(2), matrix(2))))
 
 
+def inner_default():
+    inner = define("f1", "xy", ("add", "x y"), kind="inner", defaults=(Tensor("int32", (2,)),))
+    outer = define("f2", "x", ("call", "x", {"callees": ("f1",)}))
+    return case_of([inner, outer], Call("f2", (Tensor("int32", (1,)),)))
+
+
 # The last field says whether the reproducer runs too. Between them, those use every helper.
 BUGS = [
     (options, "numba-options-not-in-key", "wrong-result", True),
@@ -138,7 +144,8 @@ BUGS = [
     (recursion_into_cache, "numba-recursion-into-cache", "rejected", False),
     (class_by_value, "numba-class-by-value", "missed-hit", False),
     (class_name, "numba-class-name", "wrong-result", True),
-    (dead_store, "numba-dead-store", "wrong-result", True),
+    (dead_store, "numba-dead-store", "wrong-result", False),
+    (inner_default, "numba-inner-default", "rejected", False),
 ]
 
 

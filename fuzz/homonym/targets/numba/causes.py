@@ -75,6 +75,13 @@ def _nonlocal_written(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     return verdict.kind == "wrong-result" and "call_nonlocal" in features(case)
 
 
+def _inner_default_computed(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    """A default of these dtypes is spelled as a call."""
+    inner = (function for function in case.functions.values() if function.kind == "inner")
+    dtypes = {default.dtype for function in inner for default in function.defaults}
+    return verdict.kind == "rejected" and bool(dtypes & {"int32", "float32"})
+
+
 def _uid_drifted(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     return verdict.aspect == "serial"
 
@@ -128,6 +135,12 @@ CAUSES = (
         "An inlined closure keeps only its first write to a nonlocal variable",
         _nonlocal_written,
         "one-nonlocal-write",
+    ),
+    Cause(
+        "numba-inner-default",
+        "An inner function whose default is a call fails an assertion once it is inlined",
+        _inner_default_computed,
+        "inner-defaults-passed",
     ),
     Cause(
         "numba-uid-drift",

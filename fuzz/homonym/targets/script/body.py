@@ -105,6 +105,10 @@ class _Body:
         name, lines, accumulator = f"inner_{node.id}", [], ""
         names = {param: Code(f"{param}_") for param in callee.params}
         params = self.bodies.parameters(callee, "_")
+        if not self.dialect.gives_inner_defaults:
+            omitted = callee.defaults[len(callee.defaults) - len(params) + len(args) :]
+            args = [*args, *map(self.dialect.literal, omitted)]
+            params = [name.text for name in names.values()]
         if node.op != "call":
             for n, (param, arg) in enumerate(zip(callee.params, args, strict=False)):
                 if n == 0 and node.op == "call_nonlocal":
