@@ -118,7 +118,7 @@ def test_a_writer_that_is_not_resumed_is_killed():
 @pytest.fixture(scope="module")
 def sample():
     stream = Stream(NUMBA, seed=5)
-    return [stream.case(index) for index in range(80)]
+    return [stream.case(index) for index in range(40, 120)]
 
 
 def test_other_targets_refuse_what_they_lack(sample):

@@ -19,7 +19,9 @@ class Writer:
         self.processes = 1
         self.used: list[Recipe] = []  # By the processes that have ended.
         share = self.profile.share_with_settings
-        self.varies_settings = share < 1 and self.choose.feature("settings", share)
+        self.varies_settings = (
+            share < 1 and bool(self.profile.settings) and self.choose.feature("settings", share)
+        )
         if self.varies_settings:
             self.choose.decide({"fresh processes": True, "grandchildren": False})
 

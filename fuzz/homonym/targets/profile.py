@@ -1,9 +1,10 @@
 """What a target accepts, as data. The generator reads this and nothing else about a compiler."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from homonym.case.describe import features
+from homonym.case.forms import FORMS
 from homonym.case.model import Case, DType, Kind, Process
 from homonym.case.reference import Meaning
 from homonym.errors import BadInput
@@ -35,6 +36,12 @@ class Profile:
     share_with_feedback: float = 0.05  # Of cases run, those that run again under a harvested name.
     # How often the generator draws each family of programs.
     families: Mapping[str, int] = field(default_factory=dict)
+    widens_over: int = 0  # A stream's cases start in `core`, and leave it by this index.
+
+    def core(self) -> "Profile":
+        """Functions, closures and processes, with no further feature of Python or of a history."""
+        ops = self.ops - FORMS.keys()
+        return replace(self, ops=ops, special_kinds=(), extras=frozenset(), settings=())
 
     def check(self, case: Case, meaning: Meaning) -> None:
         """Raise BadInput if the case uses anything that the target lacks."""

@@ -52,6 +52,7 @@ class Numba(ScriptTarget):
         extras=SPELLINGS | DISRUPTIONS | {"signatures"},
         caches=True,
         sends=True,
+        widens_over=40,
         families={"closures": 24, "tensors": 1},
     )
 
