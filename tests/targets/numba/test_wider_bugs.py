@@ -130,6 +130,17 @@ def inner_default():
     return case_of([inner, outer], Call("f2", (Tensor("int32", (1,)),)))
 
 
+def nonlocal_twice():
+    inner = define("f1", "x", ("add", "x x"), ("mul", "t1 t1"), kind="inner")
+    outer = define("f2", "x", ("call_nonlocal", "x", {"callees": ("f1",)}))
+    return case_of([inner, outer], Call("f2", (number(3),)))
+
+
+def same_stamp():
+    call = Call("f1", ONE)
+    return with_library([edited(cached=True)], call, Edit("lib", keeps_stamp=True), fresh(call))
+
+
 # The last field says whether the reproducer runs too. Between them, those use every helper.
 BUGS = [
     (options, "numba-options-not-in-key", "wrong-result", True),
@@ -166,8 +177,7 @@ def test_a_bug_is_cured_by_its_own_remedy(runner, case, cause, kind, cold):
 
 
 def test_an_edit_that_keeps_the_stamp_is_seen_only_by_a_hash_of_the_source(runner):
-    call = Call("f1", ONE)
-    case = with_library([edited(cached=True)], call, Edit("lib", keeps_stamp=True), fresh(call))
+    case = same_stamp()
     if Version("0.68") <= NUMBA:
         assert found(runner, case) == []
     by_time = (
@@ -176,6 +186,14 @@ def test_an_edit_that_keeps_the_stamp_is_seen_only_by_a_hash_of_the_source(runne
     )
     with Runner(Toolchain(preload=by_time), Limits()) as planted:
         assert [suspect.cause for suspect in found(planted, case)] == ["numba-mtime-stamp"]
+
+
+def test_two_writes_to_a_nonlocal_are_refused_or_blamed_and_one_is_right(runner):
+    examination = examine(runner, nonlocal_twice(), None)
+    causes = [suspect.cause for suspect in examination.suspects]
+    assert causes == ([] if examination.refusal else ["numba-nonlocal-twice"])
+    once = runner.run(replace(nonlocal_twice(), remedies=("one-nonlocal-write",)))
+    assert (once.verdicts, once.counts()["calls"]) == ([], 1)
 
 
 def test_a_cache_recovers_from_losses_and_from_a_writer_killed_in_mid_file(runner):
