@@ -130,6 +130,12 @@ def inner_default():
     return case_of([inner, outer], Call("f2", (Tensor("int32", (1,)),)))
 
 
+def inner_raise():
+    inner = define("f1", "xy", ("lt", "x y"), ("raise_if", "x t1 y"), kind="inner")
+    outer = define("f2", "xy", ("call_closed", "x y", {"callees": ("f1",)}))
+    return case_of([inner, outer], Call("f2", (number(1), number(2))))
+
+
 def nonlocal_twice():
     inner = define("f1", "x", ("add", "x x"), ("mul", "t1 t1"), kind="inner")
     outer = define("f2", "x", ("call_nonlocal", "x", {"callees": ("f1",)}))
@@ -156,6 +162,7 @@ BUGS = [
     (class_by_value, "numba-class-by-value", "missed-hit", False),
     (class_name, "numba-class-name", "wrong-result", True),
     (dead_store, "numba-dead-store", "wrong-result", False),
+    (inner_raise, "numba-inner-raise", "wrong-result", False),
     (inner_default, "numba-inner-default", "rejected", False),
 ]
 

@@ -71,6 +71,13 @@ def _store_removed(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     return verdict.kind == "wrong-result" and bool(features(case) & STORES)
 
 
+def _enclosed_variable_raised(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    inner = (function for function in case.functions.values() if function.kind == "inner")
+    raises = any(n.op == "raise_if" and {*n.args[2:]} & {*f.params} for f in inner for n in f.body)
+    encloses = bool(features(case) & {"call_closed", "call_nonlocal"})
+    return verdict.aspect == "exception" and raises and encloses
+
+
 def _nonlocal_written(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     return verdict.kind == "wrong-result" and "call_nonlocal" in features(case)
 
@@ -123,6 +130,12 @@ CAUSES = (
         "Dispatch takes two classes with one name for one class",
         _classes_share_a_name,
         "distinct-class-names",
+    ),
+    Cause(
+        "numba-inner-raise",
+        "An inner function raises None in place of a variable of the function around it",
+        _enclosed_variable_raised,
+        "no-enclosed-variables",
     ),
     Cause(
         "numba-dead-store",

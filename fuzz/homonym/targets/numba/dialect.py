@@ -43,6 +43,7 @@ class NumbaDialect(Dialect):
     def __init__(self, case: Case, meaning: Meaning) -> None:
         self.case, self.meaning, self.records = case, meaning, records.Records(case)
         self.updates_nonlocals_stepwise = "one-nonlocal-write" not in case.remedies
+        self.encloses_variables = "no-enclosed-variables" not in case.remedies
         self.gives_inner_defaults = "inner-defaults-passed" not in case.remedies
 
     def prologue(self) -> list[str]:

@@ -87,7 +87,7 @@ def _effective_options(dispatcher: Any) -> object:
 
 def _outline(dispatcher: Any) -> object:
     """A function without the insides of those that it uses."""
-    held = [_place(v) if is_function(v) else construction(v) for _, v in captures(dispatcher)]
+    held = [_place(v) if is_function(v) else _held(v) for _, v in captures(dispatcher)]
     code = _code(dispatcher.py_func.__code__)
     return _place(dispatcher), code, _effective_options(dispatcher), held
 
@@ -100,18 +100,23 @@ def _parts(dispatcher: Any) -> dict[str, str]:
         "definition": _place(dispatcher),
         "source": (_code(dispatcher.py_func.__code__), near),
         "imports": [_outline(other) for other in named if other.py_func.__module__ != module],
-        "captures": [construction(value) for _, value in captures(dispatcher)],
+        "captures": [_held(value) for _, value in captures(dispatcher)],
         "options": _effective_options(dispatcher),
         "settings": [os.environ.get(name) for name in _SETTINGS],
     }
     return {name: _digest_of(part) for name, part in parts.items()}
 
 
-def construction(value: Any) -> str:
+def construction(dispatcher: Any) -> str:
+    return _digest_of(_parts(dispatcher))
+
+
+def _held(value: Any) -> str:
+    """A capture is the same under any settings."""
     if is_function(value):
-        return _digest_of(_parts(value))
+        return _digest_of(_parts(value) | {"settings": ""})
     if isinstance(value, tuple):
-        return repr([construction(item) for item in value])
+        return repr([_held(item) for item in value])
     if isinstance(value, (np.ndarray, np.generic)):
         return f"{value.dtype}{value.shape}{digest(value.tobytes())}"
     return repr(value.key if isinstance(value, numba.types.ExternalFunction) else value)
@@ -129,7 +134,7 @@ def pickles_alike(dispatcher: Any, received: list[Any]) -> bool:
     held = reachable(*(value for _, value in captures(dispatcher)))
     if any(isinstance(function, UFuncDispatcher) for function in held):
         return False
-    objects = [construction(value) for value in captured if isinstance(value, tuple)]
+    objects = [_held(value) for value in captured if isinstance(value, tuple)]
     for function in filter(is_function, captured):
         parts = _parts(function)
         objects.append(parts["definition"] + parts["captures"])

@@ -109,7 +109,7 @@ class _Body:
             omitted = callee.defaults[len(callee.defaults) - len(params) + len(args) :]
             args = [*args, *map(self.dialect.literal, omitted)]
             params = [name.text for name in names.values()]
-        if node.op != "call":
+        if node.op != "call" and self.dialect.encloses_variables:
             for n, (param, arg) in enumerate(zip(callee.params, args, strict=False)):
                 if n == 0 and node.op == "call_nonlocal":
                     accumulator = node.id
