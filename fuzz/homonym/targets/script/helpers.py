@@ -104,8 +104,9 @@ def attempt(call: Callable[[], object]) -> object:
     try:
         return call()
     except (IndexError, ValueError, ZeroDivisionError) as error:
-        if len(traceback.extract_tb(error.__traceback__)) > 3:
-            raise  # Compiled code adds at most one frame, so this is the compiler's own.
+        frames = traceback.walk_tb(error.__traceback__)
+        if any(frame.f_globals.get("__package__") for frame, _ in frames):
+            raise  # It comes from the compiler, and not from the compiled code.
         return error
 
 
