@@ -1,5 +1,6 @@
 """Whole cases: as a strategy, and as a seeded stream."""
 
+import copy
 import random
 from collections.abc import Callable
 
@@ -12,6 +13,7 @@ from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.generate.choices import Choices
 from homonym.generate.closures import closures
+from homonym.generate.disruptions import disrupted_history
 from homonym.generate.draft import Draft
 from homonym.generate.histories import history
 from homonym.generate.kernels import kernels
@@ -32,8 +34,12 @@ def drafts(draw: st.DrawFn, target: Target) -> Case:
     """Well-formed cases, a few of which overflow an integer or pass a limit."""
     draft = Draft(Choices(draw), target.profile)
     FAMILIES[draft.choose.weighted(target.profile.families)](draft)
-    root = history(draft)
-    return prune(Case(target.name, draft.program(), root))
+    if draft.disruptions:
+        program = draft.program()
+        root = disrupted_history(draft, [module.name for module in program[:-1]])
+    else:
+        root, program = history(draft), draft.program()
+    return prune(Case(target.name, program, root))
 
 
 @st.composite
@@ -52,6 +58,8 @@ class Stream:
 
     Each is drawn from its own random buffer. Under `@given`, Hypothesis would mutate earlier
     examples, and three quarters of them would be duplicates once dead code is gone.
+
+    Early cases have fewer features, so what needs few is met first, and in a small case.
     """
 
     def __init__(
@@ -62,18 +70,24 @@ class Stream:
     ) -> None:
         self._key = f"{target.name} {seed}"
         self._drawn: list[Case] = []
+        self._widens_over = target.profile.widens_over
+        core = copy.copy(target)
+        core.profile = target.profile.core()
+        self._wide, self._core = self._drawer(strategy(target)), self._drawer(strategy(core))
 
+    def _drawer(self, strategy: st.SearchStrategy[Case]) -> Callable[[bytes], object]:
         @settings(database=None, deadline=None, suppress_health_check=list(HealthCheck))
-        @given(strategy(target))
+        @given(strategy)
         def keep(case: Case) -> None:
             self._drawn.append(case)
 
-        self._draw_from = keep.hypothesis.fuzz_one_input  # type: ignore[attr-defined]
+        return keep.hypothesis.fuzz_one_input  # type: ignore[attr-defined,no-any-return]
 
     def case(self, index: int) -> Case:
         source = random.Random(f"{self._key} {index}")
+        wide = random.Random(f"{self._key} {index} wide").random() * self._widens_over <= index
         for _ in range(_ATTEMPTS):
-            self._draw_from(source.randbytes(_BUFFER_BYTES))
+            (self._wide if wide else self._core)(source.randbytes(_BUFFER_BYTES))
             if self._drawn:
                 return self._drawn.pop()
         raise RuntimeError(f"no valid case in {_ATTEMPTS} attempts")

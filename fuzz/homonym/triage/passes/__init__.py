@@ -8,7 +8,16 @@ must never yield a case from which some pass can get back to the one it was give
 from collections.abc import Callable, Iterator
 
 from homonym.case.model import Case
-from homonym.triage.passes import cuts, gradients, history, names, program, values
+from homonym.triage.passes import (
+    cuts,
+    disruptions,
+    gradients,
+    history,
+    names,
+    program,
+    spellings,
+    values,
+)
 
 Pass = Callable[[Case, int], Iterator[Case]]
 
@@ -18,11 +27,15 @@ PASSES: tuple[Pass, ...] = (
     history.stop_at_failure,
     history.keep_failing_call,
     history.drop_remedies,
+    disruptions.drop_disruptions,
     history.drop_processes,
     history.drop_calls,
     history.simplify_processes,
+    disruptions.simplify_disruptions,
     history.call_callees,
     cuts.cut_large,
+    spellings.plain_spellings,
+    spellings.plain_arguments,
     program.plain_definitions,
     program.drop_results,
     program.capture_numbers,
@@ -31,6 +44,7 @@ PASSES: tuple[Pass, ...] = (
     program.bypass_nodes,
     cuts.cut_starts,
     program.simplify_calls,
+    spellings.plain_stores,
     program.inline_calls,
     gradients.unfold_gradients,
     cuts.cut_starts,  # Again: inlining shows more places to cut, and each cut strands parameters.
