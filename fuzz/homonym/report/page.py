@@ -52,5 +52,9 @@ def write(folder: Path, out: Path | None) -> Path:
 def _never_used(target: str, totals: store.Totals) -> list[str]:
     profile = TARGETS[target].profile
     choices = {name for group in (*profile.options, *profile.settings) for name in group}
-    possible = {*profile.ops, *profile.kinds, *choices} - {"const", "item", "jit"}
+    possible = {*profile.ops, *profile.kinds, *profile.special_kinds, *profile.extras, *choices} - {
+        "const",
+        "item",
+        "jit",
+    }
     return sorted(possible - totals.features.keys())

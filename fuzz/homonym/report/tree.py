@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from homonym.case.describe import call_label
-from homonym.case.model import Call, Make, Process, numbered
+from msgspec.structs import replace
+
+from homonym.case.describe import call_label, history_line
+from homonym.case.model import Call, Make, Process, halts_of, numbered
 from homonym.errors import BadInput
 from homonym.targets.registry import TARGETS
 from homonym.triage.finding import Finding, one_line
@@ -41,25 +43,33 @@ def tree(finding: Finding) -> Tree:
     except BadInput:  # Its remedy has been retired since.
         return picture
 
-    def visit(process: Process, number: int, depth: int) -> None:
+    def visit(process: Process, number: int, depth: int, parent: Process) -> None:
         first, calls = len(picture.rows), 0
         notes = ["fork" if process.start == "fork" else "new interpreter", *process.settings]
         notes += [f"hash seed {process.hash_seed}"] * bool(process.hash_seed)
         notes += [f"is sent {len(process.receives)} function(s)"] * bool(process.receives)
+        notes += [
+            f"{'pauses' if pauses else 'dies'} at {halt.point} write {halt.nth}"
+            for halt, pauses in halts_of(process, parent)
+        ]
+        notes[0] += f" {process.id}" * bool(process.id)
         style = "failing" if number == finding.step else "process"
         picture.rows.append(Row(depth, ", ".join(notes), style))
         for inner, step in numbered(process, number):
             style = "failing" if inner == finding.step else "step"
             calls = calls + 1 if isinstance(step, Call) and style == "step" else 0
             if isinstance(step, Process):
-                visit(step, inner, depth + 1)
+                visit(step, inner, depth + 1, process)
             elif calls == _MOST_CALLS_IN_A_ROW:
                 picture.rows.append(Row(depth, "more calls", style))
             elif isinstance(step, Call) and calls < _MOST_CALLS_IN_A_ROW:
                 picture.rows.append(Row(depth, one_line(call_label(step, meaning), 90), style))
             elif isinstance(step, Make) and style == "failing":
                 picture.rows.append(Row(depth, f"make {step.id}", style))
+            elif not isinstance(step, Make | Call):
+                alone = replace(finding.case, history=Process((step,)))
+                picture.rows.append(Row(depth, history_line(alone, meaning), style))
         picture.lives.append(Life(depth, first, len(picture.rows) - 1, process.start == "fork"))
 
-    visit(finding.case.history, 0, 0)
+    visit(finding.case.history, 0, 0, Process(()))
     return picture
