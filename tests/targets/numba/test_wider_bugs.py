@@ -93,6 +93,12 @@ def gufunc_uid():
     return case_of([closure(cached=True, kind="gufunc")], *steps)
 
 
+def caller_named_like_callee():
+    callee = define("f1", "x", ("neg", "x"), cached=True)
+    caller = replace(define("f2", "x", ("call", "x", {"callees": ("f1",)})), results=("t1", "x"))
+    return case_of([callee, caller], fork(Call("f1", ONE)), Call("f2", ONE))
+
+
 def recursion(remedies=()):
     function = define("f1", "xn", ("recur", "x x"), ("add", "t1 x"), cached=True)
     call = Call("f1", (number(1), Tensor("int32", (2,))))
@@ -157,6 +163,7 @@ BUGS = [
     (race, "numba-index-race", "wrong-result", True),
     (gufunc_wrapper, "numba-gufunc-wrapper", "crash", True),
     (gufunc_uid, "numba-uid-collision", "wrong-result", False),
+    (caller_named_like_callee, "numba-uid-collision", "rejected", False),
     (recursion, "numba-cached-recursion", "crash", False),
     (recursion_into_cache, "numba-recursion-into-cache", "rejected", False),
     (class_by_value, "numba-class-by-value", "missed-hit", False),

@@ -8,7 +8,7 @@ from homonym.targets.causes import CONSEQUENCES, stale_entry, until
 from homonym.targets.interface import Cause
 from homonym.targets.numba.cache_causes import CACHE_CAUSES
 from homonym.targets.numba.dialect import OPTIONS
-from homonym_oracles.evidence import Defined, Evidence, Missed
+from homonym_oracles.evidence import Defined, Evidence, Loaded, Missed
 from homonym_oracles.symbols import Clash, clashes
 from homonym_oracles.verdict import Verdict
 
@@ -23,7 +23,12 @@ def _clashes_behind(verdict: Verdict, evidence: Evidence) -> list[Clash]:
 
 
 def _uid_reused(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
-    return any(clash.crosses_processes for clash in _clashes_behind(verdict, evidence))
+    if any(clash.crosses_processes for clash in _clashes_behind(verdict, evidence)):
+        return True
+    # A caller with the symbol of a callee that it has just loaded fails before it is defined.
+    names = [function.name for function in case.functions.values()]
+    loads = any(isinstance(event, Loaded) and event.step == verdict.step for event in evidence)
+    return verdict.kind == "rejected" and loads and len(set(names)) < len(names)
 
 
 def _name_shared(verdict: Verdict, case: Case, evidence: Evidence) -> bool:

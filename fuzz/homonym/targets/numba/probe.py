@@ -34,6 +34,7 @@ _compiles, _wrapper_loads = itertools.count(), itertools.count()
 _kernels: dict[Any, dict[str, Any]] = {}  # The latest subject of each ufunc's Python function.
 _bodies: dict[str, str] = {}
 _received: list[Any] = []
+_refusals: list[Exception] = []  # The caller of a ufunc that is refused gets a TypingError.
 _written: list[tuple[str, list[str]]] = []
 
 
@@ -61,7 +62,8 @@ def warm() -> None:
 
 def is_refusal(error: BaseException) -> bool:
     unsupported_bytecode = getattr(errors, "UnsupportedBytecodeError", errors.UnsupportedError)
-    return isinstance(error, (errors.UnsupportedError, unsupported_bytecode))
+    wraps_one = isinstance(error, errors.TypingError) and bool(_refusals)
+    return wraps_one or isinstance(error, (errors.UnsupportedError, unsupported_bytecode))
 
 
 def received(functions: tuple[Any, ...]) -> None:
@@ -83,6 +85,9 @@ def _compile(dispatcher: Any, original: Callable[..., Any], signature: Any, **op
         _compiling.append((dispatcher, subject, own))
     try:
         return original(dispatcher, signature, **options)
+    except Exception as error:
+        _refusals.extend([error] * is_refusal(error))
+        raise
     finally:
         _compiling.pop()
 
