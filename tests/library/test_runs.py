@@ -10,7 +10,7 @@ import pytest
 from homonym.errors import BadInput
 from homonym.library.alone import survey
 from homonym.library.blame import Failure, Suspect, blame
-from homonym.library.execute import execute, stop_servers
+from homonym.library.execute import execute
 from homonym.library.file import open_library
 from homonym.library.finding import confirm
 from homonym.library.history import Fork, Process, cases
@@ -165,11 +165,11 @@ def test_an_env_that_is_computed_is_read_away_from_the_users_home(lane, tmp_path
         "pathlib.Path(os.environ.get('OWN', os.path.expanduser('~/own'))).mkdir()\n"
         "ENV = dict(OWN='{cache}' + '/own')\nCASES = {'a': int}"
     )
-    stop_servers(lane)
+    lane.close_servers()
     try:
         assert open_library(lane, tmp_path / "own.py").library.env["OWN"] == "{cache}/own"
     finally:
-        stop_servers(lane)
+        lane.close_servers()
     assert not (tmp_path / "own").exists()
 
 

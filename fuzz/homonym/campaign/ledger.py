@@ -141,7 +141,7 @@ def _size(case: Case) -> int:
 
 
 def is_bulky(finding: Finding) -> bool:
-    tidy = TARGETS[finding.case.target].tidy_lines
+    tidy = TARGETS[finding.target].tidy_length(finding.id)
     too_long = tidy is not None and len(finding.reproducer.splitlines()) > tidy
     return too_long or _size(finding.case) > _BULKY_NODES
 

@@ -94,7 +94,7 @@ def run_script(
     """`seeds` has the hash seed of each fresh process that `main` starts, by its number."""
     _empty(runner.scratch / "cache")
     servers = {
-        number: runner._server(library, model.Process((), hash_seed=seed))
+        number: runner.server(library, model.Process((), hash_seed=seed))
         for number, seed in {0: min(seeds.values(), default=0), **seeds}.items()
     }
     for name in ("case", "cache", "tmp"):
@@ -106,19 +106,15 @@ def run_script(
     try:
         evidence, too_slow = run_history(script, servers, limits or runner.limits)
     except (EOFError, OSError, msgspec.DecodeError) as error:
-        stop_servers(runner)
+        runner.close_servers()
         raise HarnessError(f"lost contact with a worker: {error!r}") from error
     except BaseException:
-        stop_servers(runner)  # They may be halfway through a request.
+        runner.close_servers()  # They may be halfway through a request.
         raise
     files = script.parent.glob("*.homonym")
     run = Run(evidence, too_slow, {file.stem: json.loads(file.read_bytes()) for file in files})
     _require_sound(run, library)
     return run
-
-
-def stop_servers(runner: Runner) -> None:
-    runner._close_servers()
 
 
 def _body(process: Process, numbers: Iterator[int]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from homonym.errors import BadInput
-from homonym.library.execute import Library, Run, run_script, stop_servers
+from homonym.library.execute import Library, Run, run_script
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Description
 from homonym_oracles.outcome import failures
@@ -26,7 +26,7 @@ def open_library(runner: Runner, given: Path) -> Opened:
         env = _literal_env(given.read_bytes())
         if env is None:
             env = _inspect(runner, Library(path, {}), home=True).left["env"]
-            stop_servers(runner)  # They started without it.
+            runner.close_servers()  # They started without it.
         run = _inspect(runner, Library(path, _usable(env)), home=False)
     except OSError as error:
         raise BadInput(f"--library {given}: {error.strerror}") from None

@@ -110,7 +110,7 @@ class Runner:
         self.close()
 
     def close(self) -> None:
-        self._close_servers()
+        self.close_servers()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def cpu_seconds(self) -> float:
@@ -120,7 +120,7 @@ class Runner:
     def describe(self, target: Target) -> Description:
         """Raises CannotCheck if the toolchain cannot run the target."""
         if target.name not in self._descriptions:
-            server = self._server(target, Process(()))
+            server = self.server(target, Process(()))
             ours, theirs = socket.socketpair()
             with ours, ours.makefile("rb") as lines:
                 with theirs:
@@ -147,7 +147,7 @@ class Runner:
         if not description.can_send and any(p.receives for p in processes.values()):
             raise Skipped("sending a function needs multiprocess: pip install multiprocess")
         script = target.render(case, meaning, description.depth)
-        fresh = {n: self._server(target, p) for n, p in processes.items() if p.start == "fresh"}
+        fresh = {n: self.server(target, p) for n, p in processes.items() if p.start == "fresh"}
         folder = self._emptied("case")
         for name, text in {**script.files, "repro.py": script.main}.items():
             (folder / name).write_text(text, encoding="utf-8")
@@ -158,10 +158,10 @@ class Runner:
         try:
             evidence, too_slow = run_history(folder / "repro.py", fresh, limits or self.limits)
         except (EOFError, OSError, msgspec.DecodeError) as error:
-            self._close_servers()
+            self.close_servers()
             raise HarnessError(f"lost contact with a worker: {error!r}") from error
         except BaseException:
-            self._close_servers()  # They may be halfway through a request.
+            self.close_servers()  # They may be halfway through a request.
             raise
         _require_sound(evidence)
         if not target.breaks_a_rule(case, meaning):
@@ -178,7 +178,7 @@ class Runner:
         folder.mkdir()
         return folder
 
-    def _server(self, target: Target, process: Process) -> ForkServer:
+    def server(self, target: Target, process: Process) -> ForkServer:
         """Compilers read settings at start-up, so each server has one seed and one set of them."""
         key = (target.name, process.hash_seed, process.settings)
         server = self._servers.pop(key, None)
@@ -193,7 +193,7 @@ class Runner:
         self._servers[key] = server  # The most recently used comes last.
         return server
 
-    def _close_servers(self) -> None:
+    def close_servers(self) -> None:
         while self._servers:
             self._servers.popitem()[1].close()
 
