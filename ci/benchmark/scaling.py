@@ -12,11 +12,10 @@ from pathlib import Path
 from endurance import HOMONYM
 
 
-def scaling(target: str = "numba", cases: int = 120, rounds: int = 2) -> None:
+def scaling(target: str = "jax", cases: int = 120, rounds: int = 2) -> None:
     """Each way runs the same cases, as shards. It needs two idle cores.
 
-    Every cause is minimized once by a pool and twice by two campaigns, so the time is that until
-    the last case, which triage shares in all three.
+    Choose a target with few findings: two campaigns would each minimize what a pool does once.
     """
     seconds = dict.fromkeys(["two campaigns", "two lanes", "Dask"], 0.0)
     with tempfile.TemporaryDirectory() as name, _cluster(Path(name)) as address:
