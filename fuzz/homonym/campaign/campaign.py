@@ -26,6 +26,7 @@ from homonym.triage.finding import Finding
 from homonym.triage.tasks import Examination, Progress, Shrunk, examine, shrink_some
 from homonym_oracles.verdict import rank
 
+_DEFAULT_SECONDS = 60
 _TICK_SECONDS, _SAMPLE_SECONDS = 0.25, 2
 _CASE_GRACE_SECONDS, _TRIAGE_GRACE_SECONDS = 2, 4
 _LONGEST_ENDGAME_SECONDS = 120
@@ -41,6 +42,11 @@ class Budget:
     deadline: float = math.inf  # On the monotonic clock.
     cases: float = math.inf
     limits: Limits = Limits()  # noqa: RUF009
+
+    @classmethod
+    def from_now(cls, seconds: float | None, cases: int | None, limits: Limits) -> "Budget":
+        seconds = seconds or (math.inf if cases else _DEFAULT_SECONDS)
+        return cls(time.monotonic() + seconds, cases or math.inf, limits)
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,6 @@ from homonym.triage.finding import recorded
 from homonym.triage.tasks import examine
 from homonym_corpus.catalogue import catalogue
 
-_PACKAGES = {"numba": "numba", "jax": "jax", "jax-cudnn": "jax", "enzyme": "enzyme-ad"}
-
 
 def bisect(
     path: Path,
@@ -35,7 +33,7 @@ def bisect(
 ) -> int:
     file = path / "case.json" if path.is_dir() else path
     case = loaded(file)
-    package = _PACKAGES.get(case.target)
+    package = TARGETS[case.target].package
     if not package:
         raise BadInput(f"{case.target} has no releases to install: use `replay --opt` or `compare`")
     low, high = _version("--from", oldest), _version("--to", newest)

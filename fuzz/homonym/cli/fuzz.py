@@ -18,7 +18,6 @@ from homonym.run.runner import Runner
 from homonym.run.toolchain import Description, Limits, Toolchain
 from homonym.targets.registry import TARGETS, target_named
 
-_DEFAULT_SECONDS = 60
 _START_GRACE_SECONDS = 10  # So that a short --time still shows what a campaign has.
 
 
@@ -37,8 +36,7 @@ def fuzz(
     for name in names:
         target_named(name)
     part = None if shard is None else Shard.parse(shard)
-    seconds = seconds or (math.inf if cases else _DEFAULT_SECONDS)
-    budget = Budget(time.monotonic() + seconds, cases or math.inf, limits)
+    budget = Budget.from_now(seconds, cases, limits)
     lanes = (
         Cluster(scheduler, jobs, toolchain, limits)
         if scheduler

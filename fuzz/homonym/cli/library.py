@@ -1,11 +1,11 @@
 """`homonym fuzz --library` and `homonym replay --library`."""
 
 import contextlib
-import math
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from homonym.campaign.campaign import Budget
 from homonym.campaign.lanes import Lanes, cores
 from homonym.campaign.summary import Summary
 from homonym.cli.shared import Interruption, new_folder, note
@@ -17,7 +17,6 @@ from homonym.library.state import locked
 from homonym.run.runner import HarnessError, Runner
 from homonym.run.toolchain import Limits, Toolchain
 
-_DEFAULT_SECONDS = 60
 _LINE_SECONDS = 10
 
 
@@ -31,7 +30,7 @@ def fuzz(
     jobs: int | None,
     out: Path | None,
 ) -> Summary:
-    deadline = time.monotonic() + (seconds or (math.inf if cases else _DEFAULT_SECONDS))
+    budget = Budget.from_now(seconds, cases, limits)
     with contextlib.ExitStack() as stack:
         interruption = stack.enter_context(Interruption())
         existing = out if out and out.exists() else None
@@ -49,7 +48,7 @@ def fuzz(
         note(f"numba {found.version}, Python {found.python}")
         lanes_text = f"{lanes.count} lane{'s' * (lanes.count > 1)}"
         note(f"seed {campaign.state.seed}, {lanes_text}, in {folder}")
-        campaign.run(deadline, cases or math.inf, interruption.happened, _Progress(campaign).tick)
+        campaign.run(budget.deadline, budget.cases, interruption.happened, _Progress(campaign).tick)
         summary = campaign.summary()
         summary.interrupted = interruption.happened()
     summary.rerun_flags = ("--library", str(library))

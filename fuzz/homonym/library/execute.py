@@ -1,20 +1,15 @@
 """Running a history over a library in a runner's warm servers, on an empty cache."""
 
 import json
-import os
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from homonym.case import model
 from homonym.errors import BadInput
 from homonym.library.history import Fork, History, Process
-from homonym.run.history import run_history
 from homonym.run.runner import HarnessError, Runner
 from homonym.run.toolchain import Limits
 from homonym.targets.numba.dialect import NumbaDialect
@@ -92,25 +87,14 @@ def run_script(
     limits: Limits | None = None,
 ) -> Run:
     """`seeds` has the hash seed of each fresh process that `main` starts, by its number."""
-    _empty(runner.scratch / "cache")
+    runner.emptied("cache")
     servers = {
         number: runner.server(library, model.Process((), hash_seed=seed))
         for number, seed in {0: min(seeds.values(), default=0), **seeds}.items()
     }
-    for name in ("case", "cache", "tmp"):
-        _empty(runner.scratch / name)
-    os.truncate(runner.scratch / "log", 0)
-    script = runner.scratch / "case" / "history.py"
+    script = runner.emptied("case") / "history.py"
     script.write_text("\n".join([*_IMPORTS, *source, ""]), encoding="utf-8")
-    runner.runs += 1
-    try:
-        evidence, too_slow = run_history(script, servers, limits or runner.limits)
-    except (EOFError, OSError, msgspec.DecodeError) as error:
-        runner.close_servers()
-        raise HarnessError(f"lost contact with a worker: {error!r}") from error
-    except BaseException:
-        runner.close_servers()  # They may be halfway through a request.
-        raise
+    evidence, too_slow = runner.run_script(script, servers, limits)
     files = script.parent.glob("*.homonym")
     run = Run(evidence, too_slow, {file.stem: json.loads(file.read_bytes()) for file in files})
     _require_sound(run, library)
@@ -135,11 +119,6 @@ def _remedy(name: str | None) -> list[str]:
     call = f"{name.replace('-', '_')}()"
     needs = NumbaDialect.excerpts.needed_by(call)
     return [*needs.standard_imports, *needs.other_imports, *needs.definitions, call]
-
-
-def _empty(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
 
 
 def _require_sound(run: Run, library: Library) -> None:

@@ -148,21 +148,10 @@ class Runner:
             raise Skipped("sending a function needs multiprocess: pip install multiprocess")
         script = target.render(case, meaning, description.depth)
         fresh = {n: self.server(target, p) for n, p in processes.items() if p.start == "fresh"}
-        folder = self._emptied("case")
+        folder = self.emptied("case")
         for name, text in {**script.files, "repro.py": script.main}.items():
             (folder / name).write_text(text, encoding="utf-8")
-        self._emptied("cache")
-        self._emptied("tmp")
-        os.truncate(self.scratch / "log", 0)
-        self.runs += 1
-        try:
-            evidence, too_slow = run_history(folder / "repro.py", fresh, limits or self.limits)
-        except (EOFError, OSError, msgspec.DecodeError) as error:
-            self.close_servers()
-            raise HarnessError(f"lost contact with a worker: {error!r}") from error
-        except BaseException:
-            self.close_servers()  # They may be halfway through a request.
-            raise
+        evidence, too_slow = self.run_script(folder / "repro.py", fresh, limits)
         _require_sound(evidence)
         if not target.breaks_a_rule(case, meaning):
             verdicts = judge(evidence, expectations(case, meaning, target))
@@ -172,7 +161,24 @@ class Runner:
         unjudged = [event for event in evidence if not isinstance(event, Returned | Raised)]
         return Outcome(case, meaning, [*unjudged, tally], verdicts, too_slow)
 
-    def _emptied(self, name: str) -> Path:
+    def run_script(
+        self, script: Path, servers: dict[int, ForkServer], limits: Limits | None
+    ) -> tuple[Evidence, bool]:
+        """One history on an empty cache, as `run_history` takes and answers it."""
+        self.emptied("cache")
+        self.emptied("tmp")
+        os.truncate(self.scratch / "log", 0)
+        self.runs += 1
+        try:
+            return run_history(script, servers, limits or self.limits)
+        except (EOFError, OSError, msgspec.DecodeError) as error:
+            self.close_servers()
+            raise HarnessError(f"lost contact with a worker: {error!r}") from error
+        except BaseException:
+            self.close_servers()  # They may be halfway through a request.
+            raise
+
+    def emptied(self, name: str) -> Path:
         folder = self.scratch / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
@@ -185,7 +191,7 @@ class Runner:
         if server is None:
             if len(self._servers) >= _SERVERS:
                 self._servers.pop(next(iter(self._servers))).close()
-            env = environment(target, self._emptied("tmp"))
+            env = environment(target, self.emptied("tmp"))
             env |= target.environment(str(self.scratch / "cache"), process.settings)
             env["PYTHONHASHSEED"] = str(process.hash_seed)
             env |= {"HOMONYM_OPT": self.toolchain.opt} if self.toolchain.opt else {}

@@ -59,6 +59,7 @@ class Target(ABC):
     causes: tuple[Cause, ...]  # The specific before the broad: blame tries them in this order.
     probe: str  # The module that a worker imports; see `run/worker/serve.py`.
     tidy_lines: int | None = None  # A longer reproducer is worth another try, with another case.
+    package: str = ""  # Whose releases `bisect` tries, if the compiler has any to install.
     install: str  # The command that makes the target available.
     scrubbed: tuple[str, ...]  # Prefixes of the environment variables that workers do not inherit.
 

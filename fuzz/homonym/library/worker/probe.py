@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import os
 from collections.abc import Callable
@@ -29,11 +28,11 @@ def warm() -> None:
     """Load what every compile needs. Compiling anything here would shift the uid counter."""
     _folders.extend(path for path in _CACHE.rglob("*") if path.is_dir())
     cpu_target.target_context.refresh()
-    _wrap(caching.IndexDataCacheFile, "load", _load)
-    _wrap(caching.IndexDataCacheFile, "save", _save)
-    _wrap(codegen.CPUCodeLibrary, "add_ir_module", _add_module)
-    _wrap(codegen.CPUCodeLibrary, "serialize_using_object_code", _serialize)
-    _wrap(codegen.CPUCodegen, "unserialize_library", _unserialize)
+    probe.wrap(caching.IndexDataCacheFile, "load", _load)
+    probe.wrap(caching.IndexDataCacheFile, "save", _save)
+    probe.wrap(codegen.CPUCodeLibrary, "add_ir_module", _add_module)
+    probe.wrap(codegen.CPUCodeLibrary, "serialize_using_object_code", _serialize)
+    probe.wrap(codegen.CPUCodegen, "unserialize_library", _unserialize)
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -53,10 +52,6 @@ def forbids_forks() -> bool:
         return bool(numba.threading_layer() == "omp")
     except ValueError:
         return False
-
-
-def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
-    setattr(owner, name, functools.partialmethod(wrapper, getattr(owner, name)))
 
 
 def _load(file: Any, original: Callable[..., Any], key: Any) -> Any:
@@ -81,7 +76,7 @@ def _add_module(library: Any, original: Callable[..., Any], module: Any) -> Any:
         for function in module.functions:
             own = not function.is_declaration and function.linkage != "internal"
             if own and function.args and function.args[0].name.startswith("retptr"):
-                probe._define(function.name, _without_addresses(module))
+                probe.define(function.name, _without_addresses(module))
     return original(library, module)
 
 

@@ -22,6 +22,7 @@ class Enzyme(Jax):
     name = "enzyme"
     causes = CAUSES
     probe = "homonym.targets.enzyme.probe.watch"
+    package = "enzyme-ad"
     install = "pip install enzyme-ad (on Python 3.11), or pass --opt enzymexlamlir-opt"
     profile = replace(
         Jax.profile,

@@ -19,6 +19,7 @@ class Jax(ScriptTarget):
     name = "jax"
     causes: tuple[Cause, ...] = CAUSES
     probe = "homonym.targets.jax.probe"
+    package = "jax"
     install = "pip install jax"
     scrubbed = ("JAX_", "XLA_")
     profile = Profile(

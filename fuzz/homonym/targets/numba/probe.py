@@ -47,17 +47,17 @@ def warm() -> None:
     cpu_target.target_context.refresh()
     for lazy in ("numba.core.boxing", "numba.core.runtime.context", "numpy.ma"):
         importlib.import_module(lazy)
-    _wrap(Dispatcher, "compile", _compile)
-    _wrap(UFuncDispatcher, "compile", _compile)
-    _wrap(caching.Cache, "__init__", _stamp)
-    _wrap(wrappers.GufWrapperCache, "load_overload", _load_wrapper)
-    _wrap(wrappers.GufWrapperCache, "save_overload", _save)
-    _wrap(wrappers._GufuncWrapper, "_compile_wrapper", _compile_wrapper)
-    _wrap(caching.FunctionCache, "load_overload", _load)
-    _wrap(caching.FunctionCache, "save_overload", _save)
-    _wrap(codegen.CPUCodeLibrary, "add_ir_module", _add_module)
-    _wrap(codegen.CPUCodeLibrary, "serialize_using_object_code", _serialize)
-    _wrap(codegen.CPUCodegen, "unserialize_library", _unserialize)
+    wrap(Dispatcher, "compile", _compile)
+    wrap(UFuncDispatcher, "compile", _compile)
+    wrap(caching.Cache, "__init__", _stamp)
+    wrap(wrappers.GufWrapperCache, "load_overload", _load_wrapper)
+    wrap(wrappers.GufWrapperCache, "save_overload", _save)
+    wrap(wrappers._GufuncWrapper, "_compile_wrapper", _compile_wrapper)
+    wrap(caching.FunctionCache, "load_overload", _load)
+    wrap(caching.FunctionCache, "save_overload", _save)
+    wrap(codegen.CPUCodeLibrary, "add_ir_module", _add_module)
+    wrap(codegen.CPUCodeLibrary, "serialize_using_object_code", _serialize)
+    wrap(codegen.CPUCodegen, "unserialize_library", _unserialize)
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -70,7 +70,7 @@ def received(functions: tuple[Any, ...]) -> None:
     _received.extend(subjects.reachable(*functions))
 
 
-def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
+def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
     setattr(owner, name, functools.partialmethod(wrapper, getattr(owner, name)))
 
 
@@ -178,7 +178,7 @@ def _add_module(library: Any, original: Callable[..., Any], module: Any) -> Any:
     with observing():
         for function in module.functions:
             if not function.is_declaration and _is_body(function):
-                _define(function.name, module)
+                define(function.name, module)
     return original(library, module)
 
 
@@ -189,7 +189,7 @@ def _is_body(function: Any) -> bool:
     return returns and bool(function.linkage != "internal")
 
 
-def _define(symbol: str, module: Any) -> None:
+def define(symbol: str, module: Any) -> None:
     body = _bodies[symbol] = _fingerprint(symbol, module)
     dispatcher, subject, options = _compiling[-1] if _compiling else (None, {}, {})
     if not dispatcher or not _is_lowering(dispatcher):

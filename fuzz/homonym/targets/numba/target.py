@@ -38,6 +38,7 @@ class Numba(ScriptTarget):
     causes = CAUSES
     probe = "homonym.targets.numba.probe"
     tidy_lines = 60
+    package = "numba"
     install = "pip install numba"
     scrubbed = ("NUMBA_",)
     profile = Profile(
