@@ -52,18 +52,19 @@ class _Clock:
     def __init__(self) -> None:
         self.case = 0.0
         self.working = self.asleep = 0.0  # Since the last sign of progress.
-        self._used: dict[int, float] = {}
+        self._used: dict[psutil.Process, float] = {}
 
     def progress(self) -> None:
         self.working = self.asleep = 0.0
 
-    def tick(self, pid: int | None, seconds: float) -> None:
+    def tick(self, process: psutil.Process | None, seconds: float) -> None:
         used, running = 0.0, False
         with contextlib.suppress(psutil.Error):
-            if pid is not None:
-                process = psutil.Process(pid)
-                before, self._used[pid] = self._used.get(pid, 0), sum(process.cpu_times()[:2])
-                used, running = self._used[pid] - before, process.status() == psutil.STATUS_RUNNING
+            if process:
+                with process.oneshot():
+                    total, state = sum(process.cpu_times()[:2]), process.status()
+                used, running = total - self._used.get(process, 0), state == psutil.STATUS_RUNNING
+                self._used[process] = total
         if used or running:
             self.working += min(used, seconds)
             self.case += min(used, seconds)
@@ -101,7 +102,7 @@ class _Run:
         self.evidence: list[Event] = []
         self.stack: list[_Fresh] = []  # Each waits for the next.
         self.paused: dict[int, _Fresh] = {}
-        self.pids: dict[int, int] = {}  # Of every live process, by number.
+        self.alive: dict[int, psutil.Process] = {}  # By number.
         self.at = (0, 0)  # The process and the step that began last.
         self.clock = _Clock()
         self.too_slow = False
@@ -113,7 +114,7 @@ class _Run:
             self.advance(self.stack[-1])
             now = time.monotonic()
             if self.stack and now - measured > _POLL_SECONDS:
-                self.clock.tick(self.pids.get(self.at[0]), now - measured)
+                self.clock.tick(self.alive.get(self.at[0]), now - measured)
                 measured = now
                 if self.clock.working + self.clock.asleep > limits.seconds:
                     limit = "cpu" if self.clock.working > self.clock.asleep else "time"
@@ -158,7 +159,8 @@ class _Run:
             self.evidence.append(event)
             self.clock.progress()
             if isinstance(event, Started):
-                self.pids[event.process] = event.pid
+                with contextlib.suppress(psutil.Error):  # It may have ended already.
+                    self.alive[event.process] = psutil.Process(event.pid)
             elif isinstance(event, Began):
                 self.at = (event.process, event.step)
             elif isinstance(event, Disturbed):
@@ -167,13 +169,13 @@ class _Run:
                     self.paused[fresh.number] = self.stack.pop()
                     self.stack[-1].channel.connection.sendall(PAUSED)
             elif isinstance(event, Ended):
-                self.pids.pop(event.process, None)
+                self.alive.pop(event.process, None)
 
     def end(self, fresh: _Fresh, status: int) -> None:
         self.stack.pop()
         while select.select([fresh.channel], [], [], 0)[0]:
             self.read(fresh)
-        self.pids.pop(fresh.number, None)
+        self.alive.pop(fresh.number, None)
         self.evidence.append(Ended(process=fresh.number, step=fresh.number, status=status))
         if self.stack:
             self.stack[-1].channel.connection.sendall(b".")
@@ -181,9 +183,9 @@ class _Run:
     def megabytes(self) -> float:
         """Of the largest process: forks share most of their pages, so a sum would overstate."""
         largest = 0
-        for pid in self.pids.values():
+        for process in self.alive.values():
             with contextlib.suppress(psutil.Error):
-                largest = max(largest, psutil.Process(pid).memory_info().rss)
+                largest = max(largest, process.memory_info().rss)
         return largest / 2**20
 
     def exceeded(self, limit: str, amount: str) -> None:

@@ -11,7 +11,6 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from homonym.case import limits as case_limits
 from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case, Process
@@ -39,7 +38,8 @@ from homonym_oracles.outcome import failures
 from homonym_oracles.verdict import Verdict
 
 TOO_SLOW = "slower than --timeout allows"
-_SERVERS = case_limits.HASH_SEEDS + 4
+# Enough for every way in which generated cases start, on all targets. Each holds about 80 MiB.
+_SERVERS = 16
 
 
 class HarnessError(HomonymError):
@@ -100,7 +100,7 @@ class Runner:
         self.toolchain, self.limits = toolchain, limits
         self.scratch = Path(tempfile.mkdtemp(prefix="homonym-", dir=parent)).resolve()
         self.runs = 0
-        self._servers: dict[tuple[str, int, tuple[str, ...]], ForkServer] = {}
+        self._servers: dict[object, ForkServer] = {}
         self._descriptions: dict[str, Description] = {}
 
     def __enter__(self) -> "Runner":
@@ -186,13 +186,13 @@ class Runner:
 
     def server(self, target: Target, process: Process) -> ForkServer:
         """Compilers read settings at start-up, so each server has one seed and one set of them."""
-        key = (target.name, process.hash_seed, process.settings)
+        variables = target.environment(str(self.scratch / "cache"), process.settings)
+        key = (target.name, process.hash_seed, *variables.items())
         server = self._servers.pop(key, None)
         if server is None:
             if len(self._servers) >= _SERVERS:
                 self._servers.pop(next(iter(self._servers))).close()
-            env = environment(target, self.emptied("tmp"))
-            env |= target.environment(str(self.scratch / "cache"), process.settings)
+            env = environment(target, self.emptied("tmp")) | variables
             env["PYTHONHASHSEED"] = str(process.hash_seed)
             env |= {"HOMONYM_OPT": self.toolchain.opt} if self.toolchain.opt else {}
             server = ForkServer(self.toolchain, target, env, self.scratch)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-from jax._src import compilation_cache, compiler
+from jax._src import compilation_cache, compiler, hardware_utils, xla_bridge
 from jax._src.interpreters import mlir
 from jaxlib.mlir import ir
 
@@ -25,9 +25,17 @@ def describe() -> dict[str, str]:
     return {"version": jax.__version__, "depth": "full"}
 
 
+def load() -> None:
+    """What every process would load. No back end starts: after that, a fork hangs."""
+    for dialect in ("mhlo", "builtin"):
+        importlib.import_module(f"jaxlib.mlir.dialects.{dialect}")
+    # Beside a GPU, a plugin must be loaded after the fork, by the process that will use it.
+    if not hardware_utils.has_visible_nvidia_gpu():
+        xla_bridge._discover_and_register_pjrt_plugins()
+
+
 def warm() -> None:
-    """Only imports and hooks: once a back end has started, a fork hangs."""
-    importlib.import_module("jaxlib.mlir.dialects.mhlo")
+    load()
     wrap(mlir, "lower_jaxpr_to_module", _lower)
     wrap(compiler, "compile_or_get_cached", _compile)
     wrap(compilation_cache, "get_executable_and_time", _load)

@@ -42,11 +42,15 @@ def describe() -> dict[str, str]:
     return {"version": numba.__version__, "depth": "full"}
 
 
-def warm() -> None:
+def load() -> None:
     """Load what every compile needs. Compiling anything here would shift the uid counter."""
     cpu_target.target_context.refresh()
     for lazy in ("numba.core.boxing", "numba.core.runtime.context", "numpy.ma"):
         importlib.import_module(lazy)
+
+
+def warm() -> None:
+    load()
     wrap(Dispatcher, "compile", _compile)
     wrap(UFuncDispatcher, "compile", _compile)
     wrap(caching.Cache, "__init__", _stamp)

@@ -25,9 +25,14 @@ def describe() -> dict[str, Any]:
     return {**found, "most_lanes": _LANES_FOR_EACH_GPU if depth == "device" else None}
 
 
-def warm() -> None:
-    jax_probe.warm()
+def load() -> None:
+    jax_probe.load()
     toolchain.warm()
+
+
+def warm() -> None:
+    load()
+    jax_probe.warm()
     jax_probe.wrap(jax.stages.Traced, "lower", _counting(_count_lowered))
     jax_probe.wrap(calls, "compile_for_gpu", _counting(_count_compiled))
     jax_probe.wrap(calls, "compile_for_device", _counting(_count_compiled))
