@@ -5,17 +5,16 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import typer
+from ablation import ablation
 from endurance import kills, large_store, soak
-from first_hit import first_hit
 from overhead import overhead
 from scaling import scaling
 from score import score
-from tensors import tensors
 
 from audit import audit
 
 if __name__ == "__main__":
     app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
-    for command in (score, first_hit, overhead, tensors, soak, kills, large_store, scaling, audit):
+    for command in (score, ablation, overhead, soak, kills, large_store, scaling, audit):
         app.command()(command)
     app()

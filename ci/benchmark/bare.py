@@ -1,19 +1,23 @@
 """The floor for `overhead`: runs rendered cases with no probe, no evidence and no limits.
 
-`bare.py FOLDER` warms up, runs the case in FOLDER for each line of input, and prints the CPU time.
-`bare.py FOLDER FUNCTION` runs one process of it cold. Warm, every process has one hash seed and
-no settings. A writer that would pause runs on.
+`bare.py FOLDER PROBE` loads all that the probe loads ahead of a fork, but sets none of its hooks.
+It then runs the case in FOLDER for each line of input, and prints the CPU time. Every process has
+one hash seed and no settings. A writer that would pause runs on.
 """
 
 import contextlib
 import gc
+import importlib
 import os
 import socket
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
+
+import multiprocess.connection
+import numpy as np
+from multiprocess.reduction import ForkingPickler
 
 FOLDER = Path(sys.argv[1])
 
@@ -39,10 +43,13 @@ def in_turns(start: Callable[[Any], object], process: Any) -> Iterator[None]:
         yield
 
 
-def execute(function: str, fresh: Callable[[Any], object]) -> None:
-    import multiprocess
-    from multiprocess.reduction import ForkingPickler
+def fetch(result: Any) -> None:
+    """JAX computes a result only once it is wanted."""
+    for item in result if isinstance(result, tuple) else (result,):
+        np.asarray(item)
 
+
+def execute(function: str, fresh: Callable[[Any], object]) -> None:
     def fork_and_send(process: Callable[..., None], *functions: object) -> None:
         ours, theirs = multiprocess.Pipe()
         if (child := os.fork()) == 0:
@@ -64,7 +71,7 @@ def execute(function: str, fresh: Callable[[Any], object]) -> None:
         disturbed=lambda by: None,
         send=lambda *functions: sent.write_bytes(ForkingPickler.dumps(functions)),
         receive=lambda: ForkingPickler.loads(sent.read_bytes()),
-        report=lambda result: None,
+        report=fetch,
         step=contextlib.nullcontext,
     )
     sys.dont_write_bytecode = True
@@ -93,12 +100,7 @@ def start_fresh(function: str) -> None:
 
 
 def serve() -> None:
-    import multiprocess.connection  # noqa: F401
-    import numba.core.boxing
-    import numba.core.runtime.context
-    import numpy.ma  # noqa: F401
-
-    numba.core.registry.cpu_target.target_context.refresh()
+    importlib.import_module(sys.argv[2]).load()
     gc.freeze()
     reported = 0.0
     while True:
@@ -110,7 +112,4 @@ def serve() -> None:
         start_fresh("main")
 
 
-if sys.argv[2:]:
-    COMMAND = [sys.executable, __file__, str(FOLDER)]
-    run(lambda: execute(sys.argv[2], lambda process: subprocess.run([*COMMAND, process.__name__])))
 serve()

@@ -1,112 +1,139 @@
-"""Scores campaigns against the catalogue: what they find, how soon, and at what cost."""
+"""Scores campaigns against ground truth: the catalogue's causes, and the planted faults."""
 
 import math
-import multiprocessing
 import statistics
-import time
-from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import fields
 from pathlib import Path
+from typing import Annotated
 
-import psutil
 import typer
+from trials import Trial, run_all
 
-from homonym.campaign import store
-from homonym.campaign.agenda import Guidance
-from homonym.campaign.campaign import Budget, Campaign
-from homonym.campaign.lanes import Lanes
 from homonym.campaign.ledger import Record
-from homonym.cli.fuzz import available
+from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
-from homonym.targets.registry import TARGETS
+from homonym.targets.registry import TARGETS, target_named
 from homonym_corpus.catalogue import catalogue
 
-_OWN = "own-cpu-seconds"  # A file with a line for each invocation.
+_PLANTS = Path(__file__).parents[1] / "plants"
+# A mitigation, and faults whose cost is set by --timeout or --memory, and not by the search.
+_UNSCORED = ("random_uids", "hang", "spin", "memory")
+_CPU_SECONDS = {"numba": 360, "jax": 60, "jax-cudnn": 180, "enzyme": 180, "mlir-gpu": 120}
+_MOST_CPU_SECONDS_FOR_A_FAULT = 120
+_COLUMNS = "Seeds | First hit | Findings | Runs | Lines |\n|---|---|---|---|---|---|"
 
 
 def score(
     out: Path,
-    targets: list[str],
+    targets: Annotated[list[str] | None, typer.Argument()] = None,
     seeds: int = 3,
-    cpu_seconds: float = 120,
-    without: str = "",
+    scale: float = 1,
+    bugs: bool = True,
+    faults: bool = True,
     python: str | None = None,
-    preload: Path | None = None,
+    jobs: int = 1,
 ) -> None:
-    """One campaign a target and seed, in OUT. Run it again to resume, or to raise the budget.
+    """One campaign a target and seed, and one a planted fault and seed, in OUT.
 
-    `--without` switches off one kind of guidance: feedback, novelty or steering.
+    Run it again to resume. `--scale` multiplies every budget.
     """
-    if without not in ("", *(field.name for field in fields(Guidance))):
-        raise typer.BadParameter(f"there is no guidance {without!r}")
-    guidance = Guidance(**{without: False} if without else {})
-    toolchain = Toolchain.select(python, preload)
-    for target in targets:
-        variant = [f"without-{without}"] * bool(without) + ([preload.stem] if preload else [])
-        folders = [out / "-".join([target, *variant, str(seed + 1)]) for seed in range(seeds)]
-        for seed, folder in enumerate(folders, 1):
-            # A new interpreter each time, so that start-up is part of every figure.
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                pool.submit(_run, folder, target, seed, cpu_seconds, toolchain, guidance).result()
-        _print(target, folders)
+    names = [target_named(name).name for name in targets or TARGETS]
 
-
-def _run(
-    folder: Path, target: str, seed: int, budget: float, toolchain: Toolchain, guidance: Guidance
-) -> None:
-    with store.opened(folder) as opened, Lanes(1, toolchain, Limits()) as lanes:
-        if (state := opened.state()) and state.cpu_seconds >= budget:
-            return
-        targets, cpu_seconds = available(lanes, [target], lambda: False)
-        campaign = Campaign(opened, lanes, targets, seed, guidance)
-        campaign.state.cpu_seconds += cpu_seconds
-        try:
-            campaign.run(Budget(), lambda: campaign.state.cpu_seconds >= budget, lambda: None)
-        finally:
-            of_lanes = sum(sum(lane.cpu_times()[:2]) for lane in psutil.Process().children())
-            with (folder / _OWN).open("a") as file:
-                print(time.process_time() + of_lanes, file=file)
-
-
-def _print(target: str, folders: list[Path]) -> None:
-    found: dict[str, list[Record]] = {}
-    sums: Counter[str] = Counter()
-    seconds = {"all": 0.0, "own": 0.0, "cases": 0.0}
-    for folder in folders:
-        with store.read_only(folder) as opened:
-            state, records = opened.state(), opened.records()
-        assert state
-        totals = state.targets[target]
-        for record in (record for record in records if record.finding):
-            found.setdefault(record.id, []).append(record)
-        sums.update(cases=totals.cases, marks=totals.marks, errors=totals.harness_errors)
-        sums.update(invalid=totals.unsupported + totals.harness_errors)
-        seconds["all"] += state.cpu_seconds
-        seconds["cases"] += totals.cpu_seconds
-        seconds["own"] += sum(map(float, (folder / _OWN).read_text().split()))
-    print(f"\n{target} {totals.description.version}, {seconds['all']:.0f} CPU-s in all: ", end="")
-    print(
-        f"{sums['cases'] / seconds['cases']:.1f} cases a CPU-second, "
-        f"{1 - sums['invalid'] / sums['cases']:.1%} valid, {sums['errors']} harness errors, "
-        f"{1 - seconds['own'] / seconds['all']:.0%} of CPU in workers, {sums['marks']} marks, "
-        f"{sum(map(len, found.values()))} findings\n"
-    )
-    print("| Cause | Seeds | First hit | Runs | Lines |\n|---|---|---|---|---|")
-    known = [cause.id for cause in TARGETS[target].causes if cause.id in catalogue()]
-    for id_ in dict.fromkeys([*known, *found]):
-        records = found.get(id_, [])
-        hits = [record.first_seen_cpu_seconds for record in records]
-        small = [r.finding for r in records if r.finding and r.finding.minimized]
-        cells = [
-            f"{len(records)} of {len(folders)}",
-            _median(hits + [math.inf] * (len(folders) - len(hits))),
-            _median([finding.minimize_runs for finding in small]),
-            _median([len(finding.reproducer.splitlines()) for finding in small]),
+    def trials(name: str, target: str, budget: float, plant: Path | None = None) -> list[Trial]:
+        preload, opt = (plant, None) if plant and plant.suffix else (None, plant and str(plant))
+        toolchain = Toolchain.select(python, preload, opt)
+        return [
+            Trial(
+                out / f"{name}-{seed}",
+                (target,),
+                seed,
+                budget * scale,
+                toolchain,
+                minimizes="new" if plant else "all",
+            )
+            for seed in range(1, seeds + 1)
         ]
-        print(f"| `{id_}` | {' | '.join(cells)} |")
+
+    real = {name: trials(name, name, _CPU_SECONDS[name]) for name in names if bugs}
+    planted = {
+        f"{name} {plant.stem}": trials(
+            f"{name}-{plant.stem}", name, _MOST_CPU_SECONDS_FOR_A_FAULT, plant
+        )
+        for name in names
+        for plant in _plants(name)
+        if faults
+    }
+    groups = [*real.values(), *planted.values()]
+    run_all([group[seed] for seed in range(seeds) for group in groups], jobs)
+    if real:
+        _print_targets(real)
+        _print_causes(real)
+    if planted:
+        print(f"\n| Planted fault | {_COLUMNS}")
+        with Runner(Toolchain.select(python), Limits()) as sound:
+            for name, group in planted.items():
+                found = [[r for r in t.result()[1] if _is_planted(r, sound)] for t in group]
+                print(_row(name, found))
 
 
-def _median(values: list[float]) -> str:
+def _plants(target: str) -> list[Path]:
+    folder = _PLANTS / target.replace("-", "_")
+    return sorted(p for p in folder.glob("[a-z]*") if p.stem not in _UNSCORED)
+
+
+def _is_planted(record: Record, sound: Runner) -> bool:
+    """The catalogue does not have it, and without the fault its case does not fail that way."""
+    assert record.finding
+    if record.id in catalogue():
+        return False
+    return all(v.kind != record.finding.kind for v in sound.run(record.finding.case).verdicts)
+
+
+def _print_targets(real: dict[str, list[Trial]]) -> None:
+    print("| Target | Version | CPU-s a seed | Cases a CPU-s | Valid | In the compiler | Errors |")
+    print("|---|---|---|---|---|---|---|")
+    for name, trials in real.items():
+        states = [trial.result()[0] for trial in trials]
+        totals = [state.targets[name] for state in states]
+        cases, seconds = sum(t.cases for t in totals), sum(state.cpu_seconds for state in states)
+        fuzzing = seconds - sum(state.triage_cpu_seconds for state in states)
+        valid = (cases - sum(t.unsupported for t in totals)) / (
+            cases + sum(t.discarded + t.harness_errors for t in totals)
+        )
+        inside = 1 - sum(trial.harness_cpu_seconds() for trial in trials) / seconds
+        print(
+            f"| `{name}` | {totals[0].description.version} | {seconds / len(trials):.0f} | "
+            f"{cases / fuzzing:.1f} | {valid:.0%} | {inside:.0%} | "
+            f"{sum(t.harness_errors for t in totals)} |"
+        )
+
+
+def _print_causes(real: dict[str, list[Trial]]) -> None:
+    """A second finding for one cause has no id of the catalogue, and so gets a row of its own."""
+    runs = []
+    for name, trials in real.items():
+        print(f"\n| Cause on `{name}` | {_COLUMNS}")
+        records = [trial.result()[1] for trial in trials]
+        known = [cause.id for cause in TARGETS[name].causes if cause.id in catalogue()]
+        for id_ in dict.fromkeys([*known, *(r.id for found in records for r in found)]):
+            print(_row(id_, [[r for r in found if r.id == id_] for found in records]))
+        findings = (r.finding for found in records for r in found)
+        runs += [f.minimize_runs for f in findings if f and f.minimized]
+    print(f"\nThe median of {len(runs)} minimizations is {_median(runs)} runs.")
+
+
+def _row(name: str, by_seed: list[list[Record]]) -> str:
+    """Medians over the seeds. A seed that missed counts as an endless wait."""
+    small = [r.finding for found in by_seed for r in found if r.finding and r.finding.minimized]
+    cells = [
+        f"{sum(map(bool, by_seed))} of {len(by_seed)}",
+        _median([min((r.first_seen_cpu_seconds for r in f), default=math.inf) for f in by_seed]),
+        _median([len(found) for found in by_seed if found]),
+        _median([finding.minimize_runs for finding in small]),
+        _median([len(finding.reproducer.splitlines()) for finding in small]),
+    ]
+    return f"| `{name}` | {' | '.join(cells)} |"
+
+
+def _median(values: list[float] | list[int]) -> str:
     middle = statistics.median(values or [math.inf])
     return f"{middle:.0f}" if math.isfinite(middle) else ""

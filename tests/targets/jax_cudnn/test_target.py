@@ -119,7 +119,7 @@ def test_where_a_rule_is_broken_a_refusal_is_no_finding(runner):
 
 
 def test_a_fusion_bound_to_the_wrong_body_is_caught_at_any_depth(tmp_path):
-    with runner_with("jax/wrong_fusion_body", seconds=120) as planted:
+    with runner_with("jax_cudnn/wrong_fusion_body", seconds=120) as planted:
         case = replace(two_layers(), remedies=("no-deduplication",))
         (verdict,) = planted.run(case).verdicts
         assert verdict.kind == "wrong-result"
