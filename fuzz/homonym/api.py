@@ -16,6 +16,7 @@ from homonym.generate import cases as generate
 from homonym.run.runner import HarnessError, Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import target_named
+from homonym.text import labelled
 from homonym.triage.blame import Suspect
 from homonym.triage.confirm import Unconfirmed, confirm
 from homonym.triage.finding import Finding
@@ -107,6 +108,6 @@ def _suspects(runner: Runner, case: Case) -> list[Suspect]:
 def _failure(result: Finding | Unconfirmed) -> Failure:
     if isinstance(result, Unconfirmed):
         raise CannotCheck("the case fails in a warm fork, but not in a new interpreter")
-    message = "\n".join([result.headline, *(f"  {k:9} {text}" for k, text in result.facts())])
+    message = "\n".join([result.headline, labelled(result.facts(), "  ")])
     known, status = (result.entry.known, result.entry.status) if result.entry else (None, None)
     return Failure(result.id, result.kind, known, status, message, result.case, result.reproducer)

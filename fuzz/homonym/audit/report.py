@@ -6,9 +6,10 @@ from pathlib import Path
 
 from homonym.audit.findings import Finding, Outcome, Problem
 from homonym.audit.symbols import python_name
+from homonym.text import printable
 from homonym_corpus.catalogue import catalogue
 
-_FINDINGS_SHOWN, _FILES_SHOWN, _WIDTH = 20, 6, 1000
+_FINDINGS_SHOWN, _FILES_SHOWN = 20, 6
 
 
 def as_json(outcome: Outcome, cpu_seconds: float) -> dict[str, object]:
@@ -52,11 +53,6 @@ def as_text(outcome: Outcome, writer: Callable[[Path], str] | None = None) -> It
     for problem, findings in by_problem.items():
         yield from map(printable, _section(problem, findings, writer))
     yield from map(printable, _totals(outcome))
-
-
-def printable(text: str) -> str:
-    plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text[:_WIDTH])
-    return plain + "..." * (len(text) > _WIDTH)
 
 
 def _section(

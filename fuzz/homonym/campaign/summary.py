@@ -2,40 +2,12 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from homonym.campaign.ledger import Record
 from homonym.campaign.store import State, Store, Totals
-from homonym_corpus.catalogue import Entry
-from homonym_oracles.verdict import Kind, rank
-
-
-class Reported(Protocol):
-    """What a summary needs of a finding, whether of a generated case or of a user's library."""
-
-    @property
-    def id(self) -> str: ...
-    @property
-    def target(self) -> str: ...
-    @property
-    def oracle(self) -> str: ...
-    @property
-    def kind(self) -> Kind: ...
-    @property
-    def entry(self) -> Entry | None: ...
-    @property
-    def depth(self) -> str: ...
-    @property
-    def expected(self) -> str: ...
-    @property
-    def actual(self) -> str: ...
-    @property
-    def minimized(self) -> bool: ...
-    @property
-    def minimize_runs(self) -> int: ...
-    @property
-    def headline(self) -> str: ...
-    def facts(self) -> list[tuple[str, str]]: ...
+from homonym.triage.finding import Reported
+from homonym_oracles.verdict import rank
 
 
 @dataclass(frozen=True)

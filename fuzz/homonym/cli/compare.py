@@ -17,7 +17,7 @@ from homonym.run.requirements import chosen
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS, target_named
-from homonym.triage.finding import one_line
+from homonym.text import printable
 from homonym_corpus.catalogue import catalogue
 
 _INTERPRETER = re.compile(r"(python|pypy)[\d.t]*")
@@ -221,4 +221,4 @@ def _lines(report: dict[str, Any]) -> list[str]:
         f"{report['cases']} cases with seed {report['seed']} in {report['cpu_seconds']:.0f} "
         f"CPU-seconds.{' Interrupted.' * report['interrupted']}"
     )
-    return [line[: len(line) - len(line.lstrip())] + one_line(line, 600) for line in lines]
+    return list(map(printable, lines))

@@ -12,7 +12,7 @@ from homonym.cli.shared import note
 from homonym.corpus.baseline import Excuses
 from homonym.errors import BadInput
 from homonym.run.toolchain import Limits, Toolchain
-from homonym.triage.finding import one_line
+from homonym.text import one_line, printable
 
 
 class Conclusion:
@@ -58,7 +58,7 @@ class Conclusion:
             console.print(self._listing(item, summary))
         console.print()
         for line in _totals(summary):
-            console.print(Text("".join(c if c.isprintable() else " " for c in line[:600])))
+            console.print(Text(printable(line)))
 
     def _listing(self, item: Listed, summary: Summary) -> Text:
         finding, excuse = item.finding, self._excuses.of(item.finding.id)

@@ -11,7 +11,8 @@ from homonym.corpus.replay import replay
 from homonym.errors import BadInput, CannotCheck, HomonymError
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
-from homonym.triage.finding import Finding, one_line, recorded
+from homonym.text import one_line
+from homonym.triage.finding import Finding, recorded
 from homonym_corpus.catalogue import catalogue
 
 

@@ -10,7 +10,7 @@ from homonym.run.selftest import selftest
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Target
 from homonym.targets.registry import TARGETS
-from homonym.triage.finding import one_line
+from homonym.text import one_line
 
 
 def doctor(toolchain: Toolchain, as_json: bool) -> int:

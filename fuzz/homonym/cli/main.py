@@ -29,6 +29,7 @@ from homonym.cli.options import (
     WriteBaseline,
 )
 from homonym.errors import BadInput, CannotCheck
+from homonym.text import printable
 
 app = typer.Typer(
     help="Finds naming collisions, stale caches and miscompiles in compilers.",
@@ -317,7 +318,7 @@ def main() -> None:
     try:
         app(prog_name="homonym")
     except (BadInput, CannotCheck) as error:
-        text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(error))
+        text = "\n".join(map(printable, str(error).split("\n")))
         print(f"homonym: {text}", file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 3)
     except Exception:  # Python's own status for this is 1, which would read as a finding.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from homonym.errors import BadInput
-from homonym.triage.finding import one_line
+from homonym.text import one_line
 
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

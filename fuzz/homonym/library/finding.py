@@ -1,7 +1,6 @@
 """A library's finding: confirming it in cold interpreters, showing it, and writing its folder."""
 
 import dataclasses
-import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from homonym.library.execute import Library
 from homonym.library.reproducer import reproducer
 from homonym.run.cold import run_cold
 from homonym.run.runner import Runner
+from homonym.text import block, labelled, one_line
 from homonym.triage.confirm import Unconfirmed
-from homonym.triage.finding import one_line
+from homonym.triage.finding import markdown, standing
 from homonym_corpus.catalogue import Entry, catalogue
 from homonym_oracles.verdict import ORACLES, Kind
 
@@ -68,10 +68,9 @@ class Finding(msgspec.Struct, frozen=True):
 
     @property
     def headline(self) -> str:
-        entry, case = self.entry, self.suspect.case
-        label = f"{entry.known} ({entry.status})" if entry else "not in the catalogue"
+        case = self.suspect.case
         place = "loading the library" if case is None else f"case {case!r}"
-        return f"{self.kind} in {place} on {self.target} {self.version}: {label}"
+        return f"{self.kind} in {place} on {self.target} {self.version}: {standing(self.entry)}"
 
     def facts(self) -> list[tuple[str, str]]:
         suspect = self.suspect
@@ -94,26 +93,15 @@ class Finding(msgspec.Struct, frozen=True):
         write_whole(folder / "report.md", self._report(library_source))
 
     def _report(self, library_source: str) -> str:
-        """Whatever came from the library is in an indented block, where it stays text."""
-        facts = [("case", one_line(self.headline)), *self.facts()]
-        parts = [
+        opening = [
             f"# {self.suspect.title}",
             f"Seen with {self.target} {self.version} on Python {self.python}. "
             "What is expected of a case is what it does alone, on an empty cache.",
-            _block("\n".join(f"{label:9} {text}" for label, text in facts)),
-            "## Reproducer",
-            f"It failed {self.failed_reruns} of {self.reruns} runs in new interpreters."
-            + " It is not fully minimized." * (not self.minimized),
-            _block(self.reproducer),
-            "Its output:",
-            _block(self.output.strip() or "(none)"),
+            block(labelled([("case", one_line(self.headline)), *self.facts()])),
         ]
-        if len(library_source.splitlines()) <= _QUOTED_LINES:
-            parts += ["The library file that it reads:", _block(library_source)]
-        if entry := self.entry:
-            notes = [f"Status: {entry.status}.", entry.report, entry.note]
-            parts += ["## What is known", "\n\n".join(filter(None, notes))]
-        return "\n\n".join(parts) + "\n"
+        short = len(library_source.splitlines()) <= _QUOTED_LINES
+        quoted = ["The library file that it reads:", block(library_source)] if short else []
+        return markdown(self, opening, quoted)
 
 
 def confirm(
@@ -146,7 +134,3 @@ def confirm(
         len(failed),
         len(runs),
     )
-
-
-def _block(text: str) -> str:
-    return textwrap.indent(text.rstrip(), "    ")

@@ -15,6 +15,7 @@ from homonym.library.judge import examine
 from homonym.library.schedule import forks_are_valid
 from homonym.library.state import STATE_FILE
 from homonym.run.runner import TOO_SLOW, Runner
+from homonym.text import one_line
 
 
 def saved_histories(paths: list[Path]) -> dict[Path, history.History]:
@@ -82,7 +83,8 @@ def _replay(
             _left_out(summary, file, suspect.case, result)
         else:
             summary.unconfirmed += 1
-            summary.remarks.append(f"{file}: its script exits {result.statuses}: {result.output}")
+            output = one_line(result.output)
+            summary.remarks.append(f"{file}: its script exits {result.statuses}: {output}")
 
 
 def _left_out(summary: Summary, file: Path, case: str | None, how: Unusable) -> None:

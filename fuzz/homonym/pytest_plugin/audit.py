@@ -13,6 +13,7 @@ import pytest
 from homonym.audit import report, run
 from homonym.audit.journal import Journal, Use
 from homonym.errors import CannotCheck
+from homonym.text import printable
 
 _JOURNALS = "homonym_audit_journals"
 
@@ -78,7 +79,7 @@ class _Auditor(_Witness):
         try:
             status = self._audit(Use.read(sorted(self._journals.iterdir()), self._started))
         except CannotCheck as error:
-            self._failure, status = report.printable(str(error)), pytest.ExitCode.INTERNAL_ERROR
+            self._failure, status = printable(str(error)), pytest.ExitCode.INTERNAL_ERROR
         if status and session.exitstatus in (
             pytest.ExitCode.OK,
             pytest.ExitCode.NO_TESTS_COLLECTED,
@@ -93,7 +94,7 @@ class _Auditor(_Witness):
         if not outcome.folders and not outcome.unreadable:
             self._lines.append("Nothing was checked: this run left no Numba cache that it used.")
             return pytest.ExitCode.OK
-        self._lines += [report.printable(f"Audited {folder}") for folder in folders]
+        self._lines += [printable(f"Audited {folder}") for folder in folders]
         self._lines += [""] * bool(outcome.findings)
         self._lines += report.as_text(outcome, use.writer)
         if outcome.findings:

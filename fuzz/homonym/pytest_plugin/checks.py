@@ -19,6 +19,7 @@ from homonym.generate.cases import Stream
 from homonym.run.runner import Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Target
+from homonym.text import labelled
 from homonym.triage.blame import Suspect
 from homonym.triage.confirm import Unconfirmed, confirm, described
 from homonym.triage.finding import Finding
@@ -110,8 +111,7 @@ class Checks:
         place = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
         flags = (*self._toolchain.flags, *self._limits.flags)
         facts = [*finding.facts(), ("rerun", shlex.join(["homonym", "replay", str(place), *flags]))]
-        lines = [finding.headline, *(f"  {label:9} {text}" for label, text in facts)]
-        return "\n".join([*lines, "", finding.reproducer])
+        return "\n".join([finding.headline, labelled(facts, "  "), "", finding.reproducer])
 
 
 def _could_not_check(reason: object) -> NoReturn:

@@ -8,7 +8,8 @@ from homonym.case.describe import call_label, history_line
 from homonym.case.model import Call, Make, Process, halts_of, numbered
 from homonym.errors import BadInput
 from homonym.targets.registry import TARGETS
-from homonym.triage.finding import Finding, one_line
+from homonym.text import one_line
+from homonym.triage.finding import Finding
 
 _MOST_CALLS_IN_A_ROW = 4
 

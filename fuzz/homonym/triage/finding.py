@@ -1,13 +1,15 @@
 """A finding: a confirmed failure, as it is shown and as a folder."""
 
 import re
-import textwrap
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 import msgspec
 
 from homonym.case import files
 from homonym.case.model import Case
+from homonym.text import block, labelled, one_line
 from homonym_corpus.catalogue import Entry, catalogue
 from homonym_oracles.verdict import ORACLES, Kind
 
@@ -16,6 +18,42 @@ _SEEN = re.compile(
     r"^Seen with \S+ (?P<version>\S+) .*\nHomonym calls this cause `(?P<cause>[\w-]{1,100})`",
     re.MULTILINE | re.ASCII,
 )
+
+
+class Reported(Protocol):
+    """What is shown of a finding, whether of a generated case or of a user's library."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def target(self) -> str: ...
+    @property
+    def oracle(self) -> str: ...
+    @property
+    def kind(self) -> Kind: ...
+    @property
+    def entry(self) -> Entry | None: ...
+    @property
+    def depth(self) -> str: ...
+    @property
+    def expected(self) -> str: ...
+    @property
+    def actual(self) -> str: ...
+    @property
+    def reproducer(self) -> str: ...
+    @property
+    def output(self) -> str: ...
+    @property
+    def failed_reruns(self) -> int: ...
+    @property
+    def reruns(self) -> int: ...
+    @property
+    def minimized(self) -> bool: ...
+    @property
+    def minimize_runs(self) -> int: ...
+    @property
+    def headline(self) -> str: ...
+    def facts(self) -> list[tuple[str, str]]: ...
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -55,11 +93,8 @@ class Finding(msgspec.Struct, frozen=True):
 
     @property
     def headline(self) -> str:
-        label = (
-            f"{self.entry.known} ({self.entry.status})" if self.entry else "not in the catalogue"
-        )
         depth = "" if self.depth == "full" else f" at depth {self.depth}"
-        return f"{self.kind} in {self.case.target} {self.version}{depth}: {label}"
+        return f"{self.kind} in {self.case.target} {self.version}{depth}: {standing(self.entry)}"
 
     def facts(self) -> list[tuple[str, str]]:
         cause = self.title + (f"; the remedy {self.remedy} cures it" if self.remedy else "")
@@ -84,24 +119,36 @@ class Finding(msgspec.Struct, frozen=True):
         files.write_whole(folder / "report.md", self._report())
 
     def _report(self) -> str:
-        """Whatever came from a case or a compiler is in an indented block, where it stays text."""
-        parts = [
+        opening = [
             f"# {self.title}",
             f"Seen with {self.case.target} {self.version} on Python {self.python}, "
             f"at depth {self.depth}.\nHomonym calls this cause `{self.id}`.",
-            _block("\n".join(f"{label:9} {text}" for label, text in self.facts())),
-            "## Reproducer",
-            f"It failed {self.failed_reruns} of {self.reruns} runs in a new interpreter."
-            + " It is not fully minimized." * (not self.minimized),
-            _block(self.reproducer),
-            "Its output:",
-            _block(self.output.strip() or "(none)"),
+            block(labelled(self.facts())),
         ]
-        if entry := self.entry:
-            notes = [f"Status: {entry.status}.", entry.report, entry.note]
-            notes += [f"Workaround: {entry.workaround}"] * bool(entry.workaround)
-            parts += ["## What is known", "\n\n".join(filter(None, notes))]
-        return "\n\n".join(parts) + "\n"
+        return markdown(self, opening)
+
+
+def standing(entry: Entry | None) -> str:
+    return f"{entry.known} ({entry.status})" if entry else "not in the catalogue"
+
+
+def markdown(finding: Reported, opening: Sequence[str], appendix: Sequence[str] = ()) -> str:
+    """A report.md. Whatever came from a case or a compiler belongs in a block."""
+    parts = [
+        *opening,
+        "## Reproducer",
+        f"It failed {finding.failed_reruns} of {finding.reruns} runs in a new interpreter."
+        + " It is not fully minimized." * (not finding.minimized),
+        block(finding.reproducer),
+        "Its output:",
+        block(finding.output.strip() or "(none)"),
+        *appendix,
+    ]
+    if entry := finding.entry:
+        notes = [f"Status: {entry.status}.", entry.report, entry.note]
+        notes += [f"Workaround: {entry.workaround}"] * bool(entry.workaround)
+        parts += ["## What is known", *filter(None, notes)]
+    return "\n\n".join(parts) + "\n"
 
 
 def recorded(folder: Path) -> tuple[str, str] | None:
@@ -112,14 +159,3 @@ def recorded(folder: Path) -> tuple[str, str] | None:
     except OSError:
         return None
     return (match["cause"], match["version"]) if match else None
-
-
-def one_line(text: str, width: int = 300) -> str:
-    """Short, and free of anything that a terminal would act on."""
-    words = " ".join(text.split())
-    plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in words)
-    return plain if len(plain) <= width else f"{plain[: width - 3]}..."
-
-
-def _block(text: str) -> str:
-    return textwrap.indent(text.rstrip(), "    ")
