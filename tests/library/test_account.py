@@ -1,9 +1,10 @@
 """What may be called clean, and what may be resumed."""
 
+from pathlib import Path
+
 import pytest
 
 from homonym.campaign.store import Totals
-from homonym.campaign.summary import Summary
 from homonym.errors import BadInput
 from homonym.library.account import account
 from homonym.library.alone import Alone, Entry, Unusable
@@ -28,8 +29,7 @@ CACHED = Alone("", {"s": "b"}, {"e": Entry("b", ("s",))})
     ],
 )
 def test_a_run_is_clean_only_if_something_was_checked(known, unchecked):
-    summary = Summary()
-    account(summary, ["a"], State(0, Totals(NUMBA), "", **known), [])
+    summary = account(Path(), State(0, Totals(NUMBA), "", ("a",), **known), [])
     assert [text.startswith(unchecked) for text in summary.unchecked] == [True] * bool(unchecked)
 
 

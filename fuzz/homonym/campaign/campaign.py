@@ -1,24 +1,22 @@
-"""The coordinator: hands out cases and triage, and records what comes back."""
+"""A campaign of generated cases: what its lanes do next, and what their replies mean."""
 
-import contextlib
-import math
 import random
 import socket
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from homonym.campaign.agenda import Agenda, Drawn, Guidance
-from homonym.campaign.lanes import LaneDied, Pool, Reply
+from homonym.campaign.coordinator import Budget, Coordinator
+from homonym.campaign.lanes import Pool, Reply
 from homonym.campaign.ledger import Ledger, Record
 from homonym.campaign.shards import Shard
-from homonym.campaign.store import Done, State, Store, Totals, halting
+from homonym.campaign.store import Done, State, Store, Totals, finding_folder, halting
 from homonym.campaign.summary import Summary, summarized
 from homonym.case.model import Case
 from homonym.errors import BadInput, Halt, HomonymError
 from homonym.run.runner import TOO_SLOW, Meaningless, Runner, Skipped
-from homonym.run.toolchain import Description, Limits
+from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
 from homonym.triage.blame import Suspect
 from homonym.triage.confirm import Unconfirmed, confirm, hang_seconds
@@ -26,27 +24,12 @@ from homonym.triage.finding import Finding
 from homonym.triage.tasks import Examination, Progress, Shrunk, examine, shrink_some
 from homonym_oracles.verdict import rank
 
-_DEFAULT_SECONDS = 60
-_TICK_SECONDS, _SAMPLE_SECONDS = 0.25, 2
-_CASE_GRACE_SECONDS, _TRIAGE_GRACE_SECONDS = 2, 4
+__all__ = ["Budget", "Campaign"]
+
+_SAMPLE_SECONDS = 2
 _LONGEST_ENDGAME_SECONDS = 120
 _MINIMIZE_SECONDS = 10  # Roughly, for one finding.
 _RUNS_AT_A_TIME = 20  # Of a minimization. It is all that a kill can lose.
-_MOST_ERRORS_IN_A_ROW, _MOST_TRIES = 20, 3
-
-
-@dataclass(frozen=True)
-class Budget:
-    """For this invocation."""
-
-    deadline: float = math.inf  # On the monotonic clock.
-    cases: float = math.inf
-    limits: Limits = Limits()  # noqa: RUF009
-
-    @classmethod
-    def from_now(cls, seconds: float | None, cases: int | None, limits: Limits) -> "Budget":
-        seconds = seconds or (math.inf if cases else _DEFAULT_SECONDS)
-        return cls(time.monotonic() + seconds, cases or math.inf, limits)
 
 
 @dataclass(frozen=True)
@@ -55,7 +38,9 @@ class _Triaging:
     suspect: Suspect
 
 
-class Campaign:
+class Campaign(Coordinator):
+    state: State
+
     def __init__(
         self,
         store: Store,
@@ -66,7 +51,8 @@ class Campaign:
         shard: Shard | None = None,
         shared_cases: int | None = None,
     ) -> None:
-        self.store, self.lanes, self.targets = store, lanes, targets
+        super().__init__(store.folder, lanes, targets)
+        self.store = store
         self.state = store.state() or State(0 if shard else random.SystemRandom().randrange(2**32))
         self.state.seed = self.state.seed if seed is None else seed
         self.ledger = Ledger(store.records())
@@ -78,64 +64,45 @@ class Campaign:
                     "choose a new --out"
                 )
         self.agenda = Agenda(store, self.state, list(targets), guidance, shard, shared_cases)
-        self.started = 0
-        self.errors: list[str] = []
-        self.halted = ""  # Why it could not go on.
         self._unchecked = set(self.agenda.open_targets)
-        self._errors_in_a_row = 0
         self._again: list[Drawn] = []  # Their lanes died.
-        self._deaths: Counter[str] = Counter()
         self._remarks: set[str] = set()
-        self._fuzzing_cpu = self._triage_cpu = self._own_cpu = 0.0
-        self._clock = self._sampled = time.monotonic()
+        self._fuzzing_cpu = self._triage_cpu = 0.0
+        self._sampled = time.monotonic()
         self._written: dict[str, Finding] = {}
-        self._save()
+        with halting(store.folder):
+            self._commit()
 
-    def run(self, budget: Budget, stopping: Callable[[], bool], tick: Callable[[], None]) -> None:
-        endgame = min((budget.deadline - time.monotonic()) / 3, _LONGEST_ENDGAME_SECONDS)
-        try:
-            while not stopping() and self._errors_in_a_row < _MOST_ERRORS_IN_A_ROW:
-                left = budget.deadline - time.monotonic()
-                while len(self.lanes.running) < self.lanes.count:
-                    if not self._start(budget, left, endgame):
-                        break
-                grace = _TRIAGE_GRACE_SECONDS if self._triaging() else _CASE_GRACE_SECONDS
-                if not self.lanes.running or left < -grace:
-                    break
-                if reply := self.lanes.reply(_TICK_SECONDS):
-                    self._receive(reply, stopping())
-                tick()
-            self._save(sample=True)
-        except Halt as error:
-            self.halted = f"the campaign stopped, and can resume: {error}"
-            with contextlib.suppress(Halt), halting(self.store.folder):  # Report what is safe.
-                self.state = self.store.state() or self.state
-                self.ledger = Ledger(self.store.records())
-
-    def summary(self) -> Summary:
-        summary = summarized(self.store, self.state, self.ledger.records)
+    def _summary(self) -> Summary:
+        summary = summarized(self.folder, self.state, self.ledger.records)
         summary.unchecked = [f"{name} checked no call" for name in sorted(self._unchecked)]
         if not summary.total("cases"):
             summary.unchecked = summary.unchecked or ["this shard has no case"]
-        summary.unchecked += [self.halted] * bool(self.halted)
         summary.unfinished = len(self._fuzzing())
-        summary.errors = self.errors
         summary.remarks = sorted(self._remarks) if summary.waiting else []
         return summary
 
     def _fuzzing(self) -> list[Drawn]:
         return [tag for tag in (*self.lanes.running, *self._again) if isinstance(tag, Drawn)]
 
-    def _triaging(self) -> list[Record]:
-        return [tag.record for tag in self.lanes.running if isinstance(tag, _Triaging)]
+    def _is_triage(self, tag: Drawn | _Triaging) -> bool:
+        return isinstance(tag, _Triaging)
 
-    def _start(self, budget: Budget, left: float, endgame: float) -> bool:
+    def _identity(self, tag: Drawn | _Triaging) -> str:
+        return tag.digest if isinstance(tag, Drawn) else tag.record.id
+
+    def _take_back(self, tag: Drawn | _Triaging) -> None:
+        if isinstance(tag, Drawn):  # A suspect stays in the ledger until its triage is over.
+            self._again.append(tag)
+
+    def _start(self, budget: Budget, left: float) -> bool:
         """Confirming comes first. Minimizing gets half the CPU, and all of it towards the end.
 
         Until then, a finding that shows no failure yet is minimized only with CPU to spare.
         """
         fuzzing = left > 0 and self.started < budget.cases and bool(self.agenda.open_targets)
-        busy = self._triaging()
+        endgame = min(budget.seconds / 3, _LONGEST_ENDGAME_SECONDS)
+        busy = [tag.record for tag in self.lanes.running if isinstance(tag, _Triaging)]
         for record in self.ledger.waiting(busy):
             suspect = record.suspect
             assert suspect
@@ -180,30 +147,18 @@ class Campaign:
         cases = (t.case if isinstance(t, Drawn) else t.suspect.case for t in self.lanes.running)
         return sum(case.target == target for case in cases) < most
 
-    def _receive(self, reply: Reply, stopping: bool) -> None:
-        """The signal that stops a campaign may have reached its workers too, and spoilt a reply."""
-        tag, value = reply.tag, reply.value
-        key = tag.digest if isinstance(tag, Drawn) else tag.record.id
-        if isinstance(value, LaneDied):
-            self._deaths[key] += 1
-        if stopping or (isinstance(value, LaneDied) and self._deaths[key] < _MOST_TRIES):
-            self._again += [tag] * isinstance(tag, Drawn)
-            return
-        if isinstance(value, Halt):
-            raise value
-        self.state.cpu_seconds += reply.cpu_seconds
-        done = None
-        with halting(self.store.folder):
-            if isinstance(tag, Drawn):
-                self._fuzzing_cpu += reply.cpu_seconds
-                self._examined(tag.case, value)
-                examination = value if isinstance(value, Examination) else None
-                done = self.agenda.learn(tag, examination, reply.cpu_seconds)
-            else:
-                self._triage_cpu += reply.cpu_seconds
-                self.state.triage_cpu_seconds += reply.cpu_seconds
-                self._triaged(tag, value)
-        self._save(done)
+    def _record(self, reply: Reply) -> None:
+        tag, value, done = reply.tag, reply.value, None
+        if isinstance(tag, Drawn):
+            self._fuzzing_cpu += reply.cpu_seconds
+            self._examined(tag.case, value)
+            examination = value if isinstance(value, Examination) else None
+            done = self.agenda.learn(tag, examination, reply.cpu_seconds)
+        else:
+            self._triage_cpu += reply.cpu_seconds
+            self.state.triage_cpu_seconds += reply.cpu_seconds
+            self._triaged(tag, value)
+        self._commit(done, sample=time.monotonic() - self._sampled > _SAMPLE_SECONDS)
 
     def _examined(self, case: Case, result: Examination | HomonymError) -> None:
         totals = self.state.targets[case.target]
@@ -215,13 +170,12 @@ class Campaign:
         elif isinstance(result, HomonymError):
             self._error(case, result)
         else:
-            self._errors_in_a_row = 0
             totals.add(result)
             if result.suspects or result.counts.get("calls"):
                 self._unchecked.discard(case.target)
             self.state.triage_cpu_seconds += result.triage_cpu_seconds
             for suspect in result.suspects:
-                self.ledger.note(suspect, self._cpu_seconds())
+                self.ledger.note(suspect, self._spent().cpu_seconds)
 
     def _triaged(self, tag: _Triaging, value: object) -> None:
         record, suspect = tag.record, tag.suspect
@@ -245,32 +199,27 @@ class Campaign:
 
     def _error(self, case: Case, error: HomonymError) -> None:
         self.state.targets[case.target].harness_errors += 1
-        self._errors_in_a_row += 1
-        self.errors = [*self.errors[:4], str(error)]
+        self._note_error(error)
         self.store.keep("errors", case, {"error.txt": str(error)})
 
-    def _cpu_seconds(self) -> float:
-        now = time.process_time()
-        self.state.cpu_seconds += now - self._own_cpu
-        self._own_cpu = now
-        return self.state.cpu_seconds
+    def _save(self) -> None:
+        self._commit(sample=True)
 
-    def _save(self, done: Done | None = None, sample: bool = False) -> None:
-        """The database first: a folder that a kill leaves unwritten is written on resuming."""
-        self._cpu_seconds()
-        now = time.monotonic()
-        self.state.seconds += now - self._clock
-        self._clock = now
-        if sample := sample or now - self._sampled > _SAMPLE_SECONDS:
-            self._sampled = now
+    def _commit(self, done: Done | None = None, sample: bool = False) -> None:
+        self._spent()
+        if sample:
+            self._sampled = time.monotonic()
         self.agenda.mark_place(self._fuzzing())
-        with halting(self.store.folder):
-            self.store.commit(self.state, self.ledger.records, done, sample)
-            findings = {r.id: r.finding for r in self.ledger.records if r.finding}
-            for id_, finding in findings.items():
-                if self._written.get(id_) is not finding:
-                    finding.write(self.store.finding_folder(id_))
-            self._written = findings
+        self.store.commit(self.state, self.ledger.records, done, sample)
+        findings = {r.id: r.finding for r in self.ledger.records if r.finding}
+        for id_, finding in findings.items():
+            if self._written.get(id_) is not finding:
+                finding.write(finding_folder(self.folder, id_))
+        self._written = findings
+
+    def _reload(self) -> None:
+        self.state = self.store.state() or self.state
+        self.ledger = Ledger(self.store.records())
 
 
 def _on_toolchain(

@@ -5,7 +5,8 @@ import os
 import pickle
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, Protocol
@@ -18,7 +19,9 @@ from homonym.errors import CannotCheck
 from homonym.run.runner import HarnessError
 from homonym.run.toolchain import Limits, Toolchain
 
+POLL_SECONDS = 0.25
 _STOP_SECONDS = 10
+_MOST_TRIES = 3
 
 
 class LaneDied(HarnessError):
@@ -120,6 +123,38 @@ class Lanes:
         for other in inherited:
             other.close()
         serve(connection, self._toolchain, self._limits, self._scratch)
+
+
+class Retries:
+    """Tells a reply that says nothing about its task from one that does."""
+
+    def __init__(self) -> None:
+        self._deaths: Counter[Hashable] = Counter()
+
+    def spoilt(self, task: Hashable, reply: Reply, stopping: bool) -> bool:
+        """The signal that stops a command may have reached its lanes and workers too."""
+        if stopping or not isinstance(reply.value, LaneDied):
+            return stopping
+        self._deaths[task] += 1
+        return self._deaths[task] < _MOST_TRIES
+
+
+def replies(
+    lanes: Pool, task: Callable[..., object], items: Sequence[object], stopping: Callable[[], bool]
+) -> Iterator[Reply]:
+    """One for each item, tagged with its index, unless `stopping` ends them early."""
+    waiting, retries = list(range(len(items))), Retries()
+    while (waiting or lanes.running) and not stopping():
+        if waiting and len(lanes.running) < lanes.count:
+            # Two lanes work from opposite ends, so that sorted items keep their servers warm.
+            last = lanes.running[-1:] and lanes.running[-1] < waiting[0]
+            index = waiting.pop(-1 if last else 0)
+            lanes.submit(index, task, items[index])
+        elif reply := lanes.reply(POLL_SECONDS):
+            if retries.spoilt(reply.tag, reply, stopping()):
+                waiting.insert(0, reply.tag)
+            else:
+                yield reply
 
 
 def cores() -> int:

@@ -22,6 +22,7 @@ from homonym.triage.tasks import Examination
 
 FORMAT = 1
 DATABASE = "campaign.sqlite"
+LIBRARY_STATE = "library.json"  # What a --library campaign has in its place.
 _MOST_KEPT = 20  # Of each sort of case that is kept for a person to look at.
 _MOST_TO_MUTATE = 256  # Of each target, the latest that left a new mark.
 _MOST_SAMPLES_READ = 400
@@ -155,7 +156,7 @@ class Store:
 
     def _retire(self, id_: str) -> None:
         """A settled finding that turned out to repeat a smaller one is still someone's evidence."""
-        folder, merged = self.finding_folder(id_), self.folder / "merged" / id_
+        folder, merged = finding_folder(self.folder, id_), self.folder / "merged" / id_
         if folder.is_dir() and not (id_.endswith("-new") or merged.exists()):
             merged.parent.mkdir(exist_ok=True)
             folder.rename(merged)
@@ -171,9 +172,6 @@ class Store:
             row = [target, totals.novel_cases % _MOST_TO_MUTATE, msgspec.json.encode(done.case)]
             database.execute("REPLACE INTO kept VALUES (?, ?, ?)", row)
 
-    def finding_folder(self, id_: str) -> Path:
-        return self.folder / "findings" / id_
-
     def keep(self, sort: str, case: Case, notes: dict[str, str]) -> None:
         """Save a case that is neither a pass nor a finding."""
         shelf = self.folder / sort
@@ -186,16 +184,34 @@ class Store:
                 files.write_whole(folder / name, text)
 
 
+def finding_folder(campaign: Path, id_: str) -> Path:
+    return campaign / "findings" / id_
+
+
+def is_library(folder: Path) -> bool:
+    return os.path.exists(folder / LIBRARY_STATE)
+
+
 @contextlib.contextmanager
-def opened(folder: Path) -> Iterator[Store]:
-    """The store in `folder`, new or resumed, locked against a second campaign."""
-    _refuse_a_library(folder)
+def locked(folder: Path, library: bool) -> Iterator[None]:
+    """Keeps a second campaign out of the folder, which is made if need be."""
     with contextlib.ExitStack() as stack:
         with _explained(folder):
             folder.mkdir(parents=True, exist_ok=True)
             lock = stack.enter_context((folder / "lock").open("w"))
             # Unlike flock, this lock does not pass to the lanes, so it ends with the coordinator.
             fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if (folder / (DATABASE if library else LIBRARY_STATE)).exists():
+            sort = "without" if library else "with"
+            raise BadInput(f"{folder}: holds a campaign {sort} --library; choose a new --out")
+        yield
+
+
+@contextlib.contextmanager
+def opened(folder: Path) -> Iterator[Store]:
+    """The store in `folder`, new or resumed, and locked."""
+    with locked(folder, library=False), contextlib.ExitStack() as stack:
+        with _explained(folder):
             database = stack.enter_context(contextlib.closing(sqlite3.connect(folder / DATABASE)))
             _check_format(database, folder)
             database.executescript(_SCHEMA)
@@ -207,7 +223,6 @@ def opened(folder: Path) -> Iterator[Store]:
 @contextlib.contextmanager
 def read_only(folder: Path) -> Iterator[Store]:
     """The store as it is at this moment. Its campaign may be running."""
-    _refuse_a_library(folder)
     path = folder / DATABASE
     if not path.is_file():
         raise BadInput(f"{folder}: is no campaign's folder: it has no {DATABASE}")
@@ -249,15 +264,17 @@ def _explained(folder: Path) -> Iterator[None]:
         raise BadInput(f"{folder / DATABASE}: is damaged: {error}") from None
 
 
-def _refuse_a_library(folder: Path) -> None:
-    if os.path.exists(folder / "library.json"):
-        raise BadInput(f"{folder}: holds a --library campaign, whose findings are in findings/")
+def require_format(path: Path, found: int, wanted: int) -> None:
+    if found != wanted:
+        advice = ": upgrade Homonym" * (found > wanted)
+        raise BadInput(
+            f"{path}: has format {found}, and this Homonym reads format {wanted}{advice}"
+        )
 
 
 def _check_format(database: sqlite3.Connection, folder: Path) -> None:
     (found,) = database.execute("PRAGMA user_version").fetchone()
-    if found not in (0, FORMAT):
-        raise BadInput(f"{folder}: has format {found}, and this Homonym reads format {FORMAT}")
+    require_format(folder / DATABASE, found or FORMAT, FORMAT)  # A new database has 0.
 
 
 def _readable(folder: Path, database: sqlite3.Connection) -> Store:

@@ -1,13 +1,36 @@
 """What a command found and how much it checked: for the exit status, JSON and the terminal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from homonym.campaign.ledger import Record
-from homonym.campaign.store import State, Store, Totals
+from homonym.campaign.store import Totals, finding_folder
 from homonym.triage.finding import Reported
 from homonym_oracles.verdict import rank
+
+
+class Counted(Protocol):
+    """What a summary reads of a campaign's state."""
+
+    seed: int
+    cpu_seconds: float
+
+    @property
+    def targets(self) -> dict[str, Totals]: ...
+
+
+class Recorded(Protocol):
+    """What a summary reads of a campaign's record of one cause."""
+
+    id: str
+    occurrences: int
+    first_seen_cpu_seconds: float
+
+    @property
+    def finding(self) -> Reported | None: ...
+    @property
+    def suspect(self) -> object: ...
 
 
 @dataclass(frozen=True)
@@ -26,6 +49,7 @@ class Summary:
     cpu_seconds: float = 0
     unconfirmed: int = 0  # Causes that failed in a warm fork, and never in a cold interpreter.
     waiting: int = 0  # Causes whose first triage had to be left for a resume.
+    in_triage: int = 0  # Those, and findings that are still to be improved.
     unfinished: int = 0  # Cases cut short by the end of the run.
     unchecked: list[str] = field(default_factory=list)  # What was asked for and not checked.
     interrupted: bool = False
@@ -44,9 +68,14 @@ class Summary:
         return sum(sum(totals.skipped.values()) for totals in self.targets.values())
 
     @property
+    def harness_errors(self) -> int:
+        """A campaign counts them by target, and keeps the text of only a few."""
+        return self.total("harness_errors") or len(self.errors)
+
+    @property
     def is_sound(self) -> bool:
         """Whether all that was asked for was checked, with no fault of Homonym's own."""
-        return not (self.errors or self.total("harness_errors") or self.unchecked)
+        return not (self.harness_errors or self.unchecked)
 
     @property
     def is_complete(self) -> bool:
@@ -58,7 +87,7 @@ class Summary:
             "cases": self.total("cases"),
             "unsupported": self.total("unsupported"),
             "skipped": self.skipped,
-            "harness_errors": self.total("harness_errors"),
+            "harness_errors": self.harness_errors,
             "unconfirmed": self.unconfirmed,
             "unchecked": self.unchecked,
             "waiting": self.waiting,
@@ -81,9 +110,9 @@ class Summary:
         }
 
 
-def summarized(store: Store, state: State, records: list[Record]) -> Summary:
+def summarized(folder: Path, state: Counted, records: Sequence[Recorded]) -> Summary:
     listed = [
-        Listed(r.finding, store.finding_folder(r.id), r.occurrences, r.first_seen_cpu_seconds)
+        Listed(r.finding, finding_folder(folder, r.id), r.occurrences, r.first_seen_cpu_seconds)
         for r in records
         if r.finding
     ]
@@ -93,8 +122,9 @@ def summarized(store: Store, state: State, records: list[Record]) -> Summary:
         cpu_seconds=state.cpu_seconds,
         unconfirmed=sum(not r.finding and not r.suspect for r in records),
         waiting=sum(not r.finding and bool(r.suspect) for r in records),
+        in_triage=sum(bool(r.suspect) for r in records),
         seed=state.seed,
-        out=store.folder,
+        out=folder,
     )
 
 

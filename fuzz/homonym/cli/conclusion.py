@@ -96,7 +96,7 @@ def _totals(summary: Summary) -> list[str]:
         lines += [f"{name}: {n} cases skipped: {why}" for why, n in totals.skipped.items()]
     doubts = {
         "cases were refused as unsupported": summary.total("unsupported"),
-        "harness errors": summary.total("harness_errors"),
+        "harness errors": summary.harness_errors,
         "suspects failed in a warm fork but not in a new interpreter": summary.unconfirmed,
         "suspects still wait for triage": summary.waiting,
         "cases were cut short by the end of the run": summary.unfinished,

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from homonym.campaign import store
-from homonym.campaign.campaign import Budget, Campaign
+from homonym.campaign.campaign import Campaign
 from homonym.campaign.cluster import Cluster
-from homonym.campaign.lanes import Lanes, Pool, cores
+from homonym.campaign.coordinator import Budget
+from homonym.campaign.lanes import Lanes, Pool, cores, replies
 from homonym.campaign.shards import Shard
 from homonym.campaign.summary import Summary
-from homonym.cli.progress import Progress
+from homonym.cli.progress import watched
 from homonym.cli.shared import Interruption, new_folder, note
 from homonym.errors import CannotCheck, Halt, HomonymError
 from homonym.run.runner import Runner
@@ -50,10 +51,7 @@ def fuzz(
             shared = cases if part else None
             campaign = Campaign(opened, lanes, targets, seed, shard=part, shared_cases=shared)
             campaign.state.cpu_seconds += cpu_seconds
-            with Progress(campaign, budget) as progress:
-                campaign.run(budget, interruption.happened, progress.tick)
-            summary = campaign.summary()
-        summary.interrupted = interruption.happened()
+            summary = watched(campaign, budget, interruption)
     return summary
 
 
@@ -76,18 +74,13 @@ def available(
     """A named target must run. With none named, those that cannot are left out, and said to be."""
     wanted = list(dict.fromkeys(names or TARGETS))
     answers: dict[str, Description | HomonymError] = {}
-    waiting, cpu_seconds = wanted.copy(), 0.0
-    while len(answers) < len(wanted):
-        if stopping():
-            raise CannotCheck("interrupted before any case ran")
-        if time.monotonic() > deadline + _START_GRACE_SECONDS:
-            late = ", ".join(name for name in wanted if name not in answers)
-            raise CannotCheck(f"--time ran out before {late} had started")
-        if waiting and len(lanes.running) < lanes.count:
-            lanes.submit(waiting[0], _describe, waiting.pop(0))
-        elif reply := lanes.reply(0.25):
-            answers[reply.tag] = reply.value
-            cpu_seconds += reply.cpu_seconds
+    cpu_seconds, latest = 0.0, deadline + _START_GRACE_SECONDS
+    for reply in replies(lanes, _describe, wanted, lambda: stopping() or time.monotonic() > latest):
+        answers[wanted[reply.tag]] = reply.value
+        cpu_seconds += reply.cpu_seconds
+    if late := ", ".join(name for name in wanted if name not in answers):
+        why = "interrupted" if stopping() else "--time ran out"
+        raise CannotCheck(f"{why} before {late} had started")
     found = {}
     for name in wanted:
         answer = answers[name]

@@ -31,7 +31,6 @@ def minimize(path: Path, out: Path | None, toolchain: Toolchain, limits: Limits)
             summary.unchecked.append(f"{file}: {error}")
         except HarnessError as error:
             summary.errors.append(f"{file}: {error}")
-            summary.extra["harness_errors"] = 1
         summary.cpu_seconds = runner.cpu_seconds()
     return summary
 

@@ -7,15 +7,26 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from homonym.campaign.campaign import Budget, Campaign
-from homonym.cli.shared import note
+from homonym.campaign.coordinator import Budget, Coordinator
+from homonym.campaign.summary import Summary
+from homonym.cli.shared import Interruption, note
+from homonym.text import one_line
 
 _LINE_SECONDS = 10
 _FRAME_SECONDS = 0.2
 
 
-class Progress:
-    def __init__(self, campaign: Campaign, budget: Budget) -> None:
+def watched(campaign: Coordinator, budget: Budget, interruption: Interruption) -> Summary:
+    """Run a campaign, and show its progress."""
+    with _Progress(campaign, budget) as progress:
+        campaign.run(budget, interruption.happened, progress.tick)
+    summary = campaign.summary()
+    summary.interrupted = interruption.happened()
+    return summary
+
+
+class _Progress:
+    def __init__(self, campaign: Coordinator, budget: Budget) -> None:
         self._campaign, self._budget = campaign, budget
         console = Console(stderr=True)
         # No refresh thread: the coordinator forks lanes.
@@ -24,19 +35,14 @@ class Progress:
         self._started = self._shown = time.monotonic()
         self._announced = {item.finding.headline for item in campaign.summary().findings}
 
-    def __enter__(self) -> "Progress":
-        campaign = self._campaign
-        for name in campaign.targets:
-            found = campaign.state.targets[name].description
+    def __enter__(self) -> "_Progress":
+        summary, lanes = self._campaign.summary(), self._campaign.lanes.count
+        for name, found in self._campaign.targets.items():
             note(
                 f"{name} {found.version}, Python {found.python}, "
                 f"depth {found.depth}. {found.deeper}"
             )
-        lanes = campaign.lanes.count
-        note(
-            f"seed {campaign.state.seed}, {lanes} lane{'s' * (lanes > 1)}, "
-            f"in {campaign.store.folder}"
-        )
+        note(f"seed {summary.seed}, {lanes} lane{'s' * (lanes > 1)}, in {summary.out}")
         if self._live:
             self._live.start()
         return self
@@ -50,16 +56,16 @@ class Progress:
         if self._live and now - self._shown < _FRAME_SECONDS:
             return
         summary, elapsed = self._campaign.summary(), now - self._started
-        in_triage = sum(record.suspect is not None for record in self._campaign.ledger.records)
         status = (
-            f"{elapsed:4.0f} s: {summary.total('cases')} cases, {len(summary.findings)} findings, "
-            f"{in_triage} in triage, {summary.total('harness_errors')} harness errors"
+            f"{elapsed:4.0f} s: {self._campaign.status(summary)}, "
+            f"{len(summary.findings)} findings, {summary.in_triage} in triage, "
+            f"{summary.harness_errors} harness errors"
         )
         if self._live:
             length = self._budget.deadline - self._started
             done = max(elapsed / max(length, 1), self._campaign.started / self._budget.cases)
             lines = [
-                Text(f"  {item.occurrences:4} x {item.finding.headline}", no_wrap=True)
+                Text(f"  {item.occurrences:4} x {one_line(item.finding.headline)}", no_wrap=True)
                 for item in summary.findings
             ]
             bar = ProgressBar(1, min(done, 1), width=60)

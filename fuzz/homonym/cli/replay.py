@@ -2,10 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from homonym.campaign.lanes import Lanes, Reply, cores
+from homonym.campaign.lanes import Lanes, cores, replies
 from homonym.campaign.shards import Shard
 from homonym.campaign.store import Totals
 from homonym.campaign.summary import Listed, Summary
@@ -35,7 +34,7 @@ def replay(
     cases = sorted((s for n, s in enumerate(found) if part.has(n)), key=lambda s: s.case.target)
     summary, results = Summary(), dict[int, Replayed]()
     with Interruption() as interruption, Lanes(jobs or cores(), toolchain, limits) as lanes:
-        for reply in _replies(lanes, cases, interruption.happened):
+        for reply in replies(lanes, replay_one, cases, interruption.happened):
             summary.cpu_seconds += reply.cpu_seconds
             saved, value = cases[reply.tag], reply.value
             if isinstance(value, BadInput | Halt):
@@ -58,21 +57,8 @@ def replay(
         {"path": str(s.place), "target": s.case.target, "result": r.result, "reason": r.reason}
         for s, r in done
     ]
-    summary.extra["harness_errors"] = len(summary.errors)
     summary.extra["skipped"] = sum(replayed.result == "skipped" for _, replayed in done)
     return summary
-
-
-def _replies(lanes: Lanes, cases: list[Saved], stopping: Callable[[], bool]) -> Iterator[Reply]:
-    waiting = list(enumerate(cases))
-    while (waiting or lanes.running) and not stopping():
-        if waiting and len(lanes.running) < lanes.count:
-            # Two lanes start at opposite ends, so that they need different servers.
-            last = lanes.running[-1:] and lanes.running[-1] < waiting[0][0]
-            n, saved = waiting.pop(-1 if last else 0)
-            lanes.submit(n, replay_one, saved)
-        elif reply := lanes.reply(0.25):
-            yield reply
 
 
 def _add(summary: Summary, saved: Saved, replayed: Replayed, named: bool) -> None:

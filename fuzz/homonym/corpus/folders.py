@@ -11,7 +11,7 @@ from typing import Literal
 
 import msgspec
 
-from homonym.campaign.store import DATABASE
+from homonym.campaign.store import DATABASE, is_library
 from homonym.case import files
 from homonym.case.model import Case
 from homonym.errors import BadInput
@@ -73,7 +73,7 @@ def under(path: Path, targets: list[str]) -> list[Saved]:
 def case_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if (path / DATABASE).is_file():  # Its other cases are not findings.
+    if (path / DATABASE).is_file() or is_library(path):  # Its other cases are not findings.
         path = path / "findings"
     found = [file for file in _json_under(path) if file.name != _MARKER]
     if not found:

@@ -1,17 +1,15 @@
 """Saying what a library's campaign really checked, and what it could not."""
 
-from collections.abc import Sequence
+from pathlib import Path
 
-from homonym.campaign.summary import Summary
+from homonym.campaign.summary import Summary, summarized
 from homonym.library.history import listed
 from homonym.library.schedule import Lookalikes
 from homonym.library.state import State
 
 
-def account(
-    summary: Summary, names: Sequence[str], state: State, pairs: list[Lookalikes] | None
-) -> None:
-    usable = {c: state.alone[c] for c in names if c in state.alone and c not in state.unusable}
+def account(folder: Path, state: State, pairs: list[Lookalikes] | None) -> Summary:
+    summary, names, usable = summarized(folder, state, state.records), state.cases, state.usable
     unsurveyed = [case for case in names if case not in usable and case not in state.unusable]
     idle = [case for case, seen in usable.items() if not seen.compiles]
     checked = [case for case in usable if case in state.compared and case not in idle]
@@ -56,3 +54,4 @@ def account(
         )
     elif not cached:
         summary.unchecked.append("no history has yet run a case that uses the disk cache")
+    return summary

@@ -1,15 +1,17 @@
-"""The coordinator of a library's campaign: first each case alone, then histories, and triage."""
+"""A library's campaign: first each case alone, then histories, and triage."""
 
 import shutil
 import time
 import tokenize
-from collections.abc import Callable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from homonym.campaign.lanes import Lanes, Reply
-from homonym.campaign.summary import Listed, Summary
+from homonym.campaign.coordinator import Budget, Coordinator
+from homonym.campaign.lanes import Pool, Reply
+from homonym.campaign.store import finding_folder
+from homonym.campaign.summary import Summary
 from homonym.case.files import digest, write_whole
 from homonym.errors import BadInput, HomonymError
 from homonym.library import ledger, schedule
@@ -22,16 +24,11 @@ from homonym.library.finding import Finding, confirm
 from homonym.library.history import History, cases, save
 from homonym.library.judge import Examination, examine
 from homonym.library.minimize import shrink
-from homonym.library.state import Record, resumed, write_state
+from homonym.library.state import Record, State, read_state, resumed, write_state
 from homonym.run.runner import TOO_SLOW
 from homonym.triage.confirm import Unconfirmed
-from homonym_oracles.verdict import rank
 
-_TICK_SECONDS = 0.25
 _SAVE_SECONDS = 5
-_HISTORY_GRACE_SECONDS = 2
-_TRIAGE_GRACE_SECONDS = 6
-_MOST_ERRORS_IN_A_ROW = 20
 
 
 @dataclass(frozen=True)
@@ -59,76 +56,67 @@ class _Triaging:
     suspect: Suspect
 
 
-class Campaign:
+_Tag = _Surveying | _Examining | _Blaming | _Triaging
+
+
+class LibraryCampaign(Coordinator):
+    """What it counts as cases are histories."""
+
+    state: State
+
     def __init__(
-        self, folder: Path, lanes: Lanes, opened: Opened, python: str, seed: int | None
+        self, folder: Path, lanes: Pool, opened: Opened, python: str, seed: int | None
     ) -> None:
-        self.folder, self.lanes, self.library = folder, lanes, opened.library
+        self.library = opened.library
+        super().__init__(folder, lanes, {self.library.name: opened.description})
         self.state = resumed(folder, opened, python)
         self.state.seed = self.state.seed if seed is None else seed
-        self.pairs: list[schedule.Lookalikes] | None = None  # None until every case has run alone.
+        self._pairs: list[schedule.Lookalikes] | None = None  # Until every case has run alone.
         self._unsurveyed = [case for case in self.library.cases if case not in self.state.alone]
         self._histories: Iterator[History] = iter(())
+        self._again: list[History] = []  # Their lanes died.
         self._failed: list[_Blaming] = []
-        self._errors: list[str] = []
-        self._errors_in_a_row = self._started = 0
         self._out_of_time = False  # For minimizing.
-        self._own_cpu = self._saved = 0.0
+        self._saved = 0.0
         self._written: dict[str, Finding | None] = {r.id: None for r in self.state.records}
         with tokenize.open(self.library.path) as file:
             self._source = file.read()
 
-    def run(
-        self, deadline: float, most: float, stopping: Callable[[], bool], tick: Callable[[], None]
-    ) -> None:
-        """Until `deadline` on the monotonic clock, or until `most` more histories have run."""
-        try:
-            while not stopping() and self._errors_in_a_row < _MOST_ERRORS_IN_A_ROW:
-                left = deadline - time.monotonic()
-                while len(self.lanes.running) < self.lanes.count and self._start(left, most):
-                    pass
-                triage = self._under_way(_Blaming) + self._under_way(_Triaging)
-                grace = _TRIAGE_GRACE_SECONDS if triage else _HISTORY_GRACE_SECONDS
-                if not self.lanes.running or left < -grace:
-                    break
-                if reply := self.lanes.reply(_TICK_SECONDS):
-                    self._receive(reply)
-                tick()
-        finally:
-            self._save()
+    def status(self, summary: Summary) -> str:
+        state = self.state
+        alone = len({*state.alone, *state.unusable})
+        return f"{alone} of {len(state.cases)} cases run alone, {state.totals.cases} histories"
 
-    def summary(self) -> Summary:
-        state, records = self.state, self.state.records
-        listed = [
-            Listed(r.finding, self._place(r.id), r.occurrences, r.first_seen_cpu_seconds)
-            for r in records
-            if r.finding
-        ]
-        unblamed = len(self._failed) + len(self._under_way(_Blaming))
-        summary = Summary(
-            targets={self.library.name: state.totals},
-            findings=sorted(listed, key=lambda item: rank(item.finding.kind)),
-            cpu_seconds=state.cpu_seconds,
-            unconfirmed=sum(not r.finding and not r.suspect for r in records),
-            waiting=unblamed + sum(not r.finding and bool(r.suspect) for r in records),
-            unfinished=len(self._under_way(_Examining)),
-            seed=state.seed,
-            out=self.folder,
-            errors=self._errors,
-        )
-        account(summary, self.library.cases, state, self.pairs)
+    def _summary(self) -> Summary:
+        summary = account(self.folder, self.state, self._pairs)
+        summary.waiting += len(self._failed) + len(self._under_way(_Blaming))
+        summary.unfinished = len(self._again) + len(self._under_way(_Examining))
         return summary
 
     def _under_way(self, sort: type) -> list[Any]:
         return [tag for tag in self.lanes.running if isinstance(tag, sort)]
 
-    def _place(self, id_: str) -> Path:
-        return self.folder / "findings" / id_
+    def _is_triage(self, tag: _Tag) -> bool:
+        return isinstance(tag, _Blaming | _Triaging)
+
+    def _identity(self, tag: _Tag) -> Hashable:
+        if isinstance(tag, _Triaging):
+            return tag.record.id
+        return tag.history if isinstance(tag, _Blaming) else tag
+
+    def _take_back(self, tag: _Tag) -> None:
+        """A suspect stays in its record until its triage is over."""
+        if isinstance(tag, _Surveying):
+            self._unsurveyed.insert(0, tag.case)
+        elif isinstance(tag, _Examining):
+            self._again.append(tag.history)
+        elif isinstance(tag, _Blaming):
+            self._failed.insert(0, tag)
 
     def _alone(self, history: History) -> dict[str, Alone]:
         return {case: self.state.alone[case] for case in cases(history)}
 
-    def _start(self, left: float, most: float) -> bool:
+    def _start(self, budget: Budget, left: float) -> bool:
         if self._start_triage(left):
             return True
         if left <= 0:
@@ -137,27 +125,25 @@ class Campaign:
             case = self._unsurveyed.pop(0)
             self.lanes.submit(_Surveying(case), survey, self.library, case)
             return True
-        if self._under_way(_Surveying) or self._started >= most:
-            return False
-        history = self._next_history()
+        history = self._again.pop() if self._again else None
+        if not (history or self._under_way(_Surveying)) and self.started < budget.cases:
+            history = self._next_history()
+            self.started += bool(history)
         if history:
-            self._started += 1
-            self.lanes.submit(
-                _Examining(history), examine, self.library, history, self._alone(history)
-            )
+            alone = self._alone(history)
+            self.lanes.submit(_Examining(history), examine, self.library, history, alone)
         return bool(history)
 
     def _next_history(self) -> History | None:
         state = self.state
-        if self.pairs is None:
-            usable = (c for c in self.library.cases if c in state.alone and c not in state.unusable)
-            alone = {case: state.alone[case] for case in usable}
-            self.pairs = schedule.lookalikes(alone)
+        if self._pairs is None:
+            alone = state.usable
+            self._pairs = schedule.lookalikes(alone)
             if any(seen.compiles for seen in alone.values()):
-                self._histories = schedule.histories(alone, self.pairs, state.seed)
+                self._histories = schedule.histories(alone, self._pairs, state.seed)
         for history in self._histories:
             if state.unusable.keys() & cases(history):  # One has turned out to vary: plan anew.
-                self.pairs = None
+                self._pairs = None
                 return self._next_history()
             if digest(history) not in state.done:
                 return history
@@ -184,15 +170,13 @@ class Campaign:
             self.lanes.submit(_Triaging(record, record.suspect), confirm, *given, thorough)
         return True
 
-    def _receive(self, reply: Reply) -> None:
+    def _record(self, reply: Reply) -> None:
         tag, value = reply.tag, reply.value
-        self.state.cpu_seconds += reply.cpu_seconds
         if isinstance(value, BadInput):
             raise value
-        self._errors_in_a_row = self._errors_in_a_row + 1 if isinstance(value, HomonymError) else 0
         if isinstance(value, HomonymError):
             self.state.totals.harness_errors += 1
-            self._errors = [*self._errors[:4], str(value)]
+            self._note_error(value)
             if isinstance(tag, _Triaging):
                 tag.record.suspect = None
         elif isinstance(tag, _Surveying):
@@ -229,7 +213,7 @@ class Campaign:
             self._set_aside(case, unusable)
         for suspect in blamed.suspects:
             if suspect.case not in self.state.unusable:
-                ledger.note(self.state.records, suspect, self._cpu_seconds())
+                ledger.note(self.state.records, suspect, self._spent().cpu_seconds)
 
     def _set_aside(self, case: str, unusable: Unusable) -> None:
         self.state.unusable[case] = unusable
@@ -263,20 +247,16 @@ class Campaign:
         notes = f"{suspect.verdict}\ncold statuses: {result.statuses}\n{result.output}"
         write_whole(folder / "notes.txt", notes)
 
-    def _cpu_seconds(self) -> float:
-        now = time.process_time()
-        self.state.cpu_seconds += now - self._own_cpu
-        self._own_cpu = now
-        return self.state.cpu_seconds
+    def _reload(self) -> None:
+        self.state = read_state(self.folder) or self.state
 
     def _save(self) -> None:
-        """The state first: a folder that a kill leaves unwritten is written on resuming."""
-        self._cpu_seconds()
+        self._spent()
         write_state(self.folder, self.state)
         findings = {record.id: record.finding for record in self.state.records if record.finding}
         for id_ in self._written.keys() - findings.keys():
-            shutil.rmtree(self._place(id_), ignore_errors=True)
+            shutil.rmtree(finding_folder(self.folder, id_), ignore_errors=True)
         for id_, finding in findings.items():
             if self._written.get(id_) is not finding:
-                finding.write(self._place(id_), self._source)
+                finding.write(finding_folder(self.folder, id_), self._source)
         self._written, self._saved = {**findings}, time.monotonic()

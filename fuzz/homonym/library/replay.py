@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from homonym.campaign.store import Totals
+from homonym.campaign.store import Totals, is_library
 from homonym.campaign.summary import Listed, Summary
 from homonym.errors import BadInput
 from homonym.library import history
@@ -13,7 +13,6 @@ from homonym.library.file import open_library
 from homonym.library.finding import Finding, confirm
 from homonym.library.judge import examine
 from homonym.library.schedule import forks_are_valid
-from homonym.library.state import STATE_FILE
 from homonym.run.runner import TOO_SLOW, Runner
 from homonym.text import one_line
 
@@ -21,7 +20,7 @@ from homonym.text import one_line
 def saved_histories(paths: list[Path]) -> dict[Path, history.History]:
     files = []
     for path in paths:
-        folder = path / "findings" if (path / STATE_FILE).is_file() else path
+        folder = path / "findings" if is_library(path) else path
         found = sorted(folder.rglob("case.json")) if path.is_dir() else [path]
         if not found:
             raise BadInput(f"{path}: holds no case file")

@@ -1,25 +1,23 @@
 """What a library's campaign keeps in its folder, so that it can resume."""
 
-import contextlib
-import fcntl
 import hashlib
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from homonym.campaign.store import Totals
+from homonym.campaign.store import LIBRARY_STATE, Totals, require_format
 from homonym.case.files import digest, write_whole
-from homonym.errors import BadInput, CannotCheck
+from homonym.errors import BadInput
 from homonym.library.alone import Alone, Unusable
 from homonym.library.blame import Suspect
+from homonym.library.execute import Library
 from homonym.library.file import Opened
 from homonym.library.finding import Finding
 
 FORMAT = 1
-STATE_FILE = "library.json"
 
 # "confirm" makes a finding at once. "settle" confirms the minimized history, and counts reruns.
 Stage = Literal["confirm", "minimize", "settle"]
@@ -43,6 +41,7 @@ class State(msgspec.Struct):
     seed: int
     totals: Totals
     identity: str  # Of the toolchain, and of the library file's place and ENV.
+    cases: tuple[str, ...]  # The library's.
     sources: dict[str, str] = {}  # A digest of each file that the library was seen to import.
     alone: dict[str, Alone] = {}
     unusable: dict[str, Unusable] = {}
@@ -51,7 +50,17 @@ class State(msgspec.Struct):
     done: set[str] = set()  # Digests of histories.
     records: list[Record] = []
     cpu_seconds: float = 0
+    seconds: float = 0  # Of wall time.
     format: int = FORMAT
+
+    @property
+    def targets(self) -> dict[str, Totals]:
+        return {Library.name: self.totals}
+
+    @property
+    def usable(self) -> dict[str, Alone]:
+        """The cases that have a right answer."""
+        return {c: self.alone[c] for c in self.cases if c in self.alone and c not in self.unusable}
 
     def note_sources(self, files: Iterable[str]) -> None:
         self.sources |= {file: _content(file) for file in files if file not in self.sources}
@@ -69,9 +78,10 @@ def resumed(folder: Path, opened: Opened, python: str) -> State:
     library = opened.library
     place = ascii((python, str(library.path), library.env, library.cases))
     identity = digest((opened.description.fingerprint, place))
-    state = _read_state(folder)
+    state = read_state(folder)
     if state is None:
-        state = State(random.SystemRandom().randrange(2**32), Totals(opened.description), identity)
+        seed = random.SystemRandom().randrange(2**32)
+        state = State(seed, Totals(opened.description), identity, library.cases)
         state.note_sources([str(library.path), *opened.sources])
     elif changed := state.changed_source():
         raise BadInput(f"{folder}: {changed} has changed since this campaign; choose a new --out")
@@ -84,42 +94,22 @@ def resumed(folder: Path, opened: Opened, python: str) -> State:
     return state
 
 
-def _read_state(folder: Path) -> State | None:
-    path = folder / STATE_FILE
+def read_state(folder: Path) -> State | None:
+    path = folder / LIBRARY_STATE
     try:
         data = path.read_bytes()
-        found = msgspec.json.decode(data, type=_Versioned).format
-        if found != FORMAT:
-            raise BadInput(f"{path}: has format {found}, and this Homonym reads format {FORMAT}")
+        require_format(path, msgspec.json.decode(data, type=_Versioned).format, FORMAT)
         return msgspec.json.decode(data, type=State)
     except FileNotFoundError:
         return None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise BadInput(f"{path}: is damaged ({error}); choose a new --out") from None
+        raise BadInput(f"{path}: is damaged: {error}") from None
 
 
 def write_state(folder: Path, state: State) -> None:
-    write_whole(folder / STATE_FILE, msgspec.json.encode(state).decode())
-
-
-@contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """With the lock that every campaign takes."""
-    if (folder / "campaign.sqlite").exists():
-        raise BadInput(f"{folder}: holds a campaign without --library; choose a new --out")
-    with contextlib.ExitStack() as stack:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            lock = stack.enter_context((folder / "lock").open("w"))
-            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BadInput(f"{folder}: another campaign is running in this folder") from None
-        except OSError as error:
-            raise BadInput(f"{folder}: cannot be a campaign's folder: {error.strerror}") from None
-        try:
-            yield
-        except OSError as error:
-            raise CannotCheck(f"{folder}: the campaign stopped, and can resume: {error}") from None
+    write_whole(folder / LIBRARY_STATE, msgspec.json.encode(state).decode())
 
 
 def _content(file: str) -> str:

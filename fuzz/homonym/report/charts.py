@@ -5,8 +5,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from homonym.campaign.ledger import Record
 from homonym.campaign.store import Sample
+from homonym.campaign.summary import Listed
 
 WIDTH, HEIGHT = 440, 170
 _MOST_POINTS = 30
@@ -24,12 +24,11 @@ class Chart:
     height: int = HEIGHT
 
 
-def causes(records: Sequence[Record], cpu_seconds: float) -> Chart:
+def causes(findings: Sequence[Listed], cpu_seconds: float) -> Chart:
     lines: dict[str, list[tuple[float, float]]] = {}
-    for record in sorted(records, key=lambda record: record.first_seen_cpu_seconds):
-        assert record.finding
-        line = lines.setdefault(record.finding.target, [(0, 0)])
-        at, before = record.first_seen_cpu_seconds, line[-1][1]
+    for item in sorted(findings, key=lambda item: item.first_seen_cpu_seconds):
+        line = lines.setdefault(item.finding.target, [(0, 0)])
+        at, before = item.first_seen_cpu_seconds, line[-1][1]
         line += [(at, before), (at, before + 1)]
     for line in lines.values():
         line.append((cpu_seconds, line[-1][1]))
