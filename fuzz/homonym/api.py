@@ -15,6 +15,7 @@ from homonym.errors import BadInput, CannotCheck
 from homonym.generate import cases as generate
 from homonym.run.runner import HarnessError, Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
+from homonym.scratch import Scratch
 from homonym.targets.registry import target_named
 from homonym.text import labelled
 from homonym.triage.blame import Suspect
@@ -92,9 +93,16 @@ def _runner(python: _Path, preload: _Path) -> Runner:
     """Fork servers stay warm between calls. A forked caller must not share its parent's."""
     key = (os.getpid(), Toolchain.select(python, preload))
     if key not in _runners:
-        runner = _runners[key] = Runner(key[1], Limits())
-        atexit.register(lambda: runner.close() if os.getpid() == key[0] else None)
+        scratch = Scratch()
+        _runners[key] = Runner(key[1], Limits(), scratch.folder)
+        atexit.register(_close, os.getpid(), _runners[key], scratch)
     return _runners[key]
+
+
+def _close(owner: int, runner: Runner, scratch: Scratch) -> None:
+    if os.getpid() == owner:
+        runner.close()
+        scratch.close()
 
 
 def _suspects(runner: Runner, case: Case) -> list[Suspect]:

@@ -23,7 +23,7 @@ def test_json_of_a_finding(poisoned):
 
 def test_text_from_the_cache_stays_text(poisoned, capsys):
     (poisoned.folder / "[bold]\x1b]0;title\x07\nNo findings.\udcff.nbc").write_bytes(b"junk")
-    assert audit([poisoned.folder], json=False, exit_zero=True) == 0
+    assert audit([poisoned.folder], as_json=False, exit_zero=True) == 0
     lines = capsys.readouterr().out.splitlines()
     assert all(line.isprintable() for line in lines)
     assert any(r"[bold]\x1b]0;title\x07\nNo findings.\udcff.nbc" in line for line in lines)
@@ -34,10 +34,10 @@ def test_text_from_the_cache_stays_text(poisoned, capsys):
 
 def test_statuses_without_findings(project):
     with pytest.raises(BadInput, match="not a folder"):
-        audit([project.folder / "lib.py"], json=False, exit_zero=False)
-    assert audit([project.folder], json=False, exit_zero=True) == 3
+        audit([project.folder / "lib.py"], as_json=False, exit_zero=False)
+    assert audit([project.folder], as_json=False, exit_zero=True) == 3
     project.run("lib.scaler(3)(1), lib.scaler(7)(1)")
-    assert audit([project.folder], json=False, exit_zero=False) == 0
+    assert audit([project.folder], as_json=False, exit_zero=False) == 0
     for entry in project.files("*.nbc"):
         entry.write_bytes(b"junk")
-    assert audit([project.folder], json=False, exit_zero=False) == 3
+    assert audit([project.folder], as_json=False, exit_zero=False) == 3

@@ -53,7 +53,7 @@ def test_a_users_corpus_from_a_finding_to_a_guard(runner, tmp_path):
     assert (added.returncode, added.stdout.count("added")) == (2, 2)
     assert "again: a duplicate" in added.stderr
     listed = json.loads(homonym("corpus", "list", "--corpus", "c", "--json", cwd=tmp_path).stdout)
-    assert [case["known"] for case in listed["cases"]] == ["numba#10486", None]
+    assert [case["known"] for case in listed["corpus"]] == ["numba#10486", None]
 
     def replay(plant):
         options = ["--json", "--jobs", 1, "--preload", PLANTS / f"numba/{plant}.py"]

@@ -1,9 +1,10 @@
+import os
 import subprocess
 import sys
 from xml.etree import ElementTree
 
 from homonym.corpus import folders
-from support import PLANTS, case_of, closure, latent_collision, use
+from support import PLANTS, case_of, closure, latent_collision, use, wait_for
 
 
 def pytest(cwd, *args):
@@ -65,3 +66,22 @@ def test_a_corpus_is_collected_as_tests(tmp_path):
     output = pytest(tmp_path, "--homonym-replay", "corpus", *plant).stdout
     assert "1 failed, 1 passed, 1 xfailed" in output
     assert "homonym replay corpus/passing/numba-" in output
+
+
+def test_sigterm_leaves_no_temporary_folder(tmp_path):
+    temporary, started = tmp_path / "tmp", tmp_path / "started"
+    temporary.mkdir()
+    (tmp_path / "wait.py").write_text(
+        f"import os, select, sys\nopen({str(started)!r}, 'w').close()\n"
+        "select.select([int(sys.argv[2])], [], [])  # Until the harness is gone.\nos._exit(0)\n"
+    )
+    options = ["--homonym-audit", "--homonym-fuzz", "1", "--homonym-preload", "wait.py"]
+    command = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", *options]
+    env = os.environ | {"TMPDIR": str(temporary)}
+    with subprocess.Popen(command, cwd=tmp_path, env=env) as process:
+        try:
+            wait_for(lambda: started.exists() or process.poll() is not None)
+            assert len(list(temporary.glob("homonym-*"))) == 2
+        finally:
+            process.terminate()
+    wait_for(lambda: not any(temporary.iterdir()))

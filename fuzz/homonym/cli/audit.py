@@ -1,6 +1,6 @@
 """`homonym audit`."""
 
-import json as json_module
+import json
 import os
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from homonym.audit import report, run
 from homonym.errors import BadInput, CannotCheck
 
 
-def audit(folders: list[Path], json: bool, exit_zero: bool) -> int:
+def audit(folders: list[Path], as_json: bool, exit_zero: bool) -> int:
     for folder in folders:
         if not os.path.isdir(folder):
             raise BadInput(f"{folder} is not a folder")
@@ -19,8 +19,8 @@ def audit(folders: list[Path], json: bool, exit_zero: bool) -> int:
         outcome = run.audit(folders)
     except KeyboardInterrupt:
         raise CannotCheck("interrupted; nothing was concluded") from None
-    if json:
-        print(json_module.dumps(report.as_json(outcome, sum(os.times()[:4])), indent=2))
+    if as_json:
+        print(json.dumps(report.as_json(outcome, sum(os.times()[:4])), indent=2))
     else:
         console = Console(soft_wrap=True, highlight=False)
         titles = tuple({finding.problem.title for finding in outcome.findings})

@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from homonym.campaign.comparison import Change, Comparison, Side, Status
 from homonym.case import files
-from homonym.cli.shared import Interruption, new_folder, note
+from homonym.cli.shared import Interruption, new_folder, note, require_empty
 from homonym.errors import BadInput, CannotCheck
 from homonym.run.requirements import chosen
 from homonym.run.runner import Runner
@@ -52,8 +52,7 @@ def compare(
 ) -> int:
     for name in names:
         target_named(name)
-    if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise BadInput(f"--out {out}: exists, and is not an empty folder")
+    require_empty(out)
     old, new = (toolchain_of(word, python, names) for word in (words["old"], words["new"]))
     result = _Result(random.SystemRandom().randrange(2**32) if seed is None else seed, out)
     with Interruption(abort=True), Runner(old, limits) as before, Runner(new, limits) as after:

@@ -45,11 +45,14 @@ class Conclusion:
             note(f"{self._write_baseline} was not written, since not everything was checked")
         elif self._write_baseline:
             self._excuses.write(self._write_baseline, [i.finding.id for i in summary.findings])
+        return self._status(summary)
+
+    def _status(self, summary: Summary) -> int:
         if all(item.expected or self._excuses.of(item.finding.id) for item in summary.findings):
             return 0 if summary.is_sound and summary.is_complete else 3
-        return (
-            1 if not self._exit_zero else 0 if summary.is_sound and not summary.interrupted else 3
-        )
+        if not self._exit_zero:
+            return 1
+        return 0 if summary.is_sound and not summary.interrupted else 3
 
     def _print(self, summary: Summary) -> None:
         console = Console(soft_wrap=True, highlight=False)

@@ -73,4 +73,4 @@ def list_(corpus: Path | None, as_json: bool) -> None:
             start = f"{saved.shelf}  {saved.case.target:9}  {one_line(saved.name):34}"
             print(start, one_line(about, 70))
     if as_json:
-        print(json.dumps({"cases": rows}, indent=2))
+        print(json.dumps({"cases": len(rows), "corpus": rows}, indent=2))

@@ -5,7 +5,7 @@ from pathlib import Path
 from homonym.campaign.store import Totals
 from homonym.campaign.summary import Listed, Summary
 from homonym.case.model import Case
-from homonym.cli.shared import Interruption, new_folder, note
+from homonym.cli.shared import Interruption, new_folder, note, require_empty
 from homonym.corpus.folders import loaded
 from homonym.errors import BadInput, CannotCheck
 from homonym.run.runner import HarnessError, Runner, Skipped
@@ -19,8 +19,7 @@ from homonym.triage.tasks import examine, shrink
 def minimize(path: Path, out: Path | None, toolchain: Toolchain, limits: Limits) -> Summary:
     file = path / "case.json" if path.is_dir() else path
     case = loaded(file)
-    if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise BadInput(f"--out {out}: exists, and is not an empty folder")
+    require_empty(out)
     summary = Summary()
     with Interruption(abort=True), Runner(toolchain, limits) as runner:
         try:

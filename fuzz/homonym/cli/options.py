@@ -56,7 +56,6 @@ Time = Annotated[
         "--time", parser=_seconds, metavar="TIME", help="Wall time. Default: 60s, unless --cases."
     ),
 ]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="Default: random.")]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: one a core.")]
 Shard = Annotated[
     str | None, typer.Option(metavar="I/N", help="Run part I of N, counted from 1, of the cases.")

@@ -1,4 +1,4 @@
-"""What commands share: the toolchain, signals, notes on stderr, and the default folder."""
+"""What commands share: signals, notes on stderr, and the folder for their output."""
 
 import itertools
 import signal
@@ -44,6 +44,11 @@ class Interruption:
 
 def note(text: str) -> None:
     print(one_line(text, 600), file=sys.stderr, flush=True)
+
+
+def require_empty(out: Path | None) -> None:
+    if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise BadInput(f"--out {out}: exists, and is not an empty folder")
 
 
 def new_folder() -> Path:

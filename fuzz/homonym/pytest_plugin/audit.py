@@ -1,7 +1,6 @@
 """`pytest --homonym-audit`: audits the Numba cache folders that the run used, once it is over."""
 
 import os
-import tempfile
 import time
 from collections.abc import Generator
 from pathlib import Path
@@ -13,6 +12,7 @@ import pytest
 from homonym.audit import report, run
 from homonym.audit.journal import Journal, Use
 from homonym.errors import CannotCheck
+from homonym.scratch import Scratch
 from homonym.text import printable
 
 _JOURNALS = "homonym_audit_journals"
@@ -21,9 +21,9 @@ _JOURNALS = "homonym_audit_journals"
 def start(config: pytest.Config) -> None:
     worker = getattr(config, "workerinput", None)
     if worker is None:
-        temporary = tempfile.TemporaryDirectory(prefix="homonym-audit-")
-        config.add_cleanup(temporary.cleanup)
-        plugin: _Witness = _Auditor(config, Path(temporary.name) / "main")
+        journals = Scratch()
+        config.add_cleanup(journals.close)
+        plugin: _Witness = _Auditor(config, journals.folder / "main")
     elif os.path.isdir(worker[_JOURNALS]):
         plugin = _Witness(config, Path(worker[_JOURNALS], worker["workerid"]))
     else:

@@ -1,5 +1,6 @@
 """What one of the plugin's tests does: run a case, and pass, skip or fail with its finding."""
 
+import contextlib
 import fcntl
 import functools
 import shlex
@@ -18,6 +19,7 @@ from homonym.errors import HomonymError
 from homonym.generate.cases import Stream
 from homonym.run.runner import Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
+from homonym.scratch import Scratch
 from homonym.targets.interface import Target
 from homonym.text import labelled
 from homonym.triage.blame import Suspect
@@ -34,14 +36,15 @@ class Checks:
     ) -> None:
         self._toolchain, self._limits, self._excuses = toolchain, limits, excuses
         self._out, self._named = out, named
+        self._opened = contextlib.ExitStack()
 
     @functools.cached_property
     def _runner(self) -> Runner:
-        return Runner(self._toolchain, self._limits)
+        scratch = self._opened.enter_context(contextlib.closing(Scratch()))
+        return self._opened.enter_context(Runner(self._toolchain, self._limits, scratch.folder))
 
     def close(self) -> None:
-        if "_runner" in vars(self):
-            self._runner.close()
+        self._opened.close()
 
     def saved(self, saved: Saved) -> None:
         try:
