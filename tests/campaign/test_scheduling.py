@@ -8,7 +8,7 @@ import pytest
 
 from homonym.campaign import store
 from homonym.campaign.campaign import Budget, Campaign
-from homonym.campaign.lanes import LaneDied, Reply
+from homonym.campaign.lanes import LaneDied, Reply, replies
 from homonym.campaign.novelty import Novelty
 from homonym.campaign.shards import Shard
 from homonym.case.files import digest
@@ -181,3 +181,15 @@ def test_a_shard_with_a_harness_error_is_not_clean_when_run_again(tmp_path):
     shard = {"shard": Shard(), "shared_cases": 2}
     run(tmp_path, lambda *_: HarnessError("ours"), 1, **shard)
     assert not run(tmp_path, clean, 9, **shard)[1].is_sound
+
+
+def test_a_list_of_tasks_outlives_a_lane_and_drops_the_reply_at_a_stop():
+    class Plain(Scripted):
+        def submit(self, tag, task, item):
+            super().submit(tag, None, None, None, task, item)
+
+    answers = iter([LaneDied("killed"), "A", HarnessError("lost contact")])
+    pool = Plain(lambda *_: next(answers))
+    found = replies(pool, str, "abc", lambda: pool.answered == 3)
+    assert [(reply.tag, reply.value) for reply in found] == [(0, "A")]
+    assert [item for _, item in pool.log] == ["a", "a", "b"]
