@@ -11,13 +11,13 @@ from typing import Any, get_args
 
 from homonym.campaign.comparison import Change, Comparison, Side, Status
 from homonym.case import files
-from homonym.cli.shared import Interruption, new_folder, note
+from homonym.cli.shared import Interruption, new_folder, note, require_empty
 from homonym.errors import BadInput, CannotCheck
 from homonym.run.requirements import chosen
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS, target_named
-from homonym.triage.finding import one_line
+from homonym.text import printable
 from homonym_corpus.catalogue import catalogue
 
 _INTERPRETER = re.compile(r"(python|pypy)[\d.t]*")
@@ -52,8 +52,7 @@ def compare(
 ) -> int:
     for name in names:
         target_named(name)
-    if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise BadInput(f"--out {out}: exists, and is not an empty folder")
+    require_empty(out)
     old, new = (toolchain_of(word, python, names) for word in (words["old"], words["new"]))
     result = _Result(random.SystemRandom().randrange(2**32) if seed is None else seed, out)
     with Interruption(abort=True), Runner(old, limits) as before, Runner(new, limits) as after:
@@ -221,4 +220,4 @@ def _lines(report: dict[str, Any]) -> list[str]:
         f"{report['cases']} cases with seed {report['seed']} in {report['cpu_seconds']:.0f} "
         f"CPU-seconds.{' Interrupted.' * report['interrupted']}"
     )
-    return [line[: len(line) - len(line.lstrip())] + one_line(line, 600) for line in lines]
+    return list(map(printable, lines))

@@ -12,7 +12,7 @@ from homonym.cli.shared import note
 from homonym.corpus.baseline import Excuses
 from homonym.errors import BadInput
 from homonym.run.toolchain import Limits, Toolchain
-from homonym.triage.finding import one_line
+from homonym.text import one_line, printable
 
 
 class Conclusion:
@@ -45,11 +45,14 @@ class Conclusion:
             note(f"{self._write_baseline} was not written, since not everything was checked")
         elif self._write_baseline:
             self._excuses.write(self._write_baseline, [i.finding.id for i in summary.findings])
+        return self._status(summary)
+
+    def _status(self, summary: Summary) -> int:
         if all(item.expected or self._excuses.of(item.finding.id) for item in summary.findings):
             return 0 if summary.is_sound and summary.is_complete else 3
-        return (
-            1 if not self._exit_zero else 0 if summary.is_sound and not summary.interrupted else 3
-        )
+        if not self._exit_zero:
+            return 1
+        return 0 if summary.is_sound and not summary.interrupted else 3
 
     def _print(self, summary: Summary) -> None:
         console = Console(soft_wrap=True, highlight=False)
@@ -58,7 +61,7 @@ class Conclusion:
             console.print(self._listing(item, summary))
         console.print()
         for line in _totals(summary):
-            console.print(Text("".join(c if c.isprintable() else " " for c in line[:600])))
+            console.print(Text(printable(line)))
 
     def _listing(self, item: Listed, summary: Summary) -> Text:
         finding, excuse = item.finding, self._excuses.of(item.finding.id)
@@ -96,7 +99,7 @@ def _totals(summary: Summary) -> list[str]:
         lines += [f"{name}: {n} cases skipped: {why}" for why, n in totals.skipped.items()]
     doubts = {
         "cases were refused as unsupported": summary.total("unsupported"),
-        "harness errors": summary.total("harness_errors"),
+        "harness errors": summary.harness_errors,
         "suspects failed in a warm fork but not in a new interpreter": summary.unconfirmed,
         "suspects still wait for triage": summary.waiting,
         "cases were cut short by the end of the run": summary.unfinished,

@@ -11,7 +11,8 @@ from homonym.corpus.replay import replay
 from homonym.errors import BadInput, CannotCheck, HomonymError
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
-from homonym.triage.finding import Finding, one_line, recorded
+from homonym.text import one_line
+from homonym.triage.finding import Finding, recorded
 from homonym_corpus.catalogue import catalogue
 
 
@@ -72,4 +73,4 @@ def list_(corpus: Path | None, as_json: bool) -> None:
             start = f"{saved.shelf}  {saved.case.target:9}  {one_line(saved.name):34}"
             print(start, one_line(about, 70))
     if as_json:
-        print(json.dumps({"cases": rows}, indent=2))
+        print(json.dumps({"cases": len(rows), "corpus": rows}, indent=2))

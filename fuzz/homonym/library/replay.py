@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from homonym.campaign.store import Totals
+from homonym.campaign.store import Totals, is_library
 from homonym.campaign.summary import Listed, Summary
 from homonym.errors import BadInput
 from homonym.library import history
@@ -13,14 +13,14 @@ from homonym.library.file import open_library
 from homonym.library.finding import Finding, confirm
 from homonym.library.judge import examine
 from homonym.library.schedule import forks_are_valid
-from homonym.library.state import STATE_FILE
 from homonym.run.runner import TOO_SLOW, Runner
+from homonym.text import one_line
 
 
 def saved_histories(paths: list[Path]) -> dict[Path, history.History]:
     files = []
     for path in paths:
-        folder = path / "findings" if (path / STATE_FILE).is_file() else path
+        folder = path / "findings" if is_library(path) else path
         found = sorted(folder.rglob("case.json")) if path.is_dir() else [path]
         if not found:
             raise BadInput(f"{path}: holds no case file")
@@ -82,7 +82,8 @@ def _replay(
             _left_out(summary, file, suspect.case, result)
         else:
             summary.unconfirmed += 1
-            summary.remarks.append(f"{file}: its script exits {result.statuses}: {result.output}")
+            output = one_line(result.output)
+            summary.remarks.append(f"{file}: its script exits {result.statuses}: {output}")
 
 
 def _left_out(summary: Summary, file: Path, case: str | None, how: Unusable) -> None:

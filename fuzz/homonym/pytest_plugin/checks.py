@@ -1,5 +1,6 @@
 """What one of the plugin's tests does: run a case, and pass, skip or fail with its finding."""
 
+import contextlib
 import fcntl
 import functools
 import shlex
@@ -18,7 +19,9 @@ from homonym.errors import HomonymError
 from homonym.generate.cases import Stream
 from homonym.run.runner import Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
+from homonym.scratch import Scratch
 from homonym.targets.interface import Target
+from homonym.text import labelled
 from homonym.triage.blame import Suspect
 from homonym.triage.confirm import Unconfirmed, confirm, described
 from homonym.triage.finding import Finding
@@ -33,14 +36,15 @@ class Checks:
     ) -> None:
         self._toolchain, self._limits, self._excuses = toolchain, limits, excuses
         self._out, self._named = out, named
+        self._opened = contextlib.ExitStack()
 
     @functools.cached_property
     def _runner(self) -> Runner:
-        return Runner(self._toolchain, self._limits)
+        scratch = self._opened.enter_context(contextlib.closing(Scratch()))
+        return self._opened.enter_context(Runner(self._toolchain, self._limits, scratch.folder))
 
     def close(self) -> None:
-        if "_runner" in vars(self):
-            self._runner.close()
+        self._opened.close()
 
     def saved(self, saved: Saved) -> None:
         try:
@@ -110,8 +114,7 @@ class Checks:
         place = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
         flags = (*self._toolchain.flags, *self._limits.flags)
         facts = [*finding.facts(), ("rerun", shlex.join(["homonym", "replay", str(place), *flags]))]
-        lines = [finding.headline, *(f"  {label:9} {text}" for label, text in facts)]
-        return "\n".join([*lines, "", finding.reproducer])
+        return "\n".join([finding.headline, labelled(facts, "  "), "", finding.reproducer])
 
 
 def _could_not_check(reason: object) -> NoReturn:
