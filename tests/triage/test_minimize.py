@@ -4,12 +4,14 @@ import pytest
 
 from homonym.case.describe import features
 from homonym.case.files import digest
-from homonym.case.model import Call
+from homonym.case.model import Call, Tensor
 from homonym.case.validate import validate
 from homonym.generate.cases import Stream
 from homonym.targets.registry import TARGETS
 from homonym.triage.minimize import Minimizer
+from homonym.triage.passes.needs import Needs, parts
 from homonym_oracles.verdict import Verdict
+from support import case_of, define
 
 
 def needing(target, op, tried):
@@ -44,7 +46,7 @@ def test_any_case_shrinks_to_the_one_op_that_matters(op):
         test = needing(target, op, tried)
         minimizer = Minimizer(case, test(case), test)
         minimizer.run()
-        assert len(tried) == len(set(tried)) <= 100
+        assert len(tried) == len(set(tried)) <= 60
         assert features(minimizer.case) == {op}
         assert len(minimizer.case.steps) <= 3
 
@@ -57,8 +59,51 @@ def test_a_tensor_graph_shrinks_to_the_one_op_that_matters(op):
         test = needing(target, op, tried)
         minimizer = Minimizer(case, test(case), test)
         minimizer.run()
-        assert len(tried) <= 100
+        assert len(tried) <= 60
         assert features(minimizer.case) == {op}
+
+
+def chain(*ops):
+    lines = [(op, f"t{n}" if n else "x") for n, op in enumerate(ops)]
+    return case_of([define("f1", "x", *lines)], Call("f1", (Tensor("float64", (1.5,)),)))
+
+
+def shrunk(case, fails):
+    """The ops that are left, and those of each candidate that ran."""
+    tried = []
+
+    def test(case):
+        TARGETS["numba"].interpret(case)
+        tried.append([node.op for node in case.functions["f1"].body])
+        return Verdict("crash", 0, 1, "", "") if fails(tried[-1]) else None
+
+    minimizer = Minimizer(case, Verdict("crash", 0, 1, "", ""), test)
+    minimizer.run()
+    return [node.op for node in minimizer.case.functions["f1"].body], tried
+
+
+def test_a_node_that_was_needed_is_not_dropped_again_until_the_end():
+    left, tried = shrunk(chain(*["neg", "abs"] * 6, "tanh"), lambda ops: "tanh" in ops)
+    assert left == ["tanh"]
+    assert len(tried) <= 14
+    assert tried.count([]) <= 1
+
+
+def test_a_node_that_was_needed_only_beside_another_goes_too():
+    def fails(ops):
+        return "tanh" in ops and ("abs" in ops or "neg" not in ops)
+
+    assert shrunk(chain("neg", "tanh", "abs"), fails)[0] == ["tanh"]
+
+
+def test_a_failure_rules_out_only_what_loses_as_much_and_gains_the_same():
+    whole = chain("neg", "abs", "tanh")
+    needs = Needs(whole)
+    needs.failed(parts(chain("neg", "abs")))
+    assert needs.rule_out(parts(chain("neg")))
+    assert not needs.rule_out(parts(chain("neg", "abs", "exp")))
+    needs.succeeded(parts(chain("neg", "abs", "exp")))
+    assert not needs.rule_out(parts(chain("neg")))
 
 
 def test_it_stops_when_told_and_keeps_a_failing_case():

@@ -8,8 +8,8 @@ from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.case.validate import validate
 from homonym.errors import BadInput
-from homonym.triage.passes import PASSES, Pass
-from homonym.triage.passes.values import plain_names
+from homonym.triage.passes import DETAILS, STRUCTURE, Pass, all_details, history, names, program
+from homonym.triage.passes.needs import Needs, parts
 from homonym_oracles.verdict import Verdict
 
 # Gives the verdict that a case still shows, if any. Raises BadInput if the target refuses it.
@@ -26,29 +26,49 @@ class Minimizer:
     may_go_on: Callable[[], bool] = lambda: True
 
     def run(self) -> None:
-        self._tried = {digest(self.case)}
-        while any([self._apply(pass_) for pass_ in PASSES if pass_ is not plain_names]):  # noqa: C419
-            pass
-        self._apply(plain_names, always=True)
+        self._tried, self._needs = {digest(self.case)}, Needs(self.case)
+        self._settle(STRUCTURE)
+        if self.may_go_on():
+            self._guess(all_details)
+        while True:
+            self._settle(DETAILS + STRUCTURE)
+            # A node may have been needed only beside others that are gone, so each is tried again.
+            self._needs = Needs(self.case)
+            if not self._apply(program.bypass_nodes):
+                break
+        # Even when runs are short: no other step does as much for the reader.
+        if not self._guess(names.plain_names):
+            self._apply(names.simpler_names)
+            self._guess(names.short_ids)
+        # A remedy keeps another bug out of the way, which any step until now may have removed.
+        self._apply(history.drop_remedies)
 
-    def _apply(self, pass_: Pass, always: bool = False) -> bool:
+    def _settle(self, passes: tuple[Pass, ...]) -> None:
+        while any([self._apply(pass_) for pass_ in passes]):  # noqa: C419
+            pass
+
+    def _apply(self, pass_: Pass) -> bool:
         """After a success, go on from the same position: what failed before would fail again."""
         position, progressed = 0, False
         while True:
             for n, candidate in enumerate(pass_(self.case, self.verdict.step)):
-                if not (always or self.may_go_on()):
+                if not self.may_go_on():
                     return False
-                if n >= position and self._accept(prune(candidate)):
+                if n >= position and self._accept(prune(candidate), learns=True):
                     position, progressed = n, True
                     break
             else:
                 return progressed
-            if always:
-                return True
 
-    def _accept(self, candidate: Case) -> bool:
-        key = digest(candidate)
-        if key in self._tried:
+    def _guess(self, pass_: Pass) -> bool:
+        """Take the first candidate that works. Each changes too much for a failure to say why."""
+        candidates = map(prune, pass_(self.case, self.verdict.step))
+        own = digest(self.case)
+        return any(digest(c) == own or self._accept(c, learns=False) for c in candidates)
+
+    def _accept(self, candidate: Case, learns: bool) -> bool:
+        key, kept = digest(candidate), parts(candidate)
+        if key in self._tried or (learns and self._needs.rule_out(kept)):
             return False
         self._tried.add(key)
         try:
@@ -58,4 +78,7 @@ class Minimizer:
             return False
         if verdict is not None:
             self.case, self.verdict = candidate, verdict
+            self._needs.succeeded(kept)
+        elif learns:
+            self._needs.failed(kept)
         return verdict is not None

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import msgspec
 
@@ -25,7 +26,7 @@ from homonym_oracles.evidence import Defined
 from homonym_oracles.verdict import Verdict
 
 MOST_RUNS = 100
-_LAST_RUNS = 4  # Kept back for renaming, and for checking the cause once more.
+_LAST_RUNS = 5  # Kept back for guesses, which go on past the budget, and for checking the cause.
 _MOST_HANG_RUNS = 40
 
 
@@ -79,7 +80,7 @@ class Progress(msgspec.Struct):
     """How far a minimization has come. The minimizer is deterministic, so its answers resume it."""
 
     best: Suspect
-    answers: dict[str, Verdict | None] = {}  # By the digest of a candidate.
+    answers: dict[str, Verdict | Literal["refused"] | None] = {}  # By the digest of a candidate.
     runs: int = 0
     strict: bool = False  # The cause slipped once, so the remedy is tried on every candidate.
 
@@ -133,10 +134,15 @@ def shrink_some(
             unasked.clear()
             if runner.runs >= last_run or time.monotonic() >= deadline:
                 raise _Paused
-            progress.answers[key] = None  # Also if the target refuses the case.
-            progress.answers[key] = failing(case)
+            try:
+                progress.answers[key] = failing(case)
+            except BadInput:
+                progress.answers[key] = "refused"
             progress.runs += runner.runs - before
-        return progress.answers[key]
+        answer = progress.answers[key]
+        if isinstance(answer, str):  # It did not run, so it shows nothing of what the bug needs.
+            raise BadInput("the target refuses this case")
+        return answer
 
     def may_go_on() -> bool:
         return bool(unasked) or progress.runs < budget * (1 + progress.strict)

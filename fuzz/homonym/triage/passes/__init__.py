@@ -5,28 +5,23 @@ It need not keep them valid or free of dead parts: the minimizer prunes and chec
 must never yield a case from which some pass can get back to the one it was given.
 """
 
+import contextlib
 from collections.abc import Callable, Iterator
 
+from homonym.case.edit import prune
 from homonym.case.model import Case
-from homonym.triage.passes import (
-    cuts,
-    disruptions,
-    gradients,
-    history,
-    names,
-    program,
-    spellings,
-    values,
-)
+from homonym.case.validate import validate
+from homonym.errors import BadInput
+from homonym.targets.registry import target_named
+from homonym.triage.passes import cuts, disruptions, gradients, history, program, spellings, values
 
 Pass = Callable[[Case, int], Iterator[Case]]
 
 # The history goes first, since each compile that it loses makes every later run cheaper. Then
-# whole functions, then their insides. Values and names only help the reader, so they go last.
-PASSES: tuple[Pass, ...] = (
+# whole functions, then their insides, and only then the options of each function that is left.
+STRUCTURE: tuple[Pass, ...] = (
     history.stop_at_failure,
     history.keep_failing_call,
-    history.drop_remedies,
     disruptions.drop_disruptions,
     history.drop_processes,
     history.drop_calls,
@@ -41,19 +36,43 @@ PASSES: tuple[Pass, ...] = (
     program.capture_numbers,
     cuts.call_inner,
     cuts.cut_ends,
+    program.inline_calls,
     program.bypass_nodes,
     cuts.cut_starts,
     program.simplify_calls,
     spellings.plain_stores,
-    program.inline_calls,
     gradients.unfold_gradients,
-    cuts.cut_starts,  # Again: inlining shows more places to cut, and each cut strands parameters.
+    program.plain_each_definition,
+)
+
+# These only help the reader, and mostly work.
+DETAILS: tuple[Pass, ...] = (
     program.drop_parameters,
+    program.merge_parameters,
     program.unpack_captures,
     program.drop_factories,
     values.shrink_shapes,
     values.plain_dtypes,
     values.plain_numbers,
-    names.simpler_names,
-    values.plain_names,
 )
+_RISKY = (program.merge_parameters, program.drop_factories, values.plain_dtypes)
+
+
+def all_details(case: Case, failing: int) -> Iterator[Case]:
+    """Where the passes over details would end if every step worked: one run in place of ten."""
+    for passes in ([*DETAILS, history.drop_remedies], [p for p in DETAILS if p not in _RISKY]):
+        plain = case
+        for pass_ in passes:
+            while simpler := _boldest(pass_, plain, failing):
+                plain = simpler
+        yield plain
+
+
+def _boldest(pass_: Pass, case: Case, failing: int) -> Case | None:
+    for candidate in map(prune, pass_(case, failing)):
+        if candidate != case:
+            with contextlib.suppress(BadInput):
+                validate(candidate)
+                target_named(case.target).interpret(candidate)
+                return candidate
+    return None

@@ -15,6 +15,7 @@ _PATTERN = (1, -2, 3, 2, -1, 4, -3)
 # In a larger program, most functions will go whole. Runs spent inside them first are wasted.
 _FEW_FUNCTIONS = 3
 _MANY_FUNCTIONS = 12
+_MOST_CUTS = 8  # In one function, before other passes have their turn.
 
 
 def filled(type_: Type) -> Tensor:
@@ -52,12 +53,22 @@ def call_inner(case: Case, failing: int) -> Iterator[Case]:
 
 
 def cut_ends(case: Case, failing: int) -> Iterator[Case]:
-    """Return an earlier value. The earliest that still fails comes first."""
+    """Return an earlier value. The first of all, then by halving."""
     for function in _worth_cutting(case):
         computed = [node.id for node in function.body if node.args]
-        for id_ in computed[:: len(computed) // 8 + 1]:
+        for id_ in [*computed[:1], *_middles(computed[1:])][:_MOST_CUTS]:
             if (id_,) != function.results:
                 yield edit.with_function(case, replace(function, results=(id_,)))
+
+
+def _middles(ids: list[str]) -> Iterator[str]:
+    """The middle, then the middles of the halves, and so on."""
+    spans = [ids]
+    for span in spans:
+        if span:
+            middle = len(span) // 2
+            yield span[middle]
+            spans += span[:middle], span[middle + 1 :]
 
 
 def cut_starts(case: Case, failing: int) -> Iterator[Case]:
@@ -65,7 +76,7 @@ def cut_starts(case: Case, failing: int) -> Iterator[Case]:
     meaning = evaluate(case)
     for function in _worth_cutting(case):
         computed = [node.id for node in function.body if node.args]
-        for id_ in [*computed[:: -(len(computed) // 8 + 1)], *function.captures]:
+        for id_ in [*computed[:: -(len(computed) // _MOST_CUTS + 1)], *function.captures]:
             types = meaning.types.get((function.id, id_), [])
             if len(types) == 1 and types[0].shape and (id_,) != function.results:
                 yield with_parameter(case, function, id_, filled(types[0]))

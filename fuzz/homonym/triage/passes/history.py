@@ -102,6 +102,7 @@ def simplify_processes(case: Case, failing: int) -> Iterator[Case]:
 
     processes = _processes(case)
     yield _merged(case)
+    yield edit.rewrite(case, Process, lambda process: replace(process, hash_seed=0, settings=()))
     if len(processes) > 2:
         steps = edit.rewrite(case.history.steps, Process, forked)
         yield replace(case, history=replace(case.history, steps=steps))

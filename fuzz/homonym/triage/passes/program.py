@@ -1,7 +1,7 @@
 """Passes over the program."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -45,28 +45,36 @@ def _one_factory(function: Function) -> Function:
     return replace(function, factories=(Factory(function.factories[0].name, function.captures),))
 
 
+def _optionless(function: Function) -> Function:
+    return replace(function, options=())
+
+
+def _uncached(function: Function) -> Function:
+    return replace(function, cached=False)
+
+
+def _jitted(function: Function) -> Function:
+    return function if function.kind == "inner" else replace(function, kind="jit")
+
+
+_PLAINER = (_optionless, _one_factory, _uncached, _jitted)
+
+
 def plain_definitions(case: Case, failing: int) -> Iterator[Case]:
-    """No libraries, nested factories, options, cache or fusion."""
-
-    def optionless(function: Function) -> Function:
-        return replace(function, options=())
-
+    """No libraries, nested factories, options, cache or fusion, in all functions at once."""
     flat = edit.rewrite(_one_module(case), Function, _one_factory)
-    yield edit.rewrite(flat, Function, optionless)
+    yield edit.rewrite(flat, Function, _optionless)
     yield flat
     yield _one_module(case)
     if any(edit.find(case.history, Edit)):
         yield _one_library(case)
-    changes: list[Callable[[Function], Function]] = [
-        optionless,
-        _one_factory,
-        lambda function: replace(function, cached=False),
-        lambda function: function if function.kind == "inner" else replace(function, kind="jit"),
-    ]
-    for change in changes:
+    for change in _PLAINER:
         yield edit.rewrite(case, Function, change)
+
+
+def plain_each_definition(case: Case, failing: int) -> Iterator[Case]:
     for function in case.functions.values():
-        for change in changes:
+        for change in _PLAINER:
             yield edit.with_function(case, change(function))
         for option in function.options:
             options = tuple(other for other in function.options if other != option)
@@ -136,12 +144,13 @@ def simplify_calls(case: Case, failing: int) -> Iterator[Case]:
 
 
 def inline_calls(case: Case, failing: int) -> Iterator[Case]:
-    """Put the body of a callee that calls nothing in the place of its call."""
+    """Put the body of a callee in the place of its call, if it calls nothing or is only a call."""
     for caller in {i.function.id: i for i in instantiate(case).values()}.values():
         for n, node in enumerate(caller.function.body):
             callee = caller.callees[node.callees[0]] if node.op == "call" else None
             whole = callee and len(node.args) == len(callee.function.params)
-            if callee and whole and not callee.callees and len(callee.function.results) == 1:
+            plain = callee and (not callee.callees or len(callee.function.body) == 1)
+            if callee and whole and plain and len(callee.function.results) == 1:
                 values = {k: v for k, v in callee.captures.items() if isinstance(v, Tensor)}
                 if len(values) == len(callee.captures):
                     yield _inlined(case, caller.function, n, callee.function, values)
@@ -162,11 +171,15 @@ def _inlined(
 
 
 def drop_parameters(case: Case, failing: int) -> Iterator[Case]:
-    """Remove parameters that are unused, or whose uses another can take over."""
     functions = case.functions
     yield _without_parameters(case, {id_: _unused(f) for id_, f in functions.items()})
     for id_, function in functions.items():
         yield _without_parameters(case, {id_: _unused(function)})
+
+
+def merge_parameters(case: Case, failing: int) -> Iterator[Case]:
+    """The first parameter takes over the uses of others."""
+    functions = case.functions
     yield _without_parameters(
         case, {id_: set(range(1, len(f.params))) for id_, f in functions.items()}
     )

@@ -1,25 +1,12 @@
-"""Passes over shapes, dtypes, numbers and names."""
+"""Passes over shapes, dtypes and numbers."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from homonym.case import edit
-from homonym.case.model import (
-    Call,
-    Case,
-    DType,
-    Factory,
-    Function,
-    Make,
-    Node,
-    Process,
-    Ref,
-    Tensor,
-    plain_number,
-)
+from homonym.case.model import Case, DType, Node, Tensor, plain_number
 
 _PLAIN_NUMBERS = (1, 3, 7, 2, 5, 4, 6, 8, 9)
 _DTYPES: tuple[DType, ...] = ("int64", "float64", "float32", "bfloat16", "int32")
@@ -95,59 +82,3 @@ def plain_numbers(case: Case, failing: int) -> Iterator[Case]:
 
 def _shortened(case: Case, length: int) -> Case:
     return edit.rewrite(case, Tensor, lambda t: replace(t, data=t.data[:length]))
-
-
-def plain_names(case: Case, failing: int) -> Iterator[Case]:
-    """Distinct, ordinary names, and short ids in the order in which they are read."""
-    case = _renumbered(case)
-    yield _renamed(case, lambda function: function.id)
-    yield _renamed(case, lambda function: function.name)  # Those that shared a name still do.
-    yield case
-
-
-def _renamed(case: Case, key: Callable[[Function], str]) -> Case:
-    keys = dict.fromkeys(map(key, case.functions.values()))
-    names = dict(zip(keys, _sequence("fgh", "f_"), strict=False))
-
-    def rename(function: Function) -> Function:
-        name = names[key(function)]
-        factories = tuple(Factory(f"make_{name}", f.captures) for f in function.factories)
-        return replace(function, name=name, factories=factories)
-
-    return edit.rewrite(case, Function, rename)
-
-
-def _sequence(letters: str, prefix: str) -> Iterator[str]:
-    return itertools.chain(letters, (f"{prefix}{n}" for n in itertools.count(1)))
-
-
-def _renumbered(case: Case) -> Case:
-    ids = dict(zip(case.functions, _sequence("", "f"), strict=False))
-    ids |= zip((make.id for make in case.makes), _sequence("abcde", "a"), strict=False)
-
-    def function(old: Function) -> Function:
-        called = {callee for node in old.body for callee in node.callees}
-        new = dict(zip(old.params, _sequence("xyz", "x"), strict=False))
-        new |= zip((c for c in old.captures if c in called), _sequence("pqr", "p"), strict=False)
-        new |= zip(
-            (c for c in old.captures if c not in called), _sequence("kmn", "k"), strict=False
-        )
-        new |= zip((node.id for node in old.body), _sequence("", "t"), strict=False)
-        old = edit.substitute(old, ids | new)
-        return replace(
-            old,
-            id=ids[old.id],
-            params=tuple(new[param] for param in old.params),
-            body=tuple(replace(node, id=new[node.id]) for node in old.body),
-            factories=tuple(
-                Factory(f.name, tuple(new[c] for c in f.captures)) for f in old.factories
-            ),
-        )
-
-    case = edit.rewrite(case, Function, function)
-    case = edit.rewrite(case, Ref, lambda ref: Ref(ids[ref.id]))
-    case = edit.rewrite(case, Make, lambda m: Make(ids[m.id], ids[m.function], m.captures))
-    case = edit.rewrite(case, Call, lambda call: Call(ids[call.callee], call.args))
-    return edit.rewrite(
-        case, Process, lambda p: replace(p, receives=tuple(ids[id_] for id_ in p.receives))
-    )
