@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from homonym.campaign.ledger import Ledger
 from homonym.triage.blame import Suspect
 from homonym.triage.confirm import Unconfirmed, unexplained_id
@@ -41,6 +43,17 @@ def test_a_cause_is_triaged_again_only_for_a_worse_symptom():
     (record,) = ledger.records
     assert (record.finding.kind, record.occurrences, record.suspect) == ("wrong-result", 4, None)
     assert (record.first_seen_cpu_seconds, record.kind_seen_cpu_seconds) == (1, 3)
+
+
+def test_a_long_reproducer_is_tried_again_only_with_a_case_that_needs_less():
+    ledger, first = Ledger([]), suspect(cause="cause", cached=True)
+    ledger.note(first, 1)
+    long = replace(finding(first, True), reproducer="pass\n" * 61)
+    ledger.shrunk(ledger.records[0], first, Shrunk(first, long))
+    ledger.note(suspect(cause="cause", cached=True, options=("nogil",)), 2)
+    assert ledger.waiting([]) == []
+    ledger.note(suspect(cause="cause"), 3)
+    assert len(ledger.waiting([])) == 1
 
 
 def test_unexplained_suspects_merge_by_what_is_left_after_minimizing():

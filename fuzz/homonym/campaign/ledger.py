@@ -141,7 +141,7 @@ def _size(case: Case) -> int:
 
 
 def is_bulky(finding: Finding) -> bool:
-    tidy = TARGETS[finding.target].tidy_length(finding.id)
+    tidy = TARGETS[finding.target].tidy_lines
     too_long = tidy is not None and len(finding.reproducer.splitlines()) > tidy
     return too_long or _size(finding.case) > _BULKY_NODES
 
@@ -157,8 +157,10 @@ def _deserves_triage(record: Record, suspect: Suspect) -> bool:
         return _size(best.case) > max(3 * _size(suspect.case), _BULKY_NODES)
     if record.suspect or record.attempts >= _MOST_ATTEMPTS:
         return False
-    # Some cases cannot be made small, though another case with the same cause can.
-    return record.finding is None or is_bulky(record.finding)
+    if record.finding is None or _size(record.finding.case) > _BULKY_NODES:
+        return True  # Some cases cannot be made small, though another with the same cause can.
+    # A small case is long for the helpers that it needs, so only one that needs less can beat it.
+    return is_bulky(record.finding) and not features(record.finding.case) <= features(suspect.case)
 
 
 def _offer(record: Record, new: Finding) -> None:

@@ -94,10 +94,6 @@ class Target(ABC):
         """Whether a bad index or a zero divisor raises."""
         return unguarded
 
-    def tidy_length(self, cause: str) -> int | None:
-        """`tidy_lines`, for a finding with this id."""
-        return self.tidy_lines
-
     def carrier(self, value: Value) -> str:
         """The dtype in which a result reaches Python."""
         return value.dtype

@@ -1,5 +1,6 @@
 """How a program is spelled for Enzyme-JAX: as for JAX, and called through a list of stages."""
 
+import functools
 from pathlib import Path
 
 from homonym.case.model import Call, Case
@@ -64,7 +65,12 @@ class EnzymeDialect(JaxDialect):
     def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
         """A reproducer goes no further than its verdict needs."""
         route, verdict = Route.of(self.meaning.instances[step.callee]), self.verdict
-        operands = callee, f"[{', '.join(map(str, args))}]", f"[{', '.join(self._stages(route))}]"
+        arguments, stages = f"[{', '.join(map(str, args))}]", self._stages(route)
+        operands = callee, arguments, f"[{', '.join(stages)}]"
+        is_alone = sum(isinstance(other, Call) for other in self.case.steps) == 1
+        if verdict and is_alone and verdict.actual.startswith("PassFailed:"):
+            module = call("stablehlo_of", callee, arguments)
+            return functools.reduce(lambda text, stage: call(stage, text), stages, module)
         if verdict and (verdict.oracle == "symbols" or verdict.actual.startswith("PassFailed:")):
             return call("transformed", *operands)
         if not route.to_gpu or self.deepest == "cpu":

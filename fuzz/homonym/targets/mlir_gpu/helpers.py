@@ -5,19 +5,12 @@ import os
 import signal
 import subprocess
 import sys
-import traceback
 from collections.abc import Callable
-from typing import Any
 
 # A reproducer sets these itself.
 OPT = "mlir-opt"
 TRANSLATE = "mlir-translate"
 FLAGS: list[str] = []
-
-
-def cannot_tell(*error: Any) -> None:
-    traceback.print_exception(*error)
-    sys.exit(2)
 
 
 def run(command: list[str], text: str, status: int) -> str:

@@ -1,6 +1,5 @@
 """`repro.py`: the stages up to the one that fails, and the one check that shows it."""
 
-import textwrap
 from pathlib import Path
 
 from homonym.case.model import Call, Case
@@ -11,6 +10,7 @@ from homonym.targets.mlir_gpu.layout import unit_of, units
 from homonym.targets.mlir_gpu.probe.tools import find_tools
 from homonym.targets.script import values
 from homonym.targets.script.excerpts import Excerpts
+from homonym.targets.script.launcher import docstring
 from homonym.targets.script.values import string
 from homonym_oracles.verdict import Verdict
 
@@ -19,6 +19,7 @@ _EXCERPTS = Excerpts(
     _HERE / "helpers.py",
     *(_HERE / "probe" / f"{name}.py" for name in ("tools", "ir", "audit", "cubin", "runtime")),
 )
+_HOOK = "sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))"
 
 
 def call_arguments(case: Case, meaning: Meaning, call: Call) -> str:
@@ -31,11 +32,14 @@ def call_arguments(case: Case, meaning: Meaning, call: Call) -> str:
 
 def script(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
     steps = _steps(case, meaning, verdict, under)
-    main = "\n    ".join(["def main():", *steps])
-    start = "main()"
     if verdict.oracle == "outcome" and not pipeline.failed_stage(verdict):
-        start = f"watch(main, seconds={under.seconds:.0f})"
-    translates, tools = "translate(" in main, find_tools(under.opt)
+        steps = [
+            *values.block("def main()", steps),
+            "",
+            f"watch(main, seconds={under.seconds:.0f})",
+        ]
+    main, tools = "\n".join(steps), find_tools(under.opt)
+    translates = "translate(" in main
     constants = [f"OPT = sys.argv[1] if len(sys.argv) > 1 else {string(tools.opt)}"]
     if translates:
         default = string(tools.translate)
@@ -43,28 +47,17 @@ def script(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) ->
     constants.append(f"FLAGS = [{', '.join(map(string, pipeline.flags(case)))}]")
     if "LOWER" in main:
         constants += ["LOWER = [", *(f"    {string(name)}," for name in pipeline.LOWER), "]"]
-    hook = "sys.excepthook = cannot_tell"
-    needs = _EXCERPTS.needed_by(main, start, hook, without=frozenset(["OPT", "TRANSLATE", "FLAGS"]))
+    needs = _EXCERPTS.needed_by(main, _HOOK, without=frozenset(["OPT", "TRANSLATE", "FLAGS"]))
     needed = ["mlir-opt", *["mlir-translate"] * translates, *["ptxas"] * ("find_ptxas" in main)]
-    title = textwrap.fill(under.title.replace("\\", "\\\\").replace('"', "'"), 96)
-    docstring = (
-        f'"""{title}\n\nUsage: python repro.py [MLIR_OPT{" [MLIR_TRANSLATE]" * translates}]\n'
-        "Exits 1 while the bug shows, 0 once it is gone, 2 if it cannot tell.\n"
-        f'Needs {", ".join([*needed, *needs.packages])}.\n"""'
-    )
-    # The hook comes before any import that may fail.
-    handler, *definitions = (
-        text.replace("\n    def ", "\n\n    def ") for text in needs.definitions
-    )
+    usage = f"Usage: python repro.py [MLIR_OPT{' [MLIR_TRANSLATE]' * translates}]"
     blocks = [
-        docstring,
-        "\n".join(needs.standard_imports),
+        "\n".join([docstring(under, needed + needs.packages, usage), *needs.standard_imports]),
+        "\n".join([_HOOK, *needs.other_imports]),  # The hook comes before any import that may fail.
         "\n".join(constants),
         f'SOURCE = r"""\n{render.module(case, meaning)}"""',
-        f"\n{handler}\n",
-        "\n".join([hook, *needs.other_imports]),
         *([f"exec({under.preload!r}, {{}})  # The preload."] if under.preload else []),
-        "\n" + "\n\n\n".join([*definitions, main, start]),
+        *needs.definitions,
+        main,
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -78,7 +71,11 @@ def _steps(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) ->
     assembles = stage == "assembly" or not (stage or audits or isinstance(step, Call))
     if stage == "parsing":
         return ["opt(SOURCE)"]
-    lines = [f"{'before = ' * audits}opt(SOURCE, status=2)  # The input is valid."]
+    # Only the stage that failed can show the bug. Failing elsewhere, the script cannot tell.
+    elsewhere = ", status=2" * (verdict.oracle != "outcome" or stage is not None)
+    lines = []
+    if audits or stage == "outlining" or not elsewhere:
+        lines.append(f"{'before = ' * audits}opt(SOURCE, status=2)  # The input is valid.")
     if assembles and under.depth == "cubin":
         lines += ["if not find_ptxas():", '    raise FileNotFoundError("ptxas")']
     if stage == "outlining" and list(found) == [""]:
@@ -87,8 +84,6 @@ def _steps(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) ->
         inner = f'opt(outlined, "builtin.module({pipeline.OUTLINE})")  # Any nested launch left.'
         return [*lines, f"outlined = opt(SOURCE, {outline})", inner]
     whole = "outlined" if list(found) == [""] else "whole"
-    # Only the stage that failed can show the bug. Failing elsewhere, the script cannot tell.
-    elsewhere = ", status=2" * (verdict.oracle != "outcome" or stage is not None)
     lines.append(f"{whole} = opt(SOURCE, {outline}{elsewhere})")
     for name in [unit_of(case.functions[step.callee])] if isinstance(step, Call) else found:
         if name:

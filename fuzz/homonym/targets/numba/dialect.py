@@ -79,8 +79,7 @@ class NumbaDialect(Dialect):
     def undecorated(self, function: str) -> str:
         return f"{function}.py_func"
 
-    def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
-        code = call(callee, *args)
+    def read(self, step: Call, code: Code) -> Code:
         is_ufunc = self.meaning.instances[step.callee].function.kind in UFUNCS
         if is_ufunc and not any(arg.shape for arg in step.args):
             return call(f"{code}.item")
@@ -93,7 +92,7 @@ class NumbaDialect(Dialect):
 
     def lose(self, step: Lose) -> str:
         pattern = '"*.nbi"' if step.files == "index" else '"*.nbc"'
-        return call("lose", pattern, *([] if step.nth is None else [f"nth={step.nth}"])).text
+        return f"lose({pattern})" if step.nth is None else f"lose_nth({pattern}, {step.nth})"
 
     def literal(self, tensor: Tensor) -> Code:
         if tensor.record:

@@ -123,11 +123,16 @@ def halt_once_open(nth: int, action: Any) -> None:
     caching.IndexDataCacheFile._open_for_write = halting
 
 
-def lose(pattern: str, nth: int | None = None) -> None:
+def lose(pattern: str) -> None:
+    for file in Path(os.environ["NUMBA_CACHE_DIR"]).glob(f"*/{pattern}"):
+        file.unlink()
+
+
+def lose_nth(pattern: str, nth: int) -> None:
     files = list(Path(os.environ["NUMBA_CACHE_DIR"]).glob(f"*/{pattern}"))
     files.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), file.name))
-    for file in files if nth is None or not files else [files[nth % len(files)]]:
-        file.unlink()
+    if files:
+        files[nth % len(files)].unlink()
 
 
 def serials(result: Any) -> Any:

@@ -12,7 +12,7 @@ from homonym.targets.numba import rules
 from homonym.targets.numba.causes import CAUSES
 from homonym.targets.numba.dialect import OPTIONS, NumbaDialect
 from homonym.targets.profile import DISRUPTIONS, SPELLINGS, Profile
-from homonym.targets.script.checks import Additions
+from homonym.targets.script.checks import Additions, keeping
 from homonym.targets.script.program import Dialect
 from homonym.targets.script.target import ScriptTarget
 from homonym.targets.script.values import string
@@ -77,10 +77,6 @@ class Numba(ScriptTarget):
                 licence |= _LICENCES.get(option, Licence.NONE)
         return licence
 
-    def tidy_length(self, cause: str) -> int | None:
-        """Other causes need hooks, files or classes, and no case makes those short."""
-        return self.tidy_lines if cause == "numba-uid-collision" else 150
-
     def carrier(self, value: Value) -> str:
         python = {"float32": "float64", "int32": "int64", "bfloat16": "int64"}
         return ({"bfloat16": "uint16"} if value.shape else python).get(value.dtype, value.dtype)
@@ -114,8 +110,9 @@ class Numba(ScriptTarget):
         if verdict.kind == "unstable-name" and verdict.aspect != "serial":
             name = f"without_uid({name})"
         compare = "expect_another" if verdict.kind == "collision" else "expect"
-        additions.after(first, f"remember({name.format(_subject(first))})")
-        return additions.after(last, f"{compare}({name.format(_subject(last))}, remembered())")
+        keep, earlier = keeping(name.format(_subject(first)), first, last)
+        additions.after(first, keep)
+        return additions.after(last, f"{compare}({name.format(_subject(last))}, {earlier})")
 
 
 def _subject(site: Site, attribute: str = "") -> str:

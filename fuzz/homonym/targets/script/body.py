@@ -63,7 +63,11 @@ class _Body:
             if held in node.args and not left[held] and self.type_of(held) == self.type_of(node.id):
                 name, held = self.accumulator, node.id
             self.code[node.id] = self.node(node.at(self.revision), name)
-        return self.lines, [self.code[result].text for result in function.results]
+        results = [self.code[result].text for result in function.results]
+        assignment = f"{', '.join(results)} = "
+        if self.lines and self.lines[-1].startswith(assignment) and not self.accumulator:
+            return self.lines[:-1], [self.lines[-1].removeprefix(assignment)]
+        return self.lines, results
 
     def node(self, node: Node, name: str) -> Code:
         args = [self.code[arg] for arg in node.args]

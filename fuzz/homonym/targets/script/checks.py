@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from homonym.case.legal import Value
-from homonym.case.model import Step
 from homonym.case.reference import leaves
 from homonym.targets.script import values
-from homonym.targets.script.program import Program, block
+from homonym.targets.script.program import Program, argument_name, block
 from homonym_oracles.verdict import Site, Verdict
 
 Rewrite = Callable[[list[str]], list[str]]
@@ -18,6 +17,7 @@ class Additions:
     setup: tuple[str, ...] = ()  # Lines that run before the program is defined.
     rewrites: list[tuple[int, Rewrite]] = field(default_factory=list)
     openings: list[tuple[int, str]] = field(default_factory=list)  # A process, and its first line.
+    read: set[int] = field(default_factory=set)  # The calls whose results are looked at.
     checked: int | None = None  # The step with the last check.
 
     def after(self, site: Site, line: str) -> "Additions":
@@ -35,17 +35,16 @@ class Additions:
             return [*code[:-1], *template.replace("...", code[-1], 1).split("\n")]
 
         self.checked = step
+        self.read.add(step)
         self.rewrites.append((step, rewrite))
         return self
 
-    def opening(self, process: int) -> list[str]:
-        return [line for at, line in self.openings if at == process]
 
-    def apply(self, number: int, step: Step, code: list[str]) -> list[str]:
-        for at, rewrite in self.rewrites:
-            if at == number:
-                code = rewrite(code)
-        return code
+def keeping(value: str, first: Site, last: Site) -> tuple[str, str]:
+    """A line that keeps a value at one site, and an expression that gives it back at another."""
+    if first.process == last.process:
+        return f"earlier = {value}", "earlier"
+    return f"remember({value})", "remembered()"
 
 
 def behaviour(
@@ -57,14 +56,19 @@ def behaviour(
 ) -> Additions:
     """Checks for the results and outcome oracles. The launcher itself sees crashes."""
     if verdict.kind == "rejected":
+        # Any other exception, such as that for a missing tool, says nothing about this bug.
+        name = values.string(verdict.actual.partition(":")[0])
+        status = f"3 if type(error).__name__ == {name} else 2"
         if verdict.step == verdict.process:  # It raises as the program is being defined.
-            hook = "sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(3))"
-            return Additions(setup=(hook,))
+            end = f"(traceback.print_exception(error), os._exit({status}))"
+            return Additions(setup=(f"sys.excepthook = lambda _, error, __: {end}",))
         refusal = program.dialect.refusal
         handler = (
             block(f"except {refusal}", ['print("not supported, and says so")']) if refusal else []
         )
-        handler += block("except Exception", ["traceback.print_exc()", "sys.exit(3)"])
+        handler += block(
+            "except Exception as error", ["traceback.print_exc()", f"sys.exit({status})"]
+        )
         return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + handler)])
     if verdict.kind == "hang":
         timer = f"signal.setitimer(signal.ITIMER_{'PROF' if verdict.aspect == 'cpu' else 'REAL'}"
@@ -92,20 +96,27 @@ def behaviour(
         wanted = (carrier(legal), legal.shape)
         check = f"expect((result.dtype.name, result.shape), {wanted})"
         return Additions().around(verdict.step, f"result = np.asarray({output})\n{check}")
-    element = program.dialect.readable(output, legal.dtype)
-    element += str(list(verdict.index)) if verdict.index else ""
+    at = str(list(verdict.index)) if verdict.index else ""
+    element = program.dialect.readable(output, legal.dtype) + at
     if verdict.aspect == "history":
-        additions = Additions().around(verdict.sites[0].step, f"remember(float({element}))")
-        return additions.around(verdict.step, f"expect(float({element}), remembered())")
-    if all(_prints_exactly(value) for value in outputs):
+        first, last = verdict.sites[0], Site(verdict.process, verdict.step)
+        keep, earlier = keeping(f"float({element})", first, last)
+        additions = Additions().around(first.step, keep)
+        return additions.around(verdict.step, f"expect(float({element}), {earlier})")
+    if program.dialect.returns_python_numbers and all(map(_prints_exactly, outputs)):
         numbers = [values.number(value.lo[0], value.dtype).text for value in outputs]
         whole = values.tuple_of(numbers) if len(outputs) > 1 else numbers[0]
-        if program.dialect.returns_python_numbers:
-            return Additions().around(verdict.step, f"expect(..., {whole})")
+        return Additions().around(verdict.step, f"expect(..., {whole})")
     lo, hi = float(legal.lo[0][verdict.index]), float(legal.hi[0][verdict.index])
-    if lo == hi and (lo != 0 or legal.signed_zeros):
-        return Additions().around(verdict.step, f"expect(float({element}), {lo!r})")
-    return Additions().around(verdict.step, f"expect_between({element}, {lo!r}, {hi!r})")
+    exact = lo == hi and (lo != 0 or legal.signed_zeros)
+    check = f"expect(float({{}}), {lo!r})" if exact else f"expect_between({{}}, {lo!r}, {hi!r})"
+    # The arrays that a call stores to are its last outputs.
+    mutated = program.meaning.mutated.get(verdict.step, ())
+    if len(outputs) - verdict.output <= len(mutated):
+        array = argument_name(mutated[verdict.output - len(outputs)])
+        element = program.dialect.readable(array, legal.dtype) + at
+        return Additions().after(Site(verdict.process, verdict.step), check.format(element))
+    return Additions().around(verdict.step, check.format(element))
 
 
 def _prints_exactly(value: Value) -> bool:

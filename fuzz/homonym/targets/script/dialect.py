@@ -38,6 +38,10 @@ class Dialect(ABC):
         """A call from the history."""
         return values.call(callee, *args)
 
+    def read(self, step: Call, code: Code) -> Code:
+        """A call from the history whose result is looked at."""
+        return code
+
     def prologue(self) -> list[str]:
         """Lines that run before the program is defined."""
         return []

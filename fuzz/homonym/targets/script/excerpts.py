@@ -12,7 +12,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-_WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
+# A name, or else a comment or a string, whose words name nothing. An f-string may use names.
+_TOKEN = re.compile(r"""#.*|(f?)(["'])(?:\\.|(?!\2).)*\2|(?<![\w.])([A-Za-z_]\w*)""")
 _PRAGMA = re.compile(r"  # (type: ignore|noqa).*")
 
 
@@ -42,7 +43,7 @@ class Excerpts:
         return {name: excerpt for path in self.paths for name, excerpt in _read(path)}
 
     def needed_by(self, *sources: str, without: frozenset[str] = frozenset()) -> Selection:
-        pending = {word for source in sources for word in _WORD.findall(source)}
+        pending = {word for source in sources for word in _names(source)}
         chosen: set[str] = set()
         while pending := (pending & self.by_name.keys()) - chosen - without:
             chosen |= pending
@@ -56,6 +57,15 @@ class Excerpts:
             sorted({excerpt.module for excerpt in others}),
             [excerpt.text for excerpt in excerpts if not excerpt.module],
         )
+
+
+def _names(source: str) -> Iterable[str]:
+    for token in _TOKEN.finditer(source):
+        if token[3]:
+            yield token[3]
+        elif token[1]:
+            for field in re.findall(r"{([^{}]*)}", token[0]):
+                yield from _names(field)
 
 
 def _merged(imports: Iterable[str]) -> list[str]:

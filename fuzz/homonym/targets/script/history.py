@@ -1,17 +1,30 @@
 """A history as Python functions, one a process."""
 
-from collections.abc import Callable
+import re
+from typing import Protocol
 
 from homonym.case.model import Call, Edit, Lose, Make, Process, Resume, Step, halts_of, numbered
 from homonym.targets.script.program import Program
 from homonym.targets.script.values import block, string
 
-# Takes a step's number and lines, and adds whatever observes them.
-Observe = Callable[[int, Step, list[str]], list[str]]
-# Takes a fresh process, and gives the arguments that `fresh` needs beyond its function.
-StartArguments = Callable[[Process], str]
-# Takes a process's number, and gives lines that observe what it did as it imported the program.
-Opening = Callable[[int], list[str]]
+# One call, perhaps of a function that the line before makes.
+_ONE_CALL = re.compile(r"(?:(\w+) = (?P<made>.*)\n(?=\1\())?(?P<callee>\w+)(?P<args>\(.*\))")
+
+
+class Observer(Protocol):
+    """All in which a worker's history differs from a reproducer's."""
+
+    def opening(self, process: int) -> list[str]:
+        """Lines that observe what a process did as it imported the program."""
+
+    def reads(self, call: int) -> bool:
+        """Whether the result of a call is looked at."""
+
+    def start_arguments(self, process: Process) -> str:
+        """What `fresh` needs beyond the process's function."""
+
+    def observed(self, number: int, step: Step, code: list[str]) -> list[str]:
+        """A step's lines, with whatever observes them."""
 
 
 def process_name(number: int) -> str:
@@ -22,41 +35,42 @@ def revision_file(module: str, revision: int) -> str:
     return f"{module}.v{revision}"
 
 
-def processes(
-    program: Program,
-    observe: Observe,
-    arguments: StartArguments,
-    opening: Opening = lambda number: [],
-) -> list[str]:
-    """One block for each fresh process. A fork is nested in its parent, whose variables it sees."""
-    blocks: list[str] = []
+def processes(program: Program, observer: Observer) -> dict[int, list[str]]:
+    """The lines of each fresh process. A fork is nested in its parent, whose variables it sees."""
+    fresh: dict[int, list[str]] = {}
 
     def body(process: Process, number: int, parent: Process) -> list[str]:
-        lines = opening(number) + [
+        lines = observer.opening(number) + [
             program.dialect.halt(halt, "pause" if pauses else "die")
             for halt, pauses in halts_of(process, parent)
         ]
         for inner, step in numbered(process, number):
             if not isinstance(step, Process):
-                code = _simple(program, step, inner)
+                code = _simple(program, step, inner, observer.reads(inner))
             elif step.start == "fork":
-                header = f"def {process_name(inner)}({', '.join(step.receives)})"
-                lines += block(header, body(step, inner, process))
-                code = _start(step, ", ".join([process_name(inner), *step.receives]))
+                name, own = process_name(inner), body(step, inner, process)
+                if not step.receives and (one := _ONE_CALL.fullmatch("\n".join(own))):
+                    name = f"lambda: {one['made'] or one['callee']}{one['args']}"
+                else:
+                    lines += block(f"def {name}({', '.join(step.receives)})", own)
+                code = _start(step, ", ".join([name, *step.receives]))
             else:
                 define(step, inner, process)
                 code = [f"send({', '.join(step.receives)})"] if step.receives else []
-                code += _start(step, process_name(inner) + arguments(step))
-            lines += observe(inner, step, code)
+                code += _start(step, process_name(inner) + observer.start_arguments(step))
+            lines += observer.observed(inner, step, code)
         return lines
 
     def define(process: Process, number: int, parent: Process) -> None:
         receive = [f"[{', '.join(process.receives)}] = receive()"] if process.receives else []
-        lines = block(f"def {process_name(number)}()", receive + body(process, number, parent))
-        blocks.append("\n".join(lines))
+        fresh[number] = receive + body(process, number, parent)
 
     define(program.case.history, 0, Process(()))
-    return blocks
+    return fresh
+
+
+def definitions(fresh: dict[int, list[str]]) -> list[str]:
+    return ["\n".join(block(f"def {process_name(n)}()", lines)) for n, lines in fresh.items()]
 
 
 def _start(child: Process, arguments: str) -> list[str]:
@@ -67,12 +81,14 @@ def _start(child: Process, arguments: str) -> list[str]:
     return [f"{'fork_and_send' if sends else child.start}({arguments})"]
 
 
-def _simple(program: Program, step: Make | Call | Edit | Lose | Resume, number: int) -> list[str]:
+def _simple(
+    program: Program, step: Make | Call | Edit | Lose | Resume, number: int, is_read: bool
+) -> list[str]:
     match step:
         case Make():
             return [program.make(step)]
         case Call():
-            return program.call(step, number)
+            return program.call(step, number, is_read)
         case Edit():
             names = map(string, (f"{step.module}.py", revision_file(step.module, step.revision)))
             return [f"edit({', '.join(names)}, seconds_later={0 if step.keeps_stamp else 1})"]

@@ -1,4 +1,4 @@
-"""The head of a reproducer: it reruns the script in a new interpreter, in a private folder."""
+"""The head of a reproducer: it reruns the script in a new interpreter, and reads its status."""
 
 import textwrap
 from collections.abc import Mapping
@@ -22,11 +22,11 @@ class Launcher:
         return definition.startswith("def megabytes(")
 
 
-def docstring(under: Conditions, packages: list[str]) -> str:
+def docstring(under: Conditions, packages: list[str], *more: str) -> str:
     title = under.title.replace("\\", "\\\\").replace('"', "'")
-    usage = "Exits 1 while the bug shows, 0 once it is gone, 2 if it cannot tell."
-    extra = [name for name in packages if name != "numpy"]
-    return f'"""{textwrap.fill(title, 96)}\n{usage} Needs {", ".join(extra)}."""'
+    exits = "Exits 1 while the bug shows, 0 once it is gone, 2 if it cannot tell."
+    lines = [textwrap.fill(title, 96), f"{exits} Needs {', '.join(packages)}.", *more]
+    return '"""' + "\n".join(lines) + '"""'
 
 
 def keywords(env: Mapping[str, str]) -> str:
@@ -39,7 +39,10 @@ def launcher(
     scrubbed: tuple[str, ...],
     env: Mapping[str, str],
     files: Mapping[str, str],
+    writes: bool,
 ) -> Launcher:
+    private = writes or bool(files)
+    env = {k: v for k, v in env.items() if private or v != FOLDER}
     prefixes = tuple_of(list(map(string, scrubbed))) if scrubbed[1:] else string(scrubbed[0])
     lines = [
         f"env = {{k: v for k, v in os.environ.items() if not k.startswith({prefixes})}}",
@@ -49,12 +52,13 @@ def launcher(
         lines += block(
             "for name, text in FILES.items()", ['Path(folder, name).write_text(text, "utf-8")']
         )
-    command = '[sys.executable, __file__, "main"], env=env, cwd=folder'
+    command = '[sys.executable, __file__, "main"], env=env' + ", cwd=folder" * private
     if verdict.aspect == "memory":
         lines += _watched(command, under.megabytes)
     else:
         lines.append(f"status = subprocess.call({command})")
-    lines = block("with tempfile.TemporaryDirectory() as folder", lines)
+    if private:
+        lines = block("with tempfile.TemporaryDirectory() as folder", lines)
     if verdict.kind in ("crash", "hang") and verdict.aspect != "memory":
         lines.append('print("expected status 0, got", status)')
     # A compiler that calls exit(1) looks just like an uncaught exception.
@@ -67,7 +71,7 @@ def launcher(
     else:
         lines.append("sys.exit({0: 0, 3: 1}.get(status, 2))")
     lines = block("if len(sys.argv) == 1", lines)
-    lines[0] += "  # Run main() in a new interpreter, with an empty cache."
+    lines[0] += f"  # Start again, with default settings{' and an empty cache' * private}."
     if exits_1:
         lines.append("sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(2))")
     if files:

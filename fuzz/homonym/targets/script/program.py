@@ -19,13 +19,13 @@ from homonym.targets.script.body import Bodies
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.values import Code, block
 
-__all__ = ["HELPERS", "Dialect", "Program", "block"]
+__all__ = ["HELPERS", "Dialect", "Program", "argument_name", "block"]
 
 HELPERS = Path(__file__).with_name("helpers.py")
 # Names that scripts define or use outside their helpers.
 _TAKEN = {*dir(builtins), *keyword.kwlist, "main", "preload", "lib", "FILES"}
 _TAKEN |= {"result", "step", "report", "folder", "env", "status", "_", "out", "view", "each", "at"}
-_TAKEN |= {"disturbed"}
+_TAKEN |= {"disturbed", "earlier", "error"}
 _TAKEN_PREFIXES = (
     "__",
     "process_",
@@ -38,7 +38,12 @@ _TAKEN_PREFIXES = (
     "Point",
     "Pair",
 )
+_INLINE_ARGUMENTS_WIDTH = 48
 _DERIVED = re.compile(r"[a-z][0-9]*_|[a-z][0-9]+_[0-9]+")  # From ids, around inner functions.
+
+
+def argument_name(position: int) -> str:
+    return f"arg_{position + 1}"
 
 
 class Program:
@@ -54,6 +59,7 @@ class Program:
         self._handles = {
             id_: names[0] if uses[names[0]] == 1 else id_ for id_, names in spellings.items()
         }
+        self._repeated = {name for name, count in uses.items() if count > 1}
         self._bodies = Bodies(case, meaning, dialect, self.handle)
 
     def handle(self, id_: str) -> str:
@@ -78,15 +84,19 @@ class Program:
             text += f"({', '.join(self._capture(next(captures)) for _ in factory.captures)})"
         return text
 
-    def call(self, step: Call, number: int) -> list[str]:
-        """Lines of which the last is the call. Arrays get a line each."""
-        lines, args = [], []
-        for n, arg in enumerate(step.args, 1):
-            args.append(Code(f"arg_{n}") if arg.shape else self.dialect.literal(arg))
-            lines += [f"arg_{n} = {self.dialect.literal(arg)}"] * bool(arg.shape)
-        text = self.dialect.entry(step, self.handle(step.callee), args).text
+    def call(self, step: Call, number: int, is_read: bool) -> list[str]:
+        """Lines of which the last is the call. Long arrays, and those stored to, get a line."""
+        lines, args = [], [self.dialect.literal(arg) for arg in step.args]
+        mutated = self.meaning.mutated.get(number, ())
+        long = sum(len(arg.text) for arg in args) > _INLINE_ARGUMENTS_WIDTH
+        for n, arg in enumerate(step.args):
+            if arg.shape and (long or n in mutated):
+                lines.append(f"{argument_name(n)} = {args[n]}")
+                args[n] = Code(argument_name(n))
+        code = self.dialect.entry(step, self.handle(step.callee), args)
+        text = (self.dialect.read(step, code) if is_read else code).text
         entry = self.meaning.instances[step.callee]
-        if mutated := self.meaning.mutated.get(number):
+        if mutated and is_read:
             several = len(leaves(self.meaning.results[number])) - len(mutated) > 1
             text = values.tuple_of(["*" * several + text, *(args[n].text for n in mutated)])
         if any(forms.uses(inner.function, forms.RAISING) for inner in entry.reachable()):
@@ -120,7 +130,9 @@ class Program:
         spellings = self._spellings(function)
         params, hoisted = self._bodies.parameters(function), self.dialect.passes_captures(function)
         if hoisted:
-            params, spellings[-1] = [*function.captures, *params], f"fn_{function.id}"
+            params = [*function.captures, *params]
+            if spellings[-1] in self._repeated or spellings[-1] in spellings[:-1]:
+                spellings[-1] = f"fn_{function.id}"
         lines = self._decorated(function, spellings[-1], params, revision)
         outside, returned = [], spellings[-1]
         if hoisted:

@@ -1,6 +1,8 @@
 """The base of every target whose cases are Python programs."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from homonym.case.model import Call, Case, Edit, Lose, Process, Resume, Step, numbered, walk
 from homonym.case.reference import Meaning
@@ -23,15 +25,8 @@ class ScriptTarget(Target):
         """How a reproducer shows a verdict of the symbols or the cache oracle."""
 
     def render(self, case: Case, meaning: Meaning, depth: str) -> Script:
-        def observe(number: int, step: Step, code: list[str]) -> list[str]:
-            if isinstance(step, Call):
-                code = [*code[:-1], f"report({code[-1]})"]
-            elif isinstance(step, Edit | Lose):
-                code = [*code, f'disturbed("{"edit" if isinstance(step, Edit) else "loss"}")']
-            return block(f"with step({number})", code)
-
         program = Program(case, meaning, self.dialect(case, meaning, depth, None))
-        source = _source(program, history.processes(program, observe, lambda process: ""))
+        source = _source(program, history.definitions(history.processes(program, _InWorker())))
         module, names = program.dialect.from_probe
         own = _FROM_WORKER.union(names, _FROM_WORKER_IF_USED)
         needs = program.dialect.excerpts.needed_by(*source, without=own)
@@ -49,50 +44,96 @@ class ScriptTarget(Target):
             additions = checks.behaviour(
                 verdict, program, self.carrier, self.breaks_a_rule(case, meaning), under.seconds
             )
-        root = self._start(case.history)
-
-        def arguments(process: Process) -> str:
-            return launcher.keywords(self._start(process))
-
         checked = verdict.step if additions.checked is None else additions.checked
         endings = _endings(case.history, 0, checked)
-
-        def observe(number: int, step: Step, code: list[str]) -> list[str]:
-            # As in a worker, a parent goes on whatever becomes of a child. Only one status counts.
-            if number in endings:
-                code = [*code[:-1], f"sys.exit({code[-1]})"]
-            return additions.apply(number, step, code)
-
-        blocks = history.processes(program, observe, arguments, additions.opening)
-        source = _source(program, blocks, additions.setup)
-        files = _libraries(program)
+        fresh = history.processes(program, _InReproducer(additions, endings, self._starts(case)))
+        # Only a script that starts itself again for a child needs functions to choose between.
+        steps = ["\n".join(fresh[0])]
+        if len(fresh) > 1:
+            steps = [*history.definitions(fresh), "globals()[sys.argv[1]]()"]
+        source = _source(program, steps, additions.setup)
+        files, excerpts = _libraries(program), program.dialect.excerpts
+        packages = {p for text in files.values() for p in excerpts.needed_by(text).packages}
         if under.preload is not None:
             files["preload.py"] = under.preload
-        env = self.environment(launcher.FOLDER, case.history.settings) | root
-        start = launcher.launcher(verdict, under, self.scrubbed, env, files)
-        needs = program.dialect.excerpts.needed_by(*source, start.code)
-        packages = {*needs.packages}
-        for text in _libraries(program).values():
-            packages.update(program.dialect.excerpts.needed_by(text).packages)
+        env = self.environment(launcher.FOLDER, case.history.settings)
+        env["PYTHONHASHSEED"] = str(case.history.hash_seed)
+        writes = _writes(case, verdict) or "remember(" in "".join(steps)
+        start = launcher.launcher(verdict, under, self.scrubbed, env, files, writes)
+        needs = excerpts.needed_by(*source, start.code)
+        needed = sorted(packages.union(needs.packages) - {"numpy"})  # Each compiler needs it.
         return _join(
             [
-                "\n".join([launcher.docstring(under, sorted(packages)), *needs.standard_imports]),
+                "\n".join([launcher.docstring(under, needed), *needs.standard_imports]),
                 *(text for text in needs.definitions if start.calls(text)),
                 *filter(None, [start.files, start.code]),
                 "\n".join(["import preload"] * (under.preload is not None) + needs.other_imports),
                 *(text for text in needs.definitions if not start.calls(text)),
                 *source,
-                "globals()[sys.argv[1]]()",
             ]
         )
 
-    def _start(self, process: Process) -> dict[str, str]:
-        """The variables in which the start of one fresh process may differ from another's."""
-        own = self.environment("", process.settings)
-        groups = self.profile.settings
-        others = [self.environment("", (name,)) for group in groups for name in group]
-        varying = {k: v for k, v in own.items() if any(other.get(k) != v for other in others)}
-        return {"PYTHONHASHSEED": str(process.hash_seed), **varying}
+    def _starts(self, case: Case) -> Callable[[Process], str]:
+        """Gives, as keywords, the variables in which a fresh process differs from any other."""
+
+        def variables(process: Process) -> dict[str, str]:
+            seed = {"PYTHONHASHSEED": str(process.hash_seed)}
+            return seed | self.environment("", process.settings)
+
+        fresh = [variables(p) for p in case.steps if isinstance(p, Process) and p.start == "fresh"]
+        return lambda process: launcher.keywords(
+            {k: v for k, v in variables(process).items() if any(o.get(k) != v for o in fresh)}
+        )
+
+
+class _InWorker:
+    def opening(self, process: int) -> list[str]:
+        return []
+
+    def reads(self, call: int) -> bool:
+        return True
+
+    def start_arguments(self, process: Process) -> str:
+        return ""
+
+    def observed(self, number: int, step: Step, code: list[str]) -> list[str]:
+        if isinstance(step, Call):
+            code = [*code[:-1], f"report({code[-1]})"]
+        elif isinstance(step, Edit | Lose):
+            code = [*code, f'disturbed("{"edit" if isinstance(step, Edit) else "loss"}")']
+        return block(f"with step({number})", code)
+
+
+@dataclass(frozen=True)
+class _InReproducer:
+    additions: checks.Additions
+    endings: set[int]
+    starts: Callable[[Process], str]
+
+    def opening(self, process: int) -> list[str]:
+        return [line for at, line in self.additions.openings if at == process]
+
+    def reads(self, call: int) -> bool:
+        return call in self.additions.read
+
+    def start_arguments(self, process: Process) -> str:
+        return self.starts(process)
+
+    def observed(self, number: int, step: Step, code: list[str]) -> list[str]:
+        # As in a worker, a parent goes on whatever becomes of a child. Only one status counts.
+        if number in self.endings:
+            code = [*code[:-1], f"sys.exit({code[-1]})"]
+        for at, rewrite in self.additions.rewrites:
+            code = rewrite(code) if at == number else code
+        return code
+
+
+def _writes(case: Case, verdict: Verdict) -> bool:
+    """Whether a reproducer may leave files: a cache, what it sends, or a core dump."""
+    cached = any(function.cached for function in case.functions.values())
+    sends = any(isinstance(step, Process) and step.receives for step in case.steps)
+    loses = any(isinstance(step, Lose) for step in case.steps)
+    return cached or sends or loses or verdict.kind == "crash"
 
 
 def _endings(process: Process, number: int, checked: int) -> set[int]:
