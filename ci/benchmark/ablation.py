@@ -44,11 +44,11 @@ def ablation(
     for (names, variant), trials in table.items():
         results = [trial.result() for trial in trials]
         hits = [
-            [r.first_seen_cpu_seconds for r in records if not r.is_provisional]
+            [t for r in records if (t := r.first_seen_cpu_seconds) <= cpu_seconds]
             for _, records in results
         ]
         # The area under the curve of causes against time, which also rewards finding them early.
-        mean = statistics.mean(sum(max(0, 1 - t / cpu_seconds) for t in times) for times in hits)
+        mean = statistics.mean(sum(1 - t / cpu_seconds for t in times) for times in hits)
         cases = statistics.mean(sum(t.cases for t in s.targets.values()) for s, _ in results)
         counts = ", ".join(str(len(times)) for times in hits)
         print(f"| `{names}` | {variant} | {counts} | {mean:.1f} | {cases:.0f} |")

@@ -12,7 +12,7 @@ from campaigns import campaign_on
 
 import homonym
 from homonym.campaign.agenda import Drawn
-from homonym.campaign.campaign import Budget
+from homonym.campaign.coordinator import Budget
 from homonym.campaign.lanes import Lanes
 from homonym.case.model import Case
 from homonym.errors import BadInput

@@ -39,8 +39,8 @@ def score(
     names = [target_named(name).name for name in targets or TARGETS]
 
     def trials(name: str, target: str, budget: float, plant: Path | None = None) -> list[Trial]:
-        preload, opt = (plant, None) if plant and plant.suffix else (None, plant and str(plant))
-        toolchain = Toolchain.select(python, preload, opt)
+        is_tool = plant and not plant.suffix
+        toolchain = Toolchain.select(python, *((None, str(plant)) if is_tool else (plant, None)))
         return [
             Trial(
                 out / f"{name}-{seed}",

@@ -11,7 +11,8 @@ import psutil
 
 from homonym.campaign import store
 from homonym.campaign.agenda import Guidance
-from homonym.campaign.campaign import Budget, Campaign
+from homonym.campaign.campaign import Campaign
+from homonym.campaign.coordinator import Budget
 from homonym.campaign.lanes import Lanes
 from homonym.campaign.ledger import Record
 from homonym.campaign.store import State

@@ -19,7 +19,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     until: str = ""
     """The oldest later version that is known not to fail."""
     depths: tuple[str, ...] = ()
-    """The depths of the toolchains on which it can show, if not all. None is known of `device`."""
+    """The depths of the toolchains on which it is known to show, if not all."""
 
 
 @functools.cache

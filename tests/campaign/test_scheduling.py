@@ -7,7 +7,8 @@ import sqlite3
 import pytest
 
 from homonym.campaign import store
-from homonym.campaign.campaign import Budget, Campaign
+from homonym.campaign.campaign import Campaign
+from homonym.campaign.coordinator import Budget
 from homonym.campaign.lanes import LaneDied, Reply, replies
 from homonym.campaign.novelty import Novelty
 from homonym.campaign.shards import Shard

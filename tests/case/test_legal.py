@@ -167,9 +167,9 @@ def test_no_legal_result_is_outside_the_interval(licence):
     assert pinned > 100
 
 
-def legal_values(op, *tensors, dtype=None):
+def legal_values(op, *tensors, dtype=None, licence=~Licence.NONE):
     args = [legal.load(tensor) for tensor in tensors]
-    value = legal.stored(ops.OPS[op].rule(Node("t", op, dtype=dtype), args, ~Licence.NONE))
+    value = legal.stored(ops.OPS[op].rule(Node("t", op, dtype=dtype), args, licence))
     return value.lo.item(), value.hi.item()
 
 
@@ -183,6 +183,12 @@ def test_narrowing_must_round_to_nearest_even():
         assert (
             legal_values("convert", Tensor("float32", (before,)), dtype="bfloat16") == (after,) * 2
         )
+
+
+def test_the_tanh_that_cudnn_computes_is_legal_only_on_a_gpu():
+    four, from_an_h200 = Tensor("float32", (4.0,)), 0.9993314743041992
+    assert legal_values("tanh", four, licence=~Licence.GPU)[1] < from_an_h200
+    assert from_an_h200 < legal_values("tanh", four)[1] < 1
 
 
 def test_a_sum_that_could_overflow_in_some_order_admits_anything():

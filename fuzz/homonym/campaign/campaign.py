@@ -24,8 +24,6 @@ from homonym.triage.finding import Finding
 from homonym.triage.tasks import Examination, Progress, Shrunk, examine, shrink_some
 from homonym_oracles.verdict import rank
 
-__all__ = ["Budget", "Campaign"]
-
 _SAMPLE_SECONDS = 2
 _LONGEST_ENDGAME_SECONDS = 120
 _MINIMIZE_SECONDS = 10  # Roughly, for one finding.

@@ -11,6 +11,7 @@ from homonym.case.model import DType
 from homonym.errors import BadInput
 
 TRANSCENDENTAL_ULPS = 16
+HARDWARE_TANH_ERROR = 2.0**-11  # Relative. NVIDIA's bound for `tanh.approx`.
 TF32_PRECISION = 11
 
 
@@ -60,6 +61,8 @@ def monotone(function: Callable[[Array], Array], a: Value, licence: Licence) -> 
     lo = np.where(np.isfinite(a.lo), function(a.lo), np.nan)
     hi = function(a.hi)
     error = TRANSCENDENTAL_ULPS * 2.0 ** (1 - _accumulator(a.dtype))
+    if function is np.tanh and Licence.HARDWARE_TANH in licence and a.dtype != "float64":
+        error = HARDWARE_TANH_ERROR
     tiny = legal.TINY[a.dtype]
     result = Value(a.dtype, lo - abs(lo) * error - tiny, hi + abs(hi) * error + tiny, False)
     return legal.rounded(result, licence)

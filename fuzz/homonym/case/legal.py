@@ -35,7 +35,8 @@ class Licence(enum.Flag):
     ZERO_SIGN = enum.auto()
     # A narrow matmul may become a multiply and a sum, which rounds each product to bfloat16.
     NARROW_PRODUCTS = enum.auto()
-    GPU = TF32 | NARROW_PRODUCTS
+    HARDWARE_TANH = enum.auto()
+    GPU = TF32 | NARROW_PRODUCTS | HARDWARE_TANH
 
 
 PRECISION: dict[DType, int] = {"bfloat16": 8, "float32": 24, "float64": 53}

@@ -105,7 +105,7 @@ class Finding(msgspec.Struct, frozen=True):
             ("history", self.history),
             ("cause", cause),
             ("elsewhere", "; ".join(f"{name} {how}" for name, how in self.elsewhere.items())),
-            ("caveat", "no GPU has confirmed this" * (self.depth in _SHORT_OF_A_GPU)),
+            ("caveat", "this case has not run on a GPU" * (self.depth in _SHORT_OF_A_GPU)),
             ("needs", ", ".join(f"the remedy {remedy}" for remedy in self.case.remedies)),
         ]
         return [(label, one_line(text)) for label, text in facts if text]

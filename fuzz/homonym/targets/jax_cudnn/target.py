@@ -8,6 +8,7 @@ from homonym.case.legal import Licence
 from homonym.case.model import Call, Case
 from homonym.case.reference import Instance, Meaning
 from homonym.errors import BadInput
+from homonym.targets.interface import Conditions
 from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn.causes import CAUSES
 from homonym.targets.jax_cudnn.dialect import BACKENDS, CudnnDialect, depth_of
@@ -35,6 +36,16 @@ class JaxCudnn(Jax):
     def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:
         compile_only = verdict is not None and verdict.oracle != "results"
         return CudnnDialect(case, meaning, depth, compile_only)
+
+    def attachments(
+        self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
+    ) -> dict[str, str]:
+        """With a GPU, a wrong result needs no interpreter of HLO, and its script is far shorter."""
+        if verdict.oracle != "results" or under.depth not in ("compiled", "graph"):
+            return {}
+        title = f"{under.title}. This form needs a GPU, and has not been run."
+        on_gpu = replace(under, title=title, depth="device")
+        return {"repro_gpu.py": self.reproducer(case, meaning, verdict, on_gpu)}
 
     def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
         return super().environment(cache, settings) | {

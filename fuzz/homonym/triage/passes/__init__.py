@@ -39,7 +39,7 @@ STRUCTURE: tuple[Pass, ...] = (
     program.inline_calls,
     program.bypass_nodes,
     cuts.cut_starts,
-    program.simplify_calls,
+    program.basic_ops,
     spellings.plain_stores,
     gradients.unfold_gradients,
     program.plain_each_definition,

@@ -125,22 +125,33 @@ def _bypassed(function: Function, chunk: Sequence[int], constants: set[str]) -> 
     return edit.substitute(function, changes)
 
 
-def simplify_calls(case: Case, failing: int) -> Iterator[Case]:
-    """A plain call for any other kind of call, and an addition for a rarer op."""
+def basic_ops(case: Case, failing: int) -> Iterator[Case]:
+    """A more basic op for each, so that the cases of one fault end up with the same features."""
     for function in case.functions.values():
         for n, node in enumerate(function.body):
-            simpler = []
-            if node.op == "cond":
-                simpler = [Node(node.id, "call", node.args[1:], (c,)) for c in node.callees]
-            elif node.callees and node.op != "call":
-                simpler = [Node(node.id, "call", node.args, node.callees)]
-            elif len(node.args) == 2 and node.op not in ("add", "call"):
-                simpler = [Node(node.id, "add", node.args)]
-            if node.op == "loop" and node.ints[0] > 2:
-                simpler.append(replace(node, ints=(2,)))
-            for new in simpler:
-                body = (*function.body[:n], new, *function.body[n + 1 :])
+            for nodes in _more_basic(node, function, case):
+                body = (*function.body[:n], *nodes, *function.body[n + 1 :])
                 yield edit.with_function(case, replace(function, body=body))
+
+
+def _more_basic(node: Node, function: Function, case: Case) -> Iterator[tuple[Node, ...]]:
+    if node.op == "cond":
+        yield from ((Node(node.id, "call", node.args[1:], (c,)),) for c in node.callees)
+    elif node.callees and node.op != "call":
+        yield (Node(node.id, "call", node.args, node.callees),)
+    elif len(node.args) == 2 and node.op not in ("add", "call"):
+        yield (Node(node.id, "add", node.args),)
+    if node.op == "loop" and node.ints[0] > 2:
+        yield (replace(node, ints=(2,)),)
+    elif node.op == "quot":
+        yield (replace(node, op="div"),)
+    elif node.op == "amax":
+        yield (replace(node, op="sum"),)
+    elif node.op == "neg":
+        for type_ in evaluate(case).types.get((function.id, node.id), [])[:1]:
+            zero = Tensor(type_.dtype, (plain_number(0, type_.dtype),))
+            id_ = next(edit.unused_ids(case, "t"))
+            yield Node(id_, "const", value=zero), Node(node.id, "sub", (id_, *node.args))
 
 
 def inline_calls(case: Case, failing: int) -> Iterator[Case]:

@@ -1,12 +1,13 @@
 """How deep this interpreter can go, and what a fork server can prepare."""
 
+import functools
 import importlib.util
 import os
 import pkgutil
 import shlex
 import subprocess
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -35,11 +36,20 @@ def first_line(error: Exception) -> str:
     return str(error).partition("\n")[0][:200]
 
 
-def why_no_gpu() -> str:
+class Gpu(NamedTuple):
+    obstacle: str = ""  # Why there is none to use.
+    usable_bytes: int = 0
+
+
+@functools.cache
+def first_gpu() -> Gpu:
     """Asks another process, because a failed start of CUDA leaves the plugin unusable."""
     if not hardware_utils.has_visible_nvidia_gpu():
-        return "there is no NVIDIA GPU"
-    script = "import jax; print(jax.devices('cuda')[0].compute_capability)"
+        return Gpu("there is no NVIDIA GPU")
+    script = (
+        "import jax; gpu = jax.devices('cuda')[0]; "
+        "print(gpu.compute_capability, gpu.memory_stats()['bytes_limit'])"
+    )
     child = subprocess.run(
         [sys.executable, "-c", script],
         env={**os.environ, "JAX_PLATFORMS": "cuda", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
@@ -48,9 +58,11 @@ def why_no_gpu() -> str:
         check=False,
     )
     if child.returncode:
-        return f"JAX cannot start CUDA ({child.stderr.strip().splitlines()[-1:]})"
-    capability = float(child.stdout.split()[-1])
-    return "" if capability >= 8 else f"cuDNN fusions need compute capability 8, not {capability}"
+        return Gpu(f"JAX cannot start CUDA ({child.stderr.strip().splitlines()[-1:]})")
+    capability, usable_bytes = child.stdout.split()[-2:]
+    if float(capability) < 8:
+        return Gpu(f"cuDNN fusions need compute capability 8, not {capability}")
+    return Gpu(usable_bytes=int(usable_bytes))
 
 
 def depth_obstacles() -> dict[str, str]:
@@ -61,7 +73,7 @@ def depth_obstacles() -> dict[str, str]:
     install, version = f"uv pip install --python {shlex.quote(sys.executable)}", jax.__version__
     upgrade = f"{install} --upgrade jax jax-cuda13-plugin jax-cuda13-pjrt"
 
-    no_gpu = why_no_gpu()
+    no_gpu = first_gpu().obstacle
     device = no_gpu and f"{no_gpu}; beside a GPU: {install} 'jax[cuda13]=={version}'"
 
     def only_lowered(reason: str) -> dict[str, str]:

@@ -15,14 +15,15 @@ from .hlo import CannotEvaluate, HloInstruction, HloModule, backend_config, coun
 from .lowered import fusions_requested
 
 PACKAGES = ("jax", "jaxlib", "jax_plugins")
-_LANES_FOR_EACH_GPU = 4
+_GPU_BYTES_FOR_A_LANE = 3 << 30  # Each live process of a case has a CUDA context of its own.
 
 
 def describe() -> dict[str, Any]:
     depth, obstacle = toolchain.deepest()
     found = {"version": jax.__version__, "depth": depth}
     found["deeper"] = obstacle and f"No deeper, because {obstacle}"
-    return {**found, "most_lanes": _LANES_FOR_EACH_GPU if depth == "device" else None}
+    lanes = max(toolchain.first_gpu().usable_bytes // _GPU_BYTES_FOR_A_LANE, 1)
+    return {**found, "most_lanes": lanes if depth == "device" else None}
 
 
 def load() -> None:
