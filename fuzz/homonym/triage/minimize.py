@@ -8,7 +8,7 @@ from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.case.validate import validate
 from homonym.errors import BadInput
-from homonym.triage.passes import DETAILS, STRUCTURE, Pass, all_details, history, names, program
+from homonym.triage.passes import DETAILS, STRUCTURE, Pass, all_details, bodies, history, names
 from homonym.triage.passes.needs import Needs, parts
 from homonym_oracles.verdict import Verdict
 
@@ -34,7 +34,7 @@ class Minimizer:
             self._settle(DETAILS + STRUCTURE)
             # A node may have been needed only beside others that are gone, so each is tried again.
             self._needs = Needs(self.case)
-            if not self._apply(program.bypass_nodes):
+            if not self._apply(bodies.bypass_nodes):
                 break
         # Even when runs are short: no other step does as much for the reader.
         if not self._guess(names.plain_names):

@@ -13,7 +13,17 @@ from homonym.case.model import Case
 from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.targets.registry import target_named
-from homonym.triage.passes import cuts, disruptions, gradients, history, program, spellings, values
+from homonym.triage.passes import (
+    bodies,
+    cuts,
+    definitions,
+    disruptions,
+    gradients,
+    history,
+    inputs,
+    spellings,
+    values,
+)
 
 Pass = Callable[[Case, int], Iterator[Case]]
 
@@ -31,31 +41,31 @@ STRUCTURE: tuple[Pass, ...] = (
     cuts.cut_large,
     spellings.plain_spellings,
     spellings.plain_arguments,
-    program.plain_definitions,
-    program.drop_results,
-    program.capture_numbers,
+    definitions.plain_definitions,
+    bodies.drop_results,
+    inputs.capture_numbers,
     cuts.call_inner,
     cuts.cut_ends,
-    program.inline_calls,
-    program.bypass_nodes,
+    bodies.inline_calls,
+    bodies.bypass_nodes,
     cuts.cut_starts,
-    program.basic_ops,
+    bodies.basic_ops,
     spellings.plain_stores,
     gradients.unfold_gradients,
-    program.plain_each_definition,
+    definitions.plain_each_definition,
 )
 
 # These only help the reader, and mostly work.
 DETAILS: tuple[Pass, ...] = (
-    program.drop_parameters,
-    program.merge_parameters,
-    program.unpack_captures,
-    program.drop_factories,
+    inputs.drop_parameters,
+    inputs.merge_parameters,
+    inputs.unpack_captures,
+    definitions.drop_factories,
     values.shrink_shapes,
     values.plain_dtypes,
     values.plain_numbers,
 )
-_RISKY = (program.merge_parameters, program.drop_factories, values.plain_dtypes)
+_RISKY = (inputs.merge_parameters, definitions.drop_factories, values.plain_dtypes)
 
 
 def all_details(case: Case, failing: int) -> Iterator[Case]:

@@ -1,0 +1,115 @@
+"""Passes over the nodes and results of functions."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from homonym.case import edit
+from homonym.case.model import (
+    Case,
+    Function,
+    Node,
+    Tensor,
+    plain_number,
+)
+from homonym.case.reference import evaluate, instantiate
+
+
+def drop_results(case: Case, failing: int) -> Iterator[Case]:
+    for function in case.functions.values():
+        if len(function.results) > 1:
+            for dropped in _chunks(range(len(function.results))):
+                results = tuple(r for n, r in enumerate(function.results) if n not in dropped)
+                yield edit.with_function(case, replace(function, results=results))
+
+
+def _chunks(items: Sequence[int]) -> Iterator[Sequence[int]]:
+    """Halves, then quarters, and so on down to single items. The last ones come first."""
+    size = len(items)
+    while size:
+        size = (size + 1) // 2 if size > 1 else 1
+        for end in range(len(items), 0, -size):
+            yield items[max(end - size, 0) : end]
+        size = size if size > 1 else 0
+
+
+def bypass_nodes(case: Case, failing: int) -> Iterator[Case]:
+    """Put an operand in the place of a node's result."""
+    for function in reversed(case.functions.values()):
+        constants = {node.id for node in function.body if node.op == "const"}
+        at = [n for n, node in enumerate(function.body) if node.args and node.op != "item"]
+        if len(at) > 3:
+            for chunk in _chunks(at):
+                if len(chunk) > 1:
+                    yield edit.with_function(case, _bypassed(function, chunk, constants))
+        for n in reversed(at):
+            node = function.body[n]
+            for arg in dict.fromkeys(node.args):
+                if arg not in constants:
+                    yield edit.with_function(case, edit.substitute(function, {node.id: arg}))
+
+
+def _bypassed(function: Function, chunk: Sequence[int], constants: set[str]) -> Function:
+    changes: dict[str, str] = {}
+    for node in (function.body[n] for n in chunk):
+        # The latest operand carries most of the computation so far.
+        order = [*function.captures, *reversed(function.params), *(n.id for n in function.body)]
+        arg = max(node.args, key=lambda arg: (arg not in constants, order.index(arg)))
+        changes[node.id] = changes.get(arg, arg)
+    return edit.substitute(function, changes)
+
+
+def basic_ops(case: Case, failing: int) -> Iterator[Case]:
+    """A more basic op for each, so that the cases of one fault end up with the same features."""
+    for function in case.functions.values():
+        for n, node in enumerate(function.body):
+            for nodes in _more_basic(node, function, case):
+                body = (*function.body[:n], *nodes, *function.body[n + 1 :])
+                yield edit.with_function(case, replace(function, body=body))
+
+
+def _more_basic(node: Node, function: Function, case: Case) -> Iterator[tuple[Node, ...]]:
+    if node.op == "cond":
+        yield from ((Node(node.id, "call", node.args[1:], (c,)),) for c in node.callees)
+    elif node.callees and node.op != "call":
+        yield (Node(node.id, "call", node.args, node.callees),)
+    elif len(node.args) == 2 and node.op not in ("add", "call"):
+        yield (Node(node.id, "add", node.args),)
+    if node.op == "loop" and node.ints[0] > 2:
+        yield (replace(node, ints=(2,)),)
+    elif node.op == "quot":
+        yield (replace(node, op="div"),)
+    elif node.op == "amax":
+        yield (replace(node, op="sum"),)
+    elif node.op == "neg":
+        for type_ in evaluate(case).types.get((function.id, node.id), [])[:1]:
+            zero = Tensor(type_.dtype, (plain_number(0, type_.dtype),))
+            id_ = next(edit.unused_ids(case, "t"))
+            yield Node(id_, "const", value=zero), Node(node.id, "sub", (id_, *node.args))
+
+
+def inline_calls(case: Case, failing: int) -> Iterator[Case]:
+    """Put the body of a callee in the place of its call, if it calls nothing or is only a call."""
+    for caller in {i.function.id: i for i in instantiate(case).values()}.values():
+        for n, node in enumerate(caller.function.body):
+            callee = caller.callees[node.callees[0]] if node.op == "call" else None
+            whole = callee and len(node.args) == len(callee.function.params)
+            plain = callee and (not callee.callees or len(callee.function.body) == 1)
+            if callee and whole and plain and len(callee.function.results) == 1:
+                values = {k: v for k, v in callee.captures.items() if isinstance(v, Tensor)}
+                if len(values) == len(callee.captures):
+                    yield _inlined(case, caller.function, n, callee.function, values)
+
+
+def _inlined(
+    case: Case, caller: Function, n: int, callee: Function, captures: dict[str, Tensor]
+) -> Case:
+    call = caller.body[n]
+    nodes = (*(Node(id_, "const", value=value) for id_, value in captures.items()), *callee.body)
+    ids = dict(zip(callee.params, call.args, strict=False))
+    ids |= zip((node.id for node in nodes), edit.unused_ids(case, "t"), strict=False)
+    inner = edit.substitute(replace(callee, body=nodes), ids)
+    body = (*caller.body[:n], *(replace(m, id=ids[m.id]) for m in inner.body), *caller.body[n:])
+    return edit.with_function(
+        case, edit.substitute(replace(caller, body=body), {call.id: inner.results[0]})
+    )
