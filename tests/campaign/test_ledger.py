@@ -42,7 +42,7 @@ def test_a_cause_is_triaged_again_only_for_a_worse_symptom():
     ledger.note(suspect("crash", "cause"), 4)
     (record,) = ledger.records
     assert (record.finding.kind, record.occurrences, record.suspect) == ("wrong-result", 4, None)
-    assert (record.first_seen_cpu_seconds, record.kind_seen_cpu_seconds) == (1, 3)
+    assert record.first_seen_cpu_seconds == 1
 
 
 def test_a_long_reproducer_is_tried_again_only_with_a_case_that_needs_less():

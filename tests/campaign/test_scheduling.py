@@ -1,7 +1,6 @@
 """The coordinator, with a pool that runs no compiler."""
 
 import itertools
-import random
 import sqlite3
 
 import pytest
@@ -10,13 +9,10 @@ from homonym.campaign import store
 from homonym.campaign.campaign import Campaign
 from homonym.campaign.coordinator import Budget
 from homonym.campaign.lanes import LaneDied, Reply, replies
-from homonym.campaign.novelty import Novelty
 from homonym.campaign.shards import Shard
 from homonym.case.files import digest
-from homonym.case.validate import validate
 from homonym.errors import BadInput, Halt
 from homonym.generate.cases import Stream
-from homonym.generate.mutations import mutated
 from homonym.run.runner import HarnessError
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
@@ -93,38 +89,9 @@ def test_a_shard_runs_its_own_cases_once_across_a_resume(tmp_path):
     assert (third.cases, again.total("cases"), again.is_sound) == ([], 4, True)
 
 
-def test_time_goes_to_the_target_where_new_things_turn_up_and_kept_cases_are_mutated(tmp_path):
-    def answer(task, case, escalated):
-        novel = case.target == "numba" and int(digest(case), 16) % 3 == 0
-        return Examination(counts=CLEAN, marks={digest(case) if novel else "old"})
-
-    _, summary = run(tmp_path, answer, 90, ("numba", "mlir-gpu"))
-    fruitful, barren = summary.targets["numba"], summary.targets["mlir-gpu"]
-    assert fruitful.cases > 1.5 * barren.cases > 15
-    assert fruitful.mutants > 0
-
-
-def test_a_fruitful_feature_is_preferred_and_no_other_is_given_up():
-    novelty = Novelty()
-    for n in range(300):
-        novelty.add(["rare", "common"] if n % 10 == 0 else ["common"], n % 10 == 0, 1)
-    assert novelty.appeal(["rare", "common"]) == novelty.appeal(["unseen"]) == 1
-    assert 0.3 < novelty.appeal(["common"]) < 0.6
-
-
-@pytest.mark.parametrize("name", TARGETS)
-def test_many_mutants_are_new_and_valid(name):
-    target, source, good = TARGETS[name], random.Random(0), 0
-    stream = Stream(target, 0)
-    for case in map(stream.case, range(4)):
-        for _ in range(5):
-            mutant = mutated(case, target.profile, source)
-            try:
-                validate(mutant)
-                good += digest(mutant) != digest(case) and bool(target.interpret(mutant))
-            except BadInput:
-                pass
-    assert good >= 7
+def test_targets_get_equal_shares_of_cpu(tmp_path):
+    _, summary = run(tmp_path, clean, 10, ("numba", "mlir-gpu"))
+    assert [totals.cases for totals in summary.targets.values()] == [5, 5]
 
 
 def endless_triage(task, subject, *args):
@@ -146,7 +113,7 @@ def test_minimizing_never_starves_fuzzing_and_goes_on_after_a_resume(tmp_path):
 
 def test_a_full_disk_stops_the_campaign_with_its_store_intact(tmp_path):
     def answer(task, case, escalated):
-        return Examination(counts=CLEAN, marks={f"{digest(case)}{n}" * 9 for n in range(9)})
+        return Examination(counts=CLEAN | {digest(case) * 200: 1})
 
     pool, described = Scripted(answer), Description("1", "full", "3", "print", True)
     with store.opened(tmp_path) as opened:

@@ -40,7 +40,7 @@ def finding(**fields):
 def test_names_and_compiler_output_stay_text_while_the_campaign_runs(tmp_path):
     case = case_of([closure(name=MARKUP)], *use("a", 3))
     texts = dict.fromkeys(["expected", "actual", "output", "reproducer"], MARKUP)
-    record = Record("id", None, 1, 1, finding=finding(case=case, **texts))
+    record = Record("id", None, 1, finding=finding(case=case, **texts))
     totals = store.Totals(Description(MARKUP, "full", "3", "", True), cases=5, features={"mul": 5})
     with store.opened(tmp_path) as opened:
         state = store.State(1, {"numba": totals}, cpu_seconds=3, seconds=2)

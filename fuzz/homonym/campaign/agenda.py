@@ -7,15 +7,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from homonym.campaign.ledger import Record
-from homonym.campaign.novelty import weights
 from homonym.campaign.shards import Shard
-from homonym.campaign.store import Done, State, Store
+from homonym.campaign.store import State, Store
 from homonym.campaign.supply import GuidedSupply, Supply
-from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.targets.registry import TARGETS
-from homonym.triage.tasks import Examination
 
 _STEER_AFTER = 3  # Occurrences, so that a cause has a few chances to show a worse symptom.
 _STEERED_SHARE, _BROADLY_STEERED_SHARE = 0.8, 0.4
@@ -26,7 +23,6 @@ class Guidance:
     """The ways in which a campaign adapts. The benchmark switches them off one at a time."""
 
     feedback: bool = True
-    novelty: bool = True
     steering: bool = True
 
 
@@ -48,9 +44,9 @@ class Agenda:
         shared_cases: int | None,
     ) -> None:
         """A shard does not adapt. It runs its part of `shared_cases`, or of an endless stream."""
-        self._store, self._state, self._shard = store, state, shard
-        self._guidance = Guidance(False, False, False) if shard else guidance
-        self._spent = dict.fromkeys(targets, 0.0)  # CPU seconds, each divided by a weight.
+        self._store, self._state = store, state
+        self._guidance = Guidance(False, False) if shard else guidance
+        self._spent = dict.fromkeys(targets, 0.0)  # CPU seconds. Targets get equal shares.
         self._supplies: dict[str, Supply] = {}
         self._keys: dict[str, str] = {}
         for name, indices in (shard or Shard()).indices(targets, shared_cases).items():
@@ -59,11 +55,10 @@ class Agenda:
                 key = self._keys[name] = f"{key} {indices.start} of {shard.of}"
             indices = range(state.next_index.get(key, indices.start), indices.stop, indices.step)
             target = TARGETS[name]
-            novelty = (state.targets[name].novelty, store) if guidance.novelty else None
             self._supplies[name] = (
                 Supply(target, state.seed, indices)
                 if shard
-                else GuidedSupply(target, state.seed, indices, guidance.feedback, novelty)
+                else GuidedSupply(target, state.seed, indices, guidance.feedback)
             )
 
     @property
@@ -84,24 +79,9 @@ class Agenda:
                 return Drawn(replace(case, remedies=self._steering(name, key, records)), index, key)
         return None
 
-    def learn(self, drawn: Drawn, result: Examination | None, cpu_seconds: float) -> Done:
-        name, case = drawn.case.target, replace(drawn.case, remedies=())
-        targets = self._state.targets
-        totals, new = targets[name], set[str]()
-        totals.cpu_seconds += cpu_seconds
-        if result:
-            new = self._store.unseen(name, result.marks)
-            used = features(case)
-            for feature in used:
-                totals.features[feature] = totals.features.get(feature, 0) + 1
-            totals.marks += len(new)
-            totals.novel_cases += bool(new)
-            totals.mutants += drawn.index is None
-            totals.novelty.add(used, bool(new), cpu_seconds)
-            self._supplies[name].learn(case, result.symbols)
-        shares = weights({each: targets[each].novelty for each in self._supplies})
-        self._spent[name] += cpu_seconds / (shares[name] if self._guidance.novelty else 1)
-        return Done(drawn.digest, case, new)
+    def learn(self, case: Case, symbols: Sequence[str], cpu_seconds: float) -> None:
+        self._spent[case.target] += cpu_seconds
+        self._supplies[case.target].learn(replace(case, remedies=()), symbols)
 
     def mark_place(self, under_way: Sequence[Drawn]) -> None:
         """Note in the state where a resume starts: at the first case that is not done."""

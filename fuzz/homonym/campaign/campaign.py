@@ -11,8 +11,9 @@ from homonym.campaign.coordinator import Budget, Coordinator
 from homonym.campaign.lanes import Pool, Reply
 from homonym.campaign.ledger import Ledger, Record
 from homonym.campaign.shards import Shard
-from homonym.campaign.store import Done, State, Store, Totals, finding_folder, halting
+from homonym.campaign.store import State, Store, Totals, finding_folder, halting
 from homonym.campaign.summary import Summary, summarized
+from homonym.case.describe import features
 from homonym.case.model import Case
 from homonym.errors import BadInput, Halt, HomonymError
 from homonym.run.runner import TOO_SLOW, Meaningless, Runner, Skipped
@@ -117,11 +118,11 @@ class Campaign(Coordinator):
             minor = rank(suspect.verdict.kind) > rank("rejected")
             due = 2 * (self._triage_cpu + _MINIMIZE_SECONDS) if minor else self._triage_cpu
             its_turn = due <= self._fuzzing_cpu and len(busy) < max(self.lanes.count // 2, 1)
-            if record.stage == "minimize" and left > 2:  # noqa: SIM102
-                if its_turn or not fuzzing or left < endgame:
-                    args = (suspect, record.progress, left - 1, _RUNS_AT_A_TIME)
-                    self._submit(tag, target, shrink_some, *args)
-                    return True
+            wanted = its_turn or not fuzzing or left < endgame
+            if record.stage == "minimize" and wanted and left > 2:
+                args = (suspect, record.progress, left - 1, _RUNS_AT_A_TIME)
+                self._submit(tag, target, shrink_some, *args)
+                return True
         open_ = [name for name in self.agenda.open_targets if fuzzing and self._has_room(name)]
         if self._again and left > 0:
             self._start_case(self._again.pop())
@@ -149,9 +150,11 @@ class Campaign(Coordinator):
         tag, value, done = reply.tag, reply.value, None
         if isinstance(tag, Drawn):
             self._fuzzing_cpu += reply.cpu_seconds
+            self.state.targets[tag.case.target].cpu_seconds += reply.cpu_seconds
             self._examined(tag.case, value)
-            examination = value if isinstance(value, Examination) else None
-            done = self.agenda.learn(tag, examination, reply.cpu_seconds)
+            symbols = value.symbols if isinstance(value, Examination) else []
+            self.agenda.learn(tag.case, symbols, reply.cpu_seconds)
+            done = tag.digest
         else:
             self._triage_cpu += reply.cpu_seconds
             self.state.triage_cpu_seconds += reply.cpu_seconds
@@ -169,6 +172,8 @@ class Campaign(Coordinator):
             self._error(case, result)
         else:
             totals.add(result)
+            for feature in features(case):
+                totals.features[feature] = totals.features.get(feature, 0) + 1
             if result.suspects or result.counts.get("calls"):
                 self._unchecked.discard(case.target)
             self.state.triage_cpu_seconds += result.triage_cpu_seconds
@@ -203,7 +208,7 @@ class Campaign(Coordinator):
     def _save(self) -> None:
         self._commit(sample=True)
 
-    def _commit(self, done: Done | None = None, sample: bool = False) -> None:
+    def _commit(self, done: str | None = None, sample: bool = False) -> None:
         self._spent()
         if sample:
             self._sampled = time.monotonic()

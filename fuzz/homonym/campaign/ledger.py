@@ -24,7 +24,6 @@ class Record(msgspec.Struct):
     id: str
     group: str | None  # Target and kind, for a cause that no remedy explains.
     first_seen_cpu_seconds: float
-    kind_seen_cpu_seconds: float  # When it first showed the worst kind so far.
     occurrences: int = 1
     finding: Finding | None = None
     suspect: Suspect | None = None  # Waiting for, or in, `stage`.
@@ -55,10 +54,8 @@ class Ledger:
         elif record is None or sampled:
             id_ = suspect.cause or f"{group}-{digest(suspect.case)[:8]}-new"
             if not self._find(id_):
-                self.records.append(Record(id_, group, now, now, int(not record), suspect=suspect))
+                self.records.append(Record(id_, group, now, int(not record), suspect=suspect))
         elif not group and _deserves_triage(record, suspect):
-            if record.finding and rank(suspect.verdict.kind) < rank(record.finding.kind):
-                record.kind_seen_cpu_seconds = now
             record.suspect, record.stage, record.progress = suspect, "confirm", None
             record.attempts += 1
 
@@ -140,7 +137,7 @@ def _size(case: Case) -> int:
     return len(case.steps) + sum(len(function.body) for function in case.functions.values())
 
 
-def is_bulky(finding: Finding) -> bool:
+def _is_bulky(finding: Finding) -> bool:
     tidy = TARGETS[finding.target].tidy_lines
     too_long = tidy is not None and len(finding.reproducer.splitlines()) > tidy
     return too_long or _size(finding.case) > _BULKY_NODES
@@ -160,7 +157,7 @@ def _deserves_triage(record: Record, suspect: Suspect) -> bool:
     if record.finding is None or _size(record.finding.case) > _BULKY_NODES:
         return True  # Some cases cannot be made small, though another with the same cause can.
     # A small case is long for the helpers that it needs, so only one that needs less can beat it.
-    return is_bulky(record.finding) and not features(record.finding.case) <= features(suspect.case)
+    return _is_bulky(record.finding) and not features(record.finding.case) <= features(suspect.case)
 
 
 def _offer(record: Record, new: Finding) -> None:

@@ -6,14 +6,12 @@ import fcntl
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
 from homonym.campaign.ledger import Record
-from homonym.campaign.novelty import Novelty
 from homonym.case import files
 from homonym.case.model import Case
 from homonym.errors import BadInput, Halt
@@ -24,7 +22,6 @@ FORMAT = 1
 DATABASE = "campaign.sqlite"
 LIBRARY_STATE = "library.json"  # What a --library campaign has in its place.
 _MOST_KEPT = 20  # Of each sort of case that is kept for a person to look at.
-_MOST_TO_MUTATE = 256  # Of each target, the latest that left a new mark.
 _MOST_SAMPLES_READ = 400
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;
@@ -34,8 +31,6 @@ _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS causes (id TEXT PRIMARY KEY, record BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS cases (digest TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS samples (id INTEGER PRIMARY KEY, sample BLOB NOT NULL);
-    CREATE TABLE IF NOT EXISTS marks (target, mark, PRIMARY KEY (target, mark)) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS kept (target, slot, content BLOB, PRIMARY KEY (target, slot));
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
@@ -53,10 +48,6 @@ class Totals(msgspec.Struct):
     counts: dict[str, int] = {}
     features: dict[str, int] = {}  # How many cases had each.
     cpu_seconds: float = 0  # Of its cases, less confirming and minimizing.
-    marks: int = 0
-    novel_cases: int = 0
-    mutants: int = 0
-    novelty: Novelty = msgspec.field(default_factory=Novelty)
 
     def add(self, examination: Examination) -> None:
         self.cases += 1
@@ -85,15 +76,6 @@ class Sample(msgspec.Struct, array_like=True):
     cases: dict[str, int]
 
 
-@dataclass(frozen=True)
-class Done:
-    """A case that has run."""
-
-    digest: str
-    case: Case
-    new_marks: Set[str] = frozenset()
-
-
 class Store:
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder, self._database = folder, database
@@ -111,18 +93,6 @@ class Store:
             self._database.execute("SELECT 1 FROM cases WHERE digest = ?", [digest]).fetchone()
         )
 
-    def unseen(self, target: str, marks: Set[str]) -> set[str]:
-        query = "SELECT 1 FROM marks WHERE target = ? AND mark = ?"
-        return {m for m in marks if not self._database.execute(query, [target, m]).fetchone()}
-
-    def kept(self, target: str, which: float) -> Case | None:
-        """One of the cases that left a new mark. `which` is from 0 to 1."""
-        query = "SELECT count(*) FROM kept WHERE target = ?"
-        (count,) = self._database.execute(query, [target]).fetchone()
-        query = "SELECT content FROM kept WHERE target = ? ORDER BY slot LIMIT 1 OFFSET ?"
-        row = self._database.execute(query, [target, int(which * count)]).fetchone()
-        return msgspec.json.decode(row[0], type=Case) if row else None
-
     def samples(self) -> list[Sample]:
         """A few hundred at most, evenly spread."""
         (last,) = self._database.execute("SELECT coalesce(max(id), 0) FROM samples").fetchone()
@@ -131,9 +101,9 @@ class Store:
         return [msgspec.json.decode(sample, type=Sample) for (sample,) in rows]
 
     def commit(
-        self, state: State, records: list[Record], done: Done | None = None, sample: bool = False
+        self, state: State, records: list[Record], done: str | None = None, sample: bool = False
     ) -> None:
-        """One transaction, so that a case is either done and counted, or neither."""
+        """One transaction, so that the case with digest `done` is done and counted, or neither."""
         encoded = {record.id: msgspec.json.encode(record) for record in records}
         changed = [record for record in records if encoded[record.id] != self._saved.get(record.id)]
         gone = self._saved.keys() - encoded.keys()
@@ -147,7 +117,7 @@ class Store:
                     "REPLACE INTO causes VALUES (?, ?)", [record.id, encoded[record.id]]
                 )
             if done:
-                self._record(done, state.targets[done.case.target])
+                database.execute("INSERT OR IGNORE INTO cases VALUES (?)", [done])
             if sample:
                 cases = {name: totals.cases for name, totals in state.targets.items()}
                 now = msgspec.json.encode(Sample(state.seconds, state.cpu_seconds, cases))
@@ -161,16 +131,6 @@ class Store:
             merged.parent.mkdir(exist_ok=True)
             folder.rename(merged)
         shutil.rmtree(folder, ignore_errors=True)
-
-    def _record(self, done: Done, totals: Totals) -> None:
-        database, target = self._database, done.case.target
-        database.execute("INSERT OR IGNORE INTO cases VALUES (?)", [done.digest])
-        database.executemany(
-            "INSERT INTO marks VALUES (?, ?)", [[target, m] for m in done.new_marks]
-        )
-        if done.new_marks:
-            row = [target, totals.novel_cases % _MOST_TO_MUTATE, msgspec.json.encode(done.case)]
-            database.execute("REPLACE INTO kept VALUES (?, ?, ?)", row)
 
     def keep(self, sort: str, case: Case, notes: dict[str, str]) -> None:
         """Save a case that is neither a pass nor a finding."""

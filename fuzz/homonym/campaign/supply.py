@@ -1,25 +1,19 @@
 """Where one target's cases come from: its seeded stream, and feedback from earlier runs."""
 
+import contextlib
 import random
 from collections import deque
 from collections.abc import Sequence
 
-from homonym.campaign.novelty import Novelty
-from homonym.campaign.store import Store
-from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.generate.cases import Stream, cases, drafts
 from homonym.generate.feedback import Planter
-from homonym.generate.mutations import mutated
 from homonym.targets.interface import Target
 
 _MOST_WAITING = 16
-_SHARE_MUTATED = 0.15
-# While a larger share of cases leaves new marks, having left one says nothing.
-_SETTLED_BELOW = 0.5
 
 
 class Supply:
@@ -46,46 +40,20 @@ class GuidedSupply(Supply):
     _strategy = staticmethod(drafts)
 
     def __init__(
-        self,
-        target: Target,
-        seed: int,
-        indices: range = range(2**60),
-        feedback: bool = True,
-        novelty: tuple[Novelty, Store] | None = None,
+        self, target: Target, seed: int, indices: range = range(2**60), feedback: bool = True
     ) -> None:
         super().__init__(target, seed, indices)
-        self._feedback, self._novelty = feedback, novelty
-        self._source = random.Random(f"{target.name} {seed} {indices.start}")
-        self._planter = Planter()
+        self._feedback, self._planter = feedback, Planter()
         self._mutants: deque[Case] = deque(maxlen=_MOST_WAITING)
 
     def next(self) -> tuple[Case, int | None]:
-        if self._mutants:
-            return self._mutants.popleft(), None
-        if not self._novelty or self._novelty[0].by_case.value > _SETTLED_BELOW:
-            return super().next()
-        source, (novelty, store) = self._source, self._novelty
-        if source.random() < _SHARE_MUTATED:
-            kept = store.kept(self.target.name, source.random())
-            if mutant := _if_valid(kept and mutated(kept, self.target.profile, source)):
-                return mutant, None
-        while True:
-            case, index = super().next()
-            if source.random() < novelty.appeal(features(case)):
-                return case, index
+        return (self._mutants.popleft(), None) if self._mutants else super().next()
 
     def learn(self, case: Case, symbols: Sequence[str]) -> None:
         """Perhaps run `case` again, with a name that the compiler made for it as a user's name."""
         source = random.Random(digest(case))
         wanted = self._feedback and source.random() < self.target.profile.share_with_feedback
-        if wanted and (mutant := _if_valid(self._planter.mutant(case, symbols, source))):
-            self._mutants.append(mutant)
-
-
-def _if_valid(case: Case | None) -> Case | None:
-    try:
-        if case:
-            validate(case)
-    except BadInput:
-        return None
-    return case
+        if wanted and (mutant := self._planter.mutant(case, symbols, source)):
+            with contextlib.suppress(BadInput):
+                validate(mutant)
+                self._mutants.append(mutant)

@@ -20,7 +20,6 @@ from homonym.triage.blame import Suspect, blame, is_cured, likely_cause, remedie
 from homonym.triage.confirm import Unconfirmed, confirm
 from homonym.triage.escalate import witnesses
 from homonym.triage.finding import Finding
-from homonym.triage.marks import marks
 from homonym.triage.minimize import Minimizer
 from homonym_oracles.evidence import Defined
 from homonym_oracles.verdict import Verdict
@@ -37,7 +36,6 @@ class Examination:
     refusal: str | None = None
     triage_cpu_seconds: float = 0
     symbols: list[str] = field(default_factory=list)
-    marks: set[str] = field(default_factory=set)
 
 
 def examine(runner: Runner, case: Case, latent_ok: Set[str] | None = frozenset()) -> Examination:
@@ -50,7 +48,6 @@ def examine(runner: Runner, case: Case, latent_ok: Set[str] | None = frozenset()
         raise Skipped(TOO_SLOW)
     result = Examination([], dict(outcome.counts()), outcome.refusal)
     result.symbols = [event.symbol for event in outcome.evidence if isinstance(event, Defined)]
-    result.marks = marks(case, outcome.evidence)
     started = runner.cpu_seconds() if outcome.verdicts else 0
     for suspect in blame(runner, outcome):
         wanted = latent_ok is not None and suspect.cause not in latent_ok

@@ -30,7 +30,6 @@ class Enzyme(Jax):
         share_with_options=0.9,
         caches=False,
         share_with_processes=0.15,
-        share_with_feedback=0.3,
         families={"tensors": 3, "closures": 1},
     )
 
