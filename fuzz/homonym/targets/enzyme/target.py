@@ -14,7 +14,7 @@ from homonym.targets.interface import Conditions
 from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn.target import JaxCudnn
 from homonym.targets.script.checks import Additions
-from homonym.targets.script.program import Dialect
+from homonym.targets.script.dialect import Dialect
 from homonym_oracles.verdict import Verdict
 
 

@@ -10,7 +10,7 @@ from homonym.targets.jax.causes import CAUSES
 from homonym.targets.jax.dialect import JaxDialect
 from homonym.targets.profile import Profile
 from homonym.targets.script.checks import Additions
-from homonym.targets.script.program import Dialect
+from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.target import ScriptTarget
 from homonym_oracles.verdict import Verdict
 

@@ -9,9 +9,10 @@ from homonym.case.model import UFUNCS, Call, Case, DType, Function, Halt, Lose, 
 from homonym.case.reference import Meaning, Type
 from homonym.targets.numba import records
 from homonym.targets.script import values
+from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.program import HELPERS, Dialect, block
-from homonym.targets.script.values import ATOM, OTHER, Code, call
+from homonym.targets.script.program import HELPERS
+from homonym.targets.script.values import ATOM, OTHER, Code, block, call
 
 # Each group is one keyword of `njit`, with its values by the name that a case uses.
 OPTIONS: dict[str, dict[str, str]] = {

@@ -13,7 +13,7 @@ from homonym.targets.numba.causes import CAUSES
 from homonym.targets.numba.dialect import OPTIONS, NumbaDialect
 from homonym.targets.profile import DISRUPTIONS, SPELLINGS, Profile
 from homonym.targets.script.checks import Additions, keeping
-from homonym.targets.script.program import Dialect
+from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.target import ScriptTarget
 from homonym.targets.script.values import string
 from homonym_oracles.verdict import Site, Verdict

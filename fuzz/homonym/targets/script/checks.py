@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from homonym.case.legal import Value
 from homonym.case.reference import leaves
 from homonym.targets.script import values
-from homonym.targets.script.program import Program, argument_name, block
+from homonym.targets.script.program import Program, argument_name
+from homonym.targets.script.values import block
 from homonym_oracles.verdict import Site, Verdict
 
 Rewrite = Callable[[list[str]], list[str]]

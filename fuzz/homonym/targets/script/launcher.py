@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from homonym.targets.interface import Conditions
-from homonym.targets.script.program import block
-from homonym.targets.script.values import string, tuple_of
+from homonym.targets.script.values import block, string, tuple_of
 from homonym_oracles.verdict import Verdict
 
 FOLDER = "<folder>"  # Stands for the private folder in an environment.

@@ -8,7 +8,9 @@ from homonym.case.model import Call, Case, Edit, Lose, Process, Resume, Step, nu
 from homonym.case.reference import Meaning
 from homonym.targets.interface import Conditions, Script, Target
 from homonym.targets.script import checks, history, launcher
-from homonym.targets.script.program import Dialect, Program, block
+from homonym.targets.script.dialect import Dialect
+from homonym.targets.script.program import Program
+from homonym.targets.script.values import block
 from homonym_oracles.verdict import Verdict
 
 _FROM_WORKER = frozenset(["fork", "fork_and_send", "fresh", "receive", "report", "send", "step"])
