@@ -104,12 +104,12 @@ class NumbaDialect(Dialect):
             return call("to_bfloat16", values.tensor(tensor, "np.float32"))
         return values.tensor(tensor, values.numpy_dtype(tensor.dtype))
 
-    def factory_prologue(self, function: Function, meaning: Meaning) -> list[str]:
+    def factory_prologue(self, function: Function) -> list[str]:
         lines = {}
         for node in function.body:
             if node.op == "call_symbol":
                 (callee,) = node.callees
-                dtypes = (f"types.{meaning.type_of(function, arg).dtype}" for arg in node.args)
+                dtypes = (f"types.{self.meaning.type_of(function, arg).dtype}" for arg in node.args)
                 lines[callee] = f"{_bound(callee)} = {call('by_symbol', callee, *dtypes)}"
         return list(lines.values())
 

@@ -15,6 +15,8 @@ Rewrite = Callable[[list[str]], list[str]]
 
 @dataclass
 class Additions:
+    """What a reproducer has beyond the program and its history."""
+
     setup: tuple[str, ...] = ()  # Lines that run before the program is defined.
     rewrites: list[tuple[int, Rewrite]] = field(default_factory=list)
     openings: list[tuple[int, str]] = field(default_factory=list)  # A process, and its first line.
@@ -57,31 +59,38 @@ def behaviour(
 ) -> Additions:
     """Checks for the results and outcome oracles. The launcher itself sees crashes."""
     if verdict.kind == "rejected":
-        # Any other exception, such as that for a missing tool, says nothing about this bug.
-        name = values.string(verdict.actual.partition(":")[0])
-        status = f"3 if type(error).__name__ == {name} else 2"
-        if verdict.step == verdict.process:  # It raises as the program is being defined.
-            end = f"(traceback.print_exception(error), os._exit({status}))"
-            return Additions(setup=(f"sys.excepthook = lambda _, error, __: {end}",))
-        refusal = program.dialect.refusal
-        handler = (
-            block(f"except {refusal}", ['print("not supported, and says so")']) if refusal else []
-        )
-        handler += block(
-            "except Exception as error", ["traceback.print_exc()", f"sys.exit({status})"]
-        )
-        return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + handler)])
+        return _rejection(verdict, program.dialect.refusal)
     if verdict.kind == "hang":
-        timer = f"signal.setitimer(signal.ITIMER_{'PROF' if verdict.aspect == 'cpu' else 'REAL'}"
-        alarm = f"{timer}, {seconds:g})  # Kills this process, unless the step ends."
-        if verdict.step == verdict.process:  # It hangs as the program is being defined.
-            return Additions(setup=(alarm,))
-        return Additions(rewrites=[(verdict.step, lambda code: [alarm, *code, f"{timer}, 0)"])])
+        return _hang(verdict, seconds)
     if may_raise:
         clean = block("except Exception as error", ['print("it raises, as it may:", error)'])
         return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + clean)])
-    if verdict.kind != "wrong-result":
-        return Additions()
+    if verdict.kind == "wrong-result":
+        return _wrong_result(verdict, program, carrier)
+    return Additions()
+
+
+def _rejection(verdict: Verdict, refusal: str) -> Additions:
+    # Any other exception, such as that for a missing tool, says nothing about this bug.
+    name = values.string(verdict.actual.partition(":")[0])
+    status = f"3 if type(error).__name__ == {name} else 2"
+    if verdict.step == verdict.process:  # It raises as the program is being defined.
+        end = f"(traceback.print_exception(error), os._exit({status}))"
+        return Additions(setup=(f"sys.excepthook = lambda _, error, __: {end}",))
+    handler = block(f"except {refusal}", ['print("not supported, and says so")']) if refusal else []
+    handler += block("except Exception as error", ["traceback.print_exc()", f"sys.exit({status})"])
+    return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + handler)])
+
+
+def _hang(verdict: Verdict, seconds: float) -> Additions:
+    timer = f"signal.setitimer(signal.ITIMER_{'PROF' if verdict.aspect == 'cpu' else 'REAL'}"
+    alarm = f"{timer}, {seconds:g})  # Kills this process, unless the step ends."
+    if verdict.step == verdict.process:  # It hangs as the program is being defined.
+        return Additions(setup=(alarm,))
+    return Additions(rewrites=[(verdict.step, lambda code: [alarm, *code, f"{timer}, 0)"])])
+
+
+def _wrong_result(verdict: Verdict, program: Program, carrier: Callable[[Value], str]) -> Additions:
     if verdict.aspect == "exception":
         expected = str(program.meaning.thrown.get(verdict.step, "no exception"))
         return Additions().around(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from homonym.case.model import Call, DType, Function, Halt, Lose, Node, Tensor
-from homonym.case.reference import Meaning, Type
+from homonym.case.reference import Type
 from homonym.targets.script import values
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.values import Code
@@ -50,7 +50,7 @@ class Dialect(ABC):
         """Whether the function is defined once, and its factory only binds leading arguments."""
         return False
 
-    def factory_prologue(self, function: Function, meaning: Meaning) -> list[str]:
+    def factory_prologue(self, function: Function) -> list[str]:
         """Lines for the innermost factory, before it defines the function."""
         return []
 

@@ -16,10 +16,6 @@ class Launcher:
     files: str
     code: str
 
-    def calls(self, definition: str) -> bool:
-        """Whether a helper has to come before the launcher."""
-        return definition.startswith("def megabytes(")
-
 
 def docstring(under: Conditions, packages: list[str], *more: str) -> str:
     title = under.title.replace("\\", "\\\\").replace('"', "'")

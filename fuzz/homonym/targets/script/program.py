@@ -139,7 +139,7 @@ class Program:
             outside, lines = [*lines, ""], []
             returned = values.call("partial", returned, *function.captures).text
         elif function.factories:
-            lines = self.dialect.factory_prologue(function, self.meaning) + lines
+            lines = self.dialect.factory_prologue(function) + lines
         for factory, name in reversed(list(zip(function.factories, spellings, strict=False))):
             header = f"def {name}({', '.join(factory.captures)})"
             lines, returned = block(header, [*lines, f"return {returned}"]), name

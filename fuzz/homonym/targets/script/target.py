@@ -63,14 +63,15 @@ class ScriptTarget(Target):
         writes = _writes(case, verdict) or "remember(" in "".join(steps)
         start = launcher.launcher(verdict, under, self.scrubbed, env, files, writes)
         needs = excerpts.needed_by(*source, start.code)
+        early = excerpts.needed_by(start.code).definitions  # The launcher runs before the rest.
         needed = sorted(packages.union(needs.packages) - {"numpy"})  # Each compiler needs it.
         return _join(
             [
                 "\n".join([launcher.docstring(under, needed), *needs.standard_imports]),
-                *(text for text in needs.definitions if start.calls(text)),
+                *early,
                 *filter(None, [start.files, start.code]),
                 "\n".join(["import preload"] * (under.preload is not None) + needs.other_imports),
-                *(text for text in needs.definitions if not start.calls(text)),
+                *(text for text in needs.definitions if text not in early),
                 *source,
             ]
         )
