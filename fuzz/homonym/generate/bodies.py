@@ -14,7 +14,7 @@ Captured = Tensor | Tuple | ElementType
 VECTOR_LENGTH = 3
 
 
-class Writer:
+class BodyWriter:
     """Writes one body as a chain that folds in each ingredient, so that every one matters."""
 
     def __init__(self, draft: Draft, traits: Traits, inputs: list[tuple[Tensor, ...]]) -> None:
@@ -66,17 +66,12 @@ class Writer:
             changed = pools.lookalike(self.choose, values[-1])
             assert isinstance(changed, Tensor)
             values.append(changed)
-        id_ = self.body.add("const", value=values[0])
-        self.body.nodes[-1] = replace(self.body.nodes[-1], edits=tuple(values[1:]))
-        return id_
+        return self.body.add("const", value=values[0], edits=tuple(values[1:]))
 
     def nest(self, current: str) -> str:
         """Define an inner function, and call it."""
-        choose, traits, inner = (
-            self.choose,
-            self.traits,
-            Writer(self.draft, self.traits, self.inputs),
-        )
+        choose, traits = self.choose, self.traits
+        inner = BodyWriter(self.draft, traits, self.inputs)
         result = "x"
         for _ in range(choose.pick([1, 1, 2])):
             other = choose.pick(traits.second) if traits.second else inner.number()
@@ -144,15 +139,15 @@ class Writer:
 
     def call(self, callee: str, all_callees: list[str], is_captured: bool) -> str:
         choose, traits, add = self.choose, self.traits, self.body.add
-        args, has = self.passed("x"), self.draft.profile.ops.__contains__
+        args, ops = self.passed("x"), self.draft.profile.ops
         if choose.chance(0.3):
             args[0] = choose.pick(self.earlier)
-        binds = traits.symbols and is_captured and has("call_symbol")
+        binds = traits.symbols and is_captured and "call_symbol" in ops
         if binds and choose.uses("symbols", 0.25, 0.8):
             result = add("call_symbol", *args, callees=(callee,))
-        elif not traits.mixed and has("loop") and choose.uses("loops", 0.15):
+        elif not traits.mixed and "loop" in ops and choose.uses("loops", 0.15):
             result = add("loop", *args, callees=(callee,), ints=(choose.between(1, 3),))
-        elif traits.branches and has("cond") and choose.uses("branches", 0.15):
+        elif traits.branches and "cond" in ops and choose.uses("branches", 0.15):
             test = add("lt", "x", self.number())
             result = add("cond", test, *args, callees=(callee, choose.pick(all_callees)))
         else:

@@ -10,7 +10,7 @@ from homonym.case import forms
 from homonym.case.model import DType, ElementType, Function, Kind, Record, Tensor, Tuple
 from homonym.case.ops import PROMOTED
 from homonym.generate import pools
-from homonym.generate.bodies import VECTOR_LENGTH, Captured, Writer
+from homonym.generate.bodies import VECTOR_LENGTH, BodyWriter, Captured
 from homonym.generate.draft import Body, Draft, Recipe
 from homonym.generate.traits import Traits
 
@@ -71,7 +71,7 @@ class _Family:
                 called.append(f"g{n + 1}")
             elif recipe.portable:
                 called.append(draft.make_global(recipe))
-        writer = Writer(draft, traits, self.inputs)
+        writer = BodyWriter(draft, traits, self.inputs)
         results = writer.write(values, called, set(slots), recurs)
         function = Function(
             choose.new_id("f"),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from homonym.case.model import Call, Edit, Halt, Lose, Process, Resume, Step
 from homonym.generate.draft import REVISIONS, Draft, Recipe
-from homonym.generate.histories import Writer
+from homonym.generate.histories import HistoryWriter
 
 _WHOLE_WRITE = (Halt("index"), Halt("data"))
 
@@ -19,7 +19,7 @@ def disrupted_history(draft: Draft, libraries: list[str]) -> Process:
 
 class _Disruptor:
     def __init__(self, draft: Draft, libraries: list[str]) -> None:
-        self.draft, self.choose, self.writer = draft, draft.choose, Writer(draft)
+        self.draft, self.choose, self.history_writer = draft, draft.choose, HistoryWriter(draft)
         self.libraries, self.revisions = libraries, dict.fromkeys(libraries, 0)
         self.made: dict[Recipe, str] = {}
         self.used: list[Recipe] = []
@@ -53,7 +53,7 @@ class _Disruptor:
     def uses(self, recipes: list[Recipe], made: dict[Recipe, str]) -> list[Step]:
         steps: list[Step] = []
         for recipe in recipes:
-            callee = self.writer.make(recipe, made, steps)
+            callee = self.history_writer.make(recipe, made, steps)
             steps += (Call(callee, args) for args in recipe.inputs)
         self.used = list(dict.fromkeys([*self.used, *recipes]))
         self.unwritten = [recipe for recipe in self.unwritten if recipe not in recipes]
@@ -68,7 +68,7 @@ class _Disruptor:
         """Only a fresh process sees an edit."""
         edited = any(self.revisions.values())
         if self.choose.chance((0.9 if last else 0.6) if edited else 0.3):
-            return Process(tuple(self.uses(recipes, {})), "fresh", *self.writer.start())
+            return Process(tuple(self.uses(recipes, {})), "fresh", *self.history_writer.start())
         return Process(tuple(self.uses(recipes, dict(self.made))), "fork")
 
     def upset(self, kind: str) -> Edit | Lose:
@@ -85,19 +85,19 @@ class _Disruptor:
     def race(self) -> list[Step]:
         """Writers that halt as they write, with their turns shuffled together."""
         choose = self.choose
-        lanes: list[list[Step]] = []
+        turns: list[list[Step]] = []  # Those that each writer has left.
         for _ in range(choose.pick([1, 2, 2, 2, 3])):
             writer = self.child([(self.unwritten or self.some())[0]])
             halts = _WHOLE_WRITE if choose.chance(0.75) else self.halts()
             writer = replace(writer, halts=halts, id=choose.new_id("w"))
             dies = self.draft.offered("kill", 0.5) and choose.chance(0.5)
-            lanes.append([writer, *[Resume(writer.id)] * (len(halts) - dies)])
+            turns.append([writer, *[Resume(writer.id)] * (len(halts) - dies)])
         steps: list[Step] = []
-        while lanes:
-            waiting = [lane for lane in lanes if isinstance(lane[0], Process)]
-            steps.append(choose.pick(waiting if waiting and choose.chance(0.6) else lanes).pop(0))
-            lanes = [lane for lane in lanes if lane]
-            if lanes and choose.uses("bystanders", 0.25, here=0.3):
+        while turns:
+            waiting = [own for own in turns if isinstance(own[0], Process)]
+            steps.append(choose.pick(waiting if waiting and choose.chance(0.6) else turns).pop(0))
+            turns = [own for own in turns if own]
+            if turns and choose.uses("bystanders", 0.25, here=0.3):
                 kind = choose.pick(self.draft.disruptions)
                 steps.append(self.child(self.some()) if kind == "pause" else self.upset(kind))
         return steps

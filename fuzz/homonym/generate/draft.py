@@ -123,9 +123,11 @@ class Body:
         ints: tuple[int, ...] = (),
         dtype: DType | None = None,
         value: Tensor | None = None,
+        edits: tuple[Tensor, ...] = (),
     ) -> str:
-        self.nodes.append(Node(f"t{len(self.nodes) + 1}", op, args, callees, ints, dtype, value))
-        return self.nodes[-1].id
+        id_ = f"t{len(self.nodes) + 1}"
+        self.nodes.append(Node(id_, op, args, callees, ints, dtype, value, edits))
+        return id_
 
     def constant(self, dtype: DType, number: float) -> str:
         key = f"{dtype} {number!r}"

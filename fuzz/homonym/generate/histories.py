@@ -8,12 +8,12 @@ _MOST_PROCESSES = 6
 
 
 def history(draft: Draft) -> Process:
-    writer, profile = Writer(draft), draft.profile
-    settings = draft.options(profile.settings, 1.0) if profile.share_with_settings == 1 else ()
+    writer = HistoryWriter(draft)
+    settings = writer.usual_settings()
     return Process(writer.steps({}, depth=0), settings=settings)
 
 
-class Writer:
+class HistoryWriter:
     def __init__(self, draft: Draft) -> None:
         self.draft, self.choose, self.profile = draft, draft.choose, draft.profile
         self.processes = 1
@@ -55,17 +55,16 @@ class Writer:
 
     def next_recipe(self, here: list[Recipe]) -> Recipe:
         """A history matters only where processes use the same function, or a lookalike of it."""
-        fresh = [
-            recipe for recipe in self.draft.entries if recipe not in here
-        ] or self.draft.entries
-        again = [recipe for recipe in fresh if recipe in self.used]
+        entries = self.draft.entries
+        unused = [recipe for recipe in entries if recipe not in here] or entries
+        again = [recipe for recipe in unused if recipe in self.used]
         functions = [recipe.function for recipe in (*self.used, *here)]
-        alike = [r for r in fresh if r not in again and any(r.function is f for f in functions)]
+        alike = [r for r in unused if r not in again and any(r.function is f for f in functions)]
         callers = [
-            r for r in fresh if any(callee in self.used for callee in (*r.callees, *r.named))
+            r for r in unused if any(callee in self.used for callee in (*r.callees, *r.named))
         ]
         return self.choose.pick(
-            self.choose.pick([pool for pool in (fresh, again, alike, callers) if pool])
+            self.choose.pick([pool for pool in (unused, again, alike, callers) if pool])
         )
 
     def make(self, recipe: Recipe, made: dict[Recipe, str], steps: list[Step]) -> str:
@@ -98,6 +97,9 @@ class Writer:
         if self.varies_settings:
             return 0, self.draft.options(profile.settings, 1.0)
         seed = choose.pick(_HASH_SEEDS) if choose.feature("hash seeds", 0.6) else 0
-        return seed, self.draft.options(
-            profile.settings, 1.0
-        ) if profile.share_with_settings == 1 else ()
+        return seed, self.usual_settings()
+
+    def usual_settings(self) -> tuple[str, ...]:
+        """Empty, unless the profile gives settings to every case."""
+        always = self.profile.share_with_settings == 1
+        return self.draft.options(self.profile.settings, 1.0) if always else ()

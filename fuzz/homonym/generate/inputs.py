@@ -39,12 +39,10 @@ def fill(source: random.Random, slot: Slot, mode: Mode) -> Tensor:
 
 def _number(source: random.Random, slot: Slot, mode: Mode) -> float:
     sign = source.choice((-1, 1))
+    if mode == "random" and slot.dtype == "bfloat16":
+        return sign * (source.randint(8, 255) / 64)
     if mode == "random":
-        return sign * (
-            source.randint(8, 255) / 64
-            if slot.dtype == "bfloat16"
-            else source.randint(99, 2999) / 1000
-        )
+        return sign * (source.randint(99, 2999) / 1000)
     if mode == "exact and sparse":
         return sign * (source.randint(1, 3) if slot.role == "data" else 1)
     if slot.role == "divisor":

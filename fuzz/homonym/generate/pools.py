@@ -84,7 +84,7 @@ def _lookalike(choose: Choices, value: Tensor, dtypes: tuple[DType, ...]) -> Ten
     at = choose.between(0, len(data) - 1)
     spelled = [repr(number) for number in pool]
     here = spelled.index(repr(data[at])) if repr(data[at]) in spelled else 0
-    data[at] = pool[
-        here ^ 1 if choose.chance(0.5) else (here + choose.between(1, len(pool) - 1)) % len(pool)
-    ]
+    neighbour = choose.chance(0.5)
+    other = here ^ 1 if neighbour else (here + choose.between(1, len(pool) - 1)) % len(pool)
+    data[at] = pool[other]
     return replace(value, data=tuple(data))

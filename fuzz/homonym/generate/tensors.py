@@ -51,11 +51,11 @@ class _Family:
         self.differentiates = "grad" in ops and choose.feature("gradients", 0.15)
         self.ops = ops & {*DIFFERENTIABLE, "loop"} if self.differentiates else ops
         self.may_break_rule = bool(self.profile.fusible) and choose.feature("a broken rule", 0.08)
-        self.scales = self.profile.most_layers > 10  # It compiles large programs quickly enough.
-        self.many = self.scales and choose.feature("many layers", 0.02)
+        self.may_be_large = self.profile.most_layers > 10  # The target compiles quickly enough.
+        self.many = self.may_be_large and choose.feature("many layers", 0.02)
         huge = not self.many and choose.feature("one huge size", 0.12)
         pool = _SIZES[:3] if huge else _SIZES + _ODD_SIZES * choose.feature("odd sizes", 0.3)
-        if self.scales and not (huge or self.many) and choose.feature("large sizes", 0.15):
+        if self.may_be_large and not (huge or self.many) and choose.feature("large sizes", 0.15):
             pool = _LARGE_SIZES
         self.sizes = [choose.pick(pool) for _ in range(choose.between(1, 3))]
         shape = [choose.between(1, 3) for _ in range(choose.pick([0, 0, 0, 1, 1, 2]) * (not huge))]
@@ -89,8 +89,8 @@ class _Family:
             again = not bound and choose.chance(0.4 if breaks_rule else 0.15)
             current = graph.matmul(self.matrix(graph, current)) if again else graph.step(current)
         # And as in pooling, norms and losses, where a layer ends in a reduction.
-        reducible = self.scales and not bound and "sum" in self.ops and len(current.shape) > 1
-        if reducible and choose.uses("pooling", 0.2, here=0.7):
+        reducible = not bound and "sum" in self.ops and len(current.shape) > 1
+        if self.may_be_large and reducible and choose.uses("pooling", 0.2, here=0.7):
             current = graph.reduce(current)
         return self.define(graph, [current], {}, kind)
 
@@ -160,7 +160,7 @@ class _Family:
         else:
             id_ = add("call", *args, callees=callee)
         result = graph.note(id_, dtype, shape)
-        if self.scales and not (self.many or mapped) and choose.uses("heads", 0.5, here=0.6):
+        if self.may_be_large and not (self.many or mapped) and choose.uses("heads", 0.5, here=0.6):
             for _ in range(choose.pick([1, 1, 2, 3])):
                 head = add("call", *args, callees=(name(self.lookalike(layer.recipes[-1])),))
                 result = graph.note(add("sub", result.id, head), dtype, shape)
