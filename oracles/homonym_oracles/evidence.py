@@ -128,7 +128,7 @@ class Noted(Event, frozen=True):
 
 
 class Counted(Event, frozen=True):
-    """A tally for the summary. No oracle reads it."""
+    """A tally for the summary, and for a target's causes. No oracle reads it."""
 
     name: str
     count: int
@@ -142,7 +142,7 @@ class Attached(Event, frozen=True):
 
 
 class Shown(Event, frozen=True):
-    """Text that only the compiler can produce, for a finding's files. No oracle reads it."""
+    """Text that only the compiler can produce, for causes and lit tests. No oracle reads it."""
 
     name: str
     text: str

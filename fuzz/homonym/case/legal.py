@@ -35,7 +35,7 @@ class Licence(enum.Flag):
     ZERO_SIGN = enum.auto()
     # A narrow matmul may become a multiply and a sum, which rounds each product to bfloat16.
     NARROW_PRODUCTS = enum.auto()
-    HARDWARE_TANH = enum.auto()
+    HARDWARE_TANH = enum.auto()  # A GPU's own tanh is far coarser than a library's.
     GPU = TF32 | NARROW_PRODUCTS | HARDWARE_TANH
 
 

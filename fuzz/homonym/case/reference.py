@@ -101,7 +101,8 @@ def evaluate(
     for function in case.functions:
         if function not in called:
             raise BadInput(f"function {function} is never called")
-    for function_id, node in evaluator.skipped - evaluator.passed:
+    if never := evaluator.skipped - evaluator.passed:
+        function_id, node = never.pop()
         raise BadInput(f"{function_id}, {node}: the function never recurs")
     return meaning
 

@@ -231,10 +231,9 @@ def _node(node: Node, where: str) -> None:
         _need(node.args or node.op in ("call", "call_symbol"), f"{where}: {node.op} needs args")
         _need(node.op != "loop" or 0 not in node.ints, f"{where}: a loop must run at least once")
     else:
-        _need(node.op in ops.OPS or node.op == "item", f"{where}: unknown op {node.op[:40]!r}")
-        arity, ints = (
-            (1, 1) if node.op == "item" else (ops.OPS[node.op].arity, ops.OPS[node.op].ints)
-        )
+        op = ops.OPS.get(node.op)
+        _need(op or node.op == "item", f"{where}: unknown op {node.op[:40]!r}")
+        arity, ints = (op.arity, op.ints) if op else (1, 1)
         _need(len(node.args) == arity, f"{where}: {node.op} takes {arity} args")
     _need(len(node.callees) == callees, f"{where}: {node.op} takes {callees} callees")
     _need(ints in (None, len(node.ints)), f"{where}: {node.op} takes {ints} ints")

@@ -42,10 +42,8 @@ def run_cold(runner: Runner, target: Target, source: str, seconds: float) -> Col
         finally:
             if process.poll() is None:
                 _kill(process)
-            with contextlib.suppress(OSError):
-                os.killpg(
-                    process.pid, signal.SIGKILL
-                )  # Any tool that a killed process had started.
+            with contextlib.suppress(OSError):  # Any tool that a killed process had started.
+                os.killpg(process.pid, signal.SIGKILL)
         text = (folder / "output").read_text(errors="replace")
         if len(text) > 3000:  # An abort says why before its stack trace, and Python after.
             text = f"{text[:1000]}\n...\n{text[-2000:]}"

@@ -85,11 +85,11 @@ def run_history(
         try:
             run.watch(limits)
         finally:
-            alive = [*run.stack, *run.paused.values()]
-            for fresh in alive:
+            unfinished = [*run.stack, *run.paused.values()]
+            for fresh in unfinished:
                 with contextlib.suppress(OSError):
                     os.killpg(fresh.pid, signal.SIGKILL)
-        for fresh in alive:
+        for fresh in unfinished:
             fresh.server.wait(fresh.pid)
     return run.evidence, run.too_slow
 

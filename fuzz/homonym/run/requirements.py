@@ -93,7 +93,9 @@ def _uv(*args: str) -> "subprocess.CompletedProcess[str]":
 def _install(python: str, requirements: Sequence[str]) -> str:
     """Why it failed, if it did. Without bytecode, every cold start would compile the compiler."""
     result = _uv("pip", "install", "--compile-bytecode", "--python", python, "--", *requirements)
-    return " ".join(result.stderr.split())[-400:] or "uv failed" if result.returncode else ""
+    if not result.returncode:
+        return ""
+    return " ".join(result.stderr.split())[-400:] or "uv failed"
 
 
 def _versions(python: str) -> dict[str, str]:

@@ -185,7 +185,7 @@ class Runner:
         return folder
 
     def server(self, target: Target, process: Process) -> ForkServer:
-        """Compilers read settings at start-up, so each server has one seed and one set of them."""
+        """Compilers read settings at start-up, so each server has one seed and environment."""
         variables = target.environment(str(self.scratch / "cache"), process.settings)
         key = (target.name, process.hash_seed, *variables.items())
         server = self._servers.pop(key, None)

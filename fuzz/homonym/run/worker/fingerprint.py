@@ -17,7 +17,8 @@ def fingerprint(packages: Iterable[str]) -> str:
     digest = hashlib.sha256()
     for package in packages:
         spec = importlib.util.find_spec(package)
-        for root in spec.submodule_search_locations or () if spec else ():
+        roots = spec and spec.submodule_search_locations
+        for root in roots or ():
             for folder, folders, names in os.walk(root):
                 folders[:] = sorted(set(folders) - {"tests", "__pycache__"})
                 for name in sorted(name for name in names if name.endswith(_CODE)):

@@ -54,18 +54,23 @@ def _renamed_onto_another(verdict: Verdict, entry: Instance, evidence: Evidence)
     return bool(Route.of(entry).taken) and verdict.kind in CONSEQUENCES and past_the_passes
 
 
-def _strided_slice_of_dot(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
+def _strides(entry: Instance) -> list[int]:
     nodes = (node for instance in entry.reachable() for node in instance.function.body)
-    strides = any(node.op == "slice" and node.ints[3] > 1 for node in nodes)
-    optimizing = "enzyme-hlo-opt" in (failed_pipeline(evidence, verdict.step) or "")
-    return optimizing and strides and "matmul" in ops_of(entry)
+    return [node.ints[3] for node in nodes if node.op == "slice"]
+
+
+def _optimizer_failed(verdict: Verdict, evidence: Evidence) -> bool:
+    return "enzyme-hlo-opt" in (failed_pipeline(evidence, verdict.step) or "")
+
+
+def _strided_slice_of_dot(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
+    strided = any(stride > 1 for stride in _strides(entry))
+    return _optimizer_failed(verdict, evidence) and strided and "matmul" in ops_of(entry)
 
 
 def _slice_of_strided_slice(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
-    nodes = (node for instance in entry.reachable() for node in instance.function.body)
-    strides = [node.ints[3] for node in nodes if node.op == "slice"]
-    optimizing = "enzyme-hlo-opt" in (failed_pipeline(evidence, verdict.step) or "")
-    return optimizing and len(strides) > 1 and max(strides) > 1
+    strides = _strides(entry)
+    return _optimizer_failed(verdict, evidence) and len(strides) > 1 and max(strides) > 1
 
 
 def _scalar_product(verdict: Verdict, case: Case, evidence: Evidence) -> bool:

@@ -68,10 +68,11 @@ class EnzymeDialect(JaxDialect):
         arguments, stages = f"[{', '.join(map(str, args))}]", self._stages(route)
         operands = callee, arguments, f"[{', '.join(stages)}]"
         is_alone = sum(isinstance(other, Call) for other in self.case.steps) == 1
-        if verdict and is_alone and verdict.actual.startswith("PassFailed:"):
+        pass_failed = verdict and verdict.actual.startswith("PassFailed:")
+        if pass_failed and is_alone:
             module = call("stablehlo_of", callee, arguments)
             return functools.reduce(lambda text, stage: call(stage, text), stages, module)
-        if verdict and (verdict.oracle == "symbols" or verdict.actual.startswith("PassFailed:")):
+        if pass_failed or (verdict and verdict.oracle == "symbols"):
             return call("transformed", *operands)
         if not route.to_gpu or self.deepest == "cpu":
             return call("on_cpu", *operands)

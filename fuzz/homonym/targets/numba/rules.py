@@ -153,7 +153,7 @@ def _check_processes(case: Case, meaning: Meaning) -> None:
 
     items = (item.id for module in case.program for item in module.items)
     at_once = (meaning.instances[id_] for id_ in items if id_ in meaning.instances)
-    on_import = any(compiles_when_made(i.function) and threaded(i.id) for i in at_once)
+    on_import = any(_compiles_when_made(i.function) and threaded(i.id) for i in at_once)
     visit(case.history, on_import, case.history.settings)
     for step in case.steps:
         if isinstance(step, Call) and any(find(step, Record)):
@@ -162,5 +162,5 @@ def _check_processes(case: Case, meaning: Meaning) -> None:
             _need(not typed, "a record cannot be passed where a signature is declared")
 
 
-def compiles_when_made(function: Function) -> bool:
+def _compiles_when_made(function: Function) -> bool:
     return function.eager or function.kind == "gufunc"
