@@ -149,7 +149,8 @@ def finding_folder(campaign: Path, id_: str) -> Path:
 
 
 def is_library(folder: Path) -> bool:
-    return os.path.exists(folder / LIBRARY_STATE)
+    """A case file may have that name too, but has no lock beside it."""
+    return all(os.path.exists(folder / name) for name in (LIBRARY_STATE, "lock"))
 
 
 @contextlib.contextmanager

@@ -173,6 +173,7 @@ class LibraryCampaign(Coordinator):
     def _record(self, reply: Reply) -> None:
         tag, value = reply.tag, reply.value
         if isinstance(value, BadInput):
+            self._save()
             raise value
         if isinstance(value, HomonymError):
             self.state.totals.harness_errors += 1

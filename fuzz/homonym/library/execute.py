@@ -15,7 +15,7 @@ from homonym.run.toolchain import Limits
 from homonym.targets.numba.dialect import NumbaDialect
 from homonym.targets.numba.target import Numba
 from homonym.targets.script.history import process_name
-from homonym.targets.script.program import block
+from homonym.targets.script.values import block
 from homonym_oracles.evidence import Evidence, Fault, Shown
 from homonym_oracles.outcome import failures
 

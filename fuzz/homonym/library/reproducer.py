@@ -9,8 +9,7 @@ from homonym.library.execute import Library
 from homonym.library.history import Fork, Process
 from homonym.run.toolchain import Limits
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.program import block
-from homonym.targets.script.values import string
+from homonym.targets.script.values import block, string
 
 _HELPERS = Excerpts(Path(helpers.__file__))
 _USAGE = """\

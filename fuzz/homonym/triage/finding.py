@@ -98,6 +98,7 @@ class Finding(msgspec.Struct, frozen=True):
 
     def facts(self) -> list[tuple[str, str]]:
         cause = self.title + (f"; the remedy {self.remedy} cures it" if self.remedy else "")
+        remedies = ", ".join(f"the remedy {remedy}" for remedy in self.case.remedies)
         facts = [
             ("expected", self.expected),
             ("got", self.actual),
@@ -106,7 +107,7 @@ class Finding(msgspec.Struct, frozen=True):
             ("cause", cause),
             ("elsewhere", "; ".join(f"{name} {how}" for name, how in self.elsewhere.items())),
             ("caveat", "this case has not run on a GPU" * (self.depth in _SHORT_OF_A_GPU)),
-            ("needs", ", ".join(f"the remedy {remedy}" for remedy in self.case.remedies)),
+            ("needs" if self.minimized else "ran under", remedies),
         ]
         return [(label, one_line(text)) for label, text in facts if text]
 

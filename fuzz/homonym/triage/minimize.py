@@ -41,7 +41,9 @@ class Minimizer:
             self._apply(names.simpler_names)
             self._guess(names.short_ids)
         # A remedy keeps another bug out of the way, which any step until now may have removed.
-        self._apply(history.drop_remedies)
+        # Those that stay are reported as needed, so this too goes on past the budget.
+        while self.case.remedies and self._guess(history.drop_remedies):
+            pass
 
     def _settle(self, passes: tuple[Pass, ...]) -> None:
         while any([self._apply(pass_) for pass_ in passes]):  # noqa: C419

@@ -73,6 +73,11 @@ def _slice_of_strided_slice(verdict: Verdict, entry: Instance, evidence: Evidenc
     return _optimizer_failed(verdict, evidence) and len(strides) > 1 and max(strides) > 1
 
 
+def _sign_of_bits(verdict: Verdict, entry: Instance, evidence: Evidence) -> bool:
+    bitwise = bool(ops_of(entry) & {"and", "xor"})
+    return verdict.kind == "wrong-result" and Route.of(entry).optimizes and bitwise
+
+
 def _scalar_product(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     fails = _at_a_call(_fails_in_xla("fusions_requested", 1, "crash", "rejected"))
     return fails(verdict, case, evidence) and any(
@@ -136,6 +141,12 @@ CAUSES = (
         "Merging a slice into a strided one gives a slice that ends past its operand",
         _at_a_call(_slice_of_strided_slice),
         "slices-apart",
+    ),
+    Cause(
+        "enzyme-bitwise-sign",
+        "The optimizer takes the result of a bitwise op on signed integers to be non-negative",
+        _at_a_call(_sign_of_bits),
+        "opaque-bits",
     ),
     _in_xla("xla-fusion-deduplication", _fails_in_xla("fusions_requested", 2, "rejected")),
     _in_xla("xla-fusion-layout", _fails_in_xla("fusions_requested", 1, "rejected")),

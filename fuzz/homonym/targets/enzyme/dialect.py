@@ -18,6 +18,7 @@ _REMEDIED = {
     "optimize": ("whole-dots", "optimize_with_whole_dots"),
     "rename_around": ("own-names-taken", "rename_all_around"),
 }
+_AROUND_THE_OPTIMIZER = {"slices-apart": "with_slices_apart", "opaque-bits": "with_opaque_bits"}
 _BEFORE_XLA = {
     "unfuse-unfusible": "unfuse_if_the_dot(is_no_matrix_product)",
     "unfuse-two-batch-axes": "unfuse_if_the_dot(has_two_batch_axes)",
@@ -45,7 +46,8 @@ class EnzymeDialect(JaxDialect):
             *("on_cpu", "on_gpu", "at_depth_compiled", "at_depth_graph", "at_depth_device"),
             *("nest", "unnest", "inline_calls", "pin_fusion_layouts", "hide_constants"),
             *("unfuse_if_the_dot", "is_no_matrix_product", "has_two_batch_axes"),
-            *("hide_what_is_sliced", "hide_broadcasts", "is_scalar_product", "with_slices_apart"),
+            *("hide_what_is_sliced", "hide_broadcasts", "is_scalar_product"),
+            *_AROUND_THE_OPTIMIZER.values(),
             *(name for plain, (_, remedied) in _REMEDIED.items() for name in (plain, remedied)),
         ),
     )
@@ -89,8 +91,9 @@ class EnzymeDialect(JaxDialect):
             return remedied if remedy in self.case.remedies else stage
 
         optimizer = spelled("optimize")
-        if "slices-apart" in self.case.remedies:
-            optimizer = call("with_slices_apart", optimizer).text
+        for remedy, guard in _AROUND_THE_OPTIMIZER.items():
+            if remedy in self.case.remedies:
+                optimizer = call(guard, optimizer).text
         passes = ["inline_calls"] * route.inlines + [optimizer] * route.optimizes
         passes += [spelled("outline")] * route.outlinings
         stages = ["nest", *passes, "unnest"] if route.nests else passes

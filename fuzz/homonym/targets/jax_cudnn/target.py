@@ -13,7 +13,7 @@ from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn.causes import CAUSES
 from homonym.targets.jax_cudnn.dialect import BACKENDS, CudnnDialect, depth_of
 from homonym.targets.jax_cudnn.rules import FUSIBLE, breaks_a_rule, is_fused
-from homonym.targets.script.program import Dialect
+from homonym.targets.script.dialect import Dialect
 from homonym_oracles.verdict import Verdict
 
 

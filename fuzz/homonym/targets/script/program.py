@@ -19,8 +19,6 @@ from homonym.targets.script.body import Bodies
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.values import Code, block
 
-__all__ = ["HELPERS", "Dialect", "Program", "argument_name", "block"]
-
 HELPERS = Path(__file__).with_name("helpers.py")
 # Names that scripts define or use outside their helpers.
 _TAKEN = {*dir(builtins), *keyword.kwlist, "main", "preload", "lib", "FILES"}

@@ -20,6 +20,7 @@ from .workarounds import (
     pin_fusion_layouts,
     rename_all_around,
     unfuse_if_the_dot,
+    with_opaque_bits,
     with_slices_apart,
 )
 
@@ -46,5 +47,6 @@ __all__ = [
     "rename_around",
     "unfuse_if_the_dot",
     "unnest",
+    "with_opaque_bits",
     "with_slices_apart",
 ]

@@ -94,6 +94,17 @@ def with_slices_apart(stage: Stage) -> Stage:
     return guarded
 
 
+def with_opaque_bits(stage: Stage) -> Stage:
+    """Nothing is inferred about the result of a bitwise op."""
+
+    def guarded(text: str) -> str:
+        module = parse_module(text)
+        bitwise = [op for name in ("and", "xor") for op in ops_named(module, f"stablehlo.{name}")]
+        return with_locations(behind_barriers(module, bitwise, stage))
+
+    return guarded
+
+
 def hide_broadcasts(text: str) -> str:
     module = parse_module(text)
     add_barriers(ops_named(module, "stablehlo.broadcast_in_dim"))
