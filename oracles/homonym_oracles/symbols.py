@@ -108,7 +108,8 @@ def unstable_names(evidence: Evidence) -> Iterator[Verdict]:
 def _linking(evidence: Evidence) -> Iterator[tuple[Event, Table, list[Defined]]]:
     """Each event, with what its process held before it and the definitions that it brings."""
     tables: dict[int, Table] = {}
-    entries: dict[str, list[Defined]] = {}
+    # By entry and then by writer, the latest last: two constructions may compile to the same bytes.
+    entries: dict[str, dict[str, list[Defined]]] = {}
     for event in evidence:
         if isinstance(event, Started) and event.forked_from is not None:
             tables[event.process] = dict(tables[event.forked_from])
@@ -117,10 +118,13 @@ def _linking(evidence: Evidence) -> Iterator[tuple[Event, Table, list[Defined]]]
         if isinstance(event, Defined):
             arriving = [event]
         elif isinstance(event, Loaded):
-            arriving = entries.get(event.entry, [])
+            writers = entries.get(event.entry, {"": []})
+            arriving = writers.get(event.subject.construction, [*writers.values()][-1])
         elif isinstance(event, Stored):
             held = (table.get(("", symbol)) for symbol in event.symbols)
-            entries[event.entry] = [definitions[-1] for definitions in held if definitions]
+            writers = entries.setdefault(event.entry, {})
+            writers.pop(event.subject.construction, None)
+            writers[event.subject.construction] = [found[-1] for found in held if found]
         yield event, table, arriving
         for new in arriving:
             key = (new.scope, new.symbol)

@@ -3,6 +3,7 @@ import pytest
 
 from homonym_oracles.evidence import (
     Began,
+    Bound,
     Defined,
     Disturbed,
     Ended,
@@ -39,6 +40,19 @@ def test_names_collide_only_where_they_meet():
     apart = (defined(1, A), Stored(A, "entry", ("name",), **at(1)), defined(2, B))
     assert kinds(*apart) == []
     assert kinds(*apart, Loaded(A, "entry", **at(2))) == ["collision"]
+
+
+def test_an_entry_that_two_constructions_wrote_alike_belongs_to_whichever_loads_it():
+    def writes(process, subject):
+        return defined(process, subject), Stored(subject, "entry", ("name",), **at(process))
+
+    caller = Subject("c", "(int64,)", "c", "c")
+    calls_a = (
+        Loaded(A, "entry", **at(3)),
+        Bound(subject=caller, symbol="name", meant=("a",), **at(3)),
+    )
+    assert kinds(*writes(1, A), *writes(2, B), *calls_a) == []
+    assert kinds(*writes(2, B), *calls_a) == ["stale-hit", "misbound"]
 
 
 def test_a_fork_holds_what_its_parent_held_and_not_the_reverse():

@@ -158,7 +158,7 @@ CAUSES = (
     ),
     _in_xla("xla-scale-over-bias", _fails_in_xla("gemms_with_scale_and_bias", 1, "wrong-result")),
     replace(_XLA["xla-fused-scalar-product"], explains=_scalar_product),
-    _XLA["xla-bias-wrong-axis"],
     _in_xla("xla-bias-across-slice", _slice_with_bias),
+    _XLA["xla-bias-wrong-axis"],
     _in_xla("cudnn-second-batch-axis", _graph_with_two_batch_axes),
 )

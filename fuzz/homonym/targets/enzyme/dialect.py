@@ -26,7 +26,7 @@ _BEFORE_XLA = {
     "row-major-fusions": "pin_fusion_layouts",
     "opaque-scales": "hide_constants",
     "opaque-slices": "hide_what_is_sliced",
-    "opaque-columns": "hide_broadcasts",
+    "opaque-vectors": "hide_broadcasts",
 }
 _COMPILE_ONLY = {"compiled": "compile_for_gpu", "graph": "dump_graphs"}
 

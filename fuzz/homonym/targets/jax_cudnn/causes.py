@@ -6,7 +6,7 @@ from homonym.case.reference import evaluate
 from homonym.targets.interface import Cause
 from homonym.targets.jax_cudnn.rules import (
     UNFUSING,
-    adds_a_column,
+    adds_to_a_square,
     has_a_stride,
     is_fused,
     operand_shapes,
@@ -46,11 +46,16 @@ def _slice_with_bias(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     return _wrong_beside("gemms_with_bias", verdict, evidence) and "slice" in features(case)
 
 
-def _column_as_bias(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+def _bias_on_either_axis(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    """A row counts only beside a transpose, which XLA may move past the sum."""
     if not _wrong_beside("gemms_with_bias", verdict, evidence):
         return False
-    meaning, functions = evaluate(case), case.functions.values()
-    return any(adds_a_column(n, operand_shapes(n, f, meaning)) for f in functions for n in f.body)
+    meaning, transposes = evaluate(case), "transpose" in features(case)
+    sums = ((n, operand_shapes(n, f, meaning)) for f in case.functions.values() for n in f.body)
+    return any(
+        adds_to_a_square(node, shapes) and (transposes or any(s[-1] == 1 for s in shapes))
+        for node, shapes in sums
+    )
 
 
 def _stride_for_triton(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
@@ -118,6 +123,12 @@ CAUSES = (
         ("crash", "rejected"),
         "unfuse-scalar-products",
     ),
+    _in_a_body(
+        "xla-fused-unit-batch",
+        "A fusion whose dot has a batch of one, and one row or column, fails in Triton's emitter",
+        ("rejected",),
+        "unfuse-unit-batches",
+    ),
     Cause(
         "xla-triton-stride-abort",
         "A strided slice of a slice, as the operand of a Triton GEMM, aborts the process",
@@ -132,16 +143,17 @@ CAUSES = (
         broad=True,
     ),
     Cause(
-        "xla-bias-wrong-axis",
-        "XLA makes a column that is added to a square product the bias of its rows in cuBLASLt",
-        _column_as_bias,
-        "opaque-columns",
-    ),
-    Cause(
         "xla-bias-across-slice",
         "XLA moves a bias from after a slice into the cuBLASLt call before it, misplacing it",
         _slice_with_bias,
         "opaque-slices",
+    ),
+    Cause(
+        "xla-bias-wrong-axis",
+        "A vector that is added to a square product becomes the bias of its other axis in cuBLASLt",
+        _bias_on_either_axis,
+        "opaque-vectors",
+        broad=True,
     ),
     _in_a_body(
         "cudnn-second-batch-axis",

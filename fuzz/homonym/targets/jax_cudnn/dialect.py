@@ -14,7 +14,7 @@ BACKENDS = ("triton", "cublaslt")  # Besides cuDNN, which is the default.
 _PROBE = Path(__file__).with_name("probe")
 # Each file uses only those before it.
 _COPIED = (
-    *("hlo", "arrays", "operations", "interpreter", "options", "workarounds"),
+    *("hlo", "arrays", "operations", "interpreter", "options", "workarounds", "refusal"),
     *("lowered", "compiled", "graph", "device", "calls"),
 )
 
@@ -29,6 +29,7 @@ def depth_of(entry: Function, deepest: str) -> str:
 
 
 class CudnnDialect(JaxDialect):
+    refusal = "is_refusal(error)"
     excerpts = Excerpts(HELPERS, JAX_HELPERS, *(_PROBE / f"{name}.py" for name in _COPIED))
     from_probe = (
         "homonym.targets.jax_cudnn.probe.calls",

@@ -49,14 +49,19 @@ def has_a_scalar_product(function: Function, meaning: Meaning) -> bool:
     return any(meaning.type_of(function, dot.id).shape[-2:] == (1, 1) for dot in dots)
 
 
-def adds_a_column(node: Node, shapes: list[Shape]) -> bool:
-    """To a square matrix, whose rows are as long as the column."""
+def has_a_unit_batch(function: Function, meaning: Meaning) -> bool:
+    """A batch of one product, with one row or one column."""
+    dots = (node for node in function.body if node.op == "matmul")
+    shapes = (meaning.type_of(function, dot.id).shape for dot in dots)
+    return any(set(shape[:-2]) == {1} and 1 in shape[-2:] for shape in shapes)
+
+
+def adds_to_a_square(node: Node, shapes: list[Shape]) -> bool:
+    """A row or a column, which then fits either axis."""
     ends = {shape[-2:] for shape in shapes}
-    return node.op in ("add", "sub") and any({(n, n), (n, 1)} == ends for n in _sides(ends))
-
-
-def _sides(shapes: set[Shape]) -> set[int]:
-    return {size for shape in shapes for size in shape} - {1}
+    sides = {size for shape in ends for size in shape} - {1}
+    pairs = ({(n, n), vector} for n in sides for vector in ((n, 1), (1, n), (n,)))
+    return node.op in ("add", "sub") and ends in pairs
 
 
 def operand_shapes(node: Node, function: Function, meaning: Meaning) -> list[Shape]:
@@ -75,6 +80,7 @@ UNFUSING: dict[str, Trait] = {
     "unfuse-strides": has_a_stride,
     "unfuse-transposes": has_a_transpose,
     "unfuse-scalar-products": has_a_scalar_product,
+    "unfuse-unit-batches": has_a_unit_batch,
 }
 
 # Remedies that hide some ops from XLA's rewrites, behind an optimization barrier.
@@ -82,7 +88,7 @@ _OPAQUE: dict[str, Callable[[Node, list[Shape]], bool]] = {
     "opaque-scales": lambda node, _: node.op in ("mul", "div"),
     "opaque-slices": lambda node, _: node.op == "slice",
     "opaque-strides": lambda node, _: is_strided(node),
-    "opaque-columns": adds_a_column,
+    "opaque-vectors": adds_to_a_square,
 }
 
 

@@ -39,7 +39,7 @@ class NumbaDialect(Dialect):
         HELPERS, *(Path(__file__).with_name(f) for f in ("helpers.py", "remedies.py", "kernels.py"))
     )
     returns_python_numbers = True
-    refusal = "UnsupportedError"
+    refusal = "isinstance(error, UnsupportedError)"
 
     def __init__(self, case: Case, meaning: Meaning) -> None:
         self.case, self.meaning, self.records = case, meaning, records.Records(case)

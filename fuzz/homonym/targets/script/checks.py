@@ -77,8 +77,9 @@ def _rejection(verdict: Verdict, refusal: str) -> Additions:
     if verdict.step == verdict.process:  # It raises as the program is being defined.
         end = f"(traceback.print_exception(error), os._exit({status}))"
         return Additions(setup=(f"sys.excepthook = lambda _, error, __: {end}",))
-    handler = block(f"except {refusal}", ['print("not supported, and says so")']) if refusal else []
-    handler += block("except Exception as error", ["traceback.print_exc()", f"sys.exit({status})"])
+    failure = [f"sys.exit({status})"]
+    failure = block(f"if not {refusal}", failure) if refusal else failure
+    handler = block("except Exception as error", ["traceback.print_exc()", *failure])
     return Additions(rewrites=[(verdict.step, lambda code: block("try", code) + handler)])
 
 

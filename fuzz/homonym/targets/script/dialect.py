@@ -15,7 +15,7 @@ class Dialect(ABC):
     updates_nonlocals_stepwise = True  # Or else an inner function assigns to one only at its end.
     gives_inner_defaults = True  # Or else each call of an inner function passes them.
     encloses_variables = True  # Or else an inner function takes all that it reads as arguments.
-    refusal = ""  # The exception that is a clean "not supported", if one is.
+    refusal = ""  # An expression that is true if `error` is a clean "not supported".
     # A module of the probe, and the helpers that a worker takes from it in place of a copy.
     from_probe: tuple[str, tuple[str, ...]] = ("", ())
 
