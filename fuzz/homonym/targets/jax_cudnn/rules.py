@@ -60,8 +60,8 @@ def adds_to_a_square(node: Node, shapes: list[Shape]) -> bool:
     """A row or a column, which then fits either axis."""
     ends = {shape[-2:] for shape in shapes}
     sides = {size for shape in ends for size in shape} - {1}
-    pairs = ({(n, n), vector} for n in sides for vector in ((n, 1), (1, n), (n,)))
-    return node.op in ("add", "sub") and ends in pairs
+    fits = any(ends == {(n, n), vector} for n in sides for vector in ((n, 1), (1, n), (n,)))
+    return node.op in ("add", "sub") and fits
 
 
 def operand_shapes(node: Node, function: Function, meaning: Meaning) -> list[Shape]:
