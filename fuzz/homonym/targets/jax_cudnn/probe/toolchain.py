@@ -48,7 +48,7 @@ def first_gpu() -> Gpu:
         return Gpu("there is no NVIDIA GPU")
     script = (
         "import jax; gpu = jax.devices('cuda')[0]; "
-        "print(gpu.compute_capability, gpu.memory_stats()['bytes_limit'])"
+        "print(gpu.compute_capability, (gpu.memory_stats() or {}).get('bytes_limit', 0))"
     )
     child = subprocess.run(
         [sys.executable, "-c", script],

@@ -15,6 +15,7 @@ from .hlo import CannotEvaluate, HloInstruction, HloModule, backend_config, coun
 from .lowered import fusions_requested
 
 PACKAGES = ("jax", "jaxlib", "jax_plugins")
+_LEAST_LANES = 4
 _GPU_BYTES_FOR_A_LANE = 3 << 30  # Each live process of a case has a CUDA context of its own.
 
 
@@ -22,7 +23,7 @@ def describe() -> dict[str, Any]:
     depth, obstacle = toolchain.deepest()
     found = {"version": jax.__version__, "depth": depth}
     found["deeper"] = obstacle and f"No deeper, because {obstacle}"
-    lanes = max(toolchain.first_gpu().usable_bytes // _GPU_BYTES_FOR_A_LANE, 1)
+    lanes = max(toolchain.first_gpu().usable_bytes // _GPU_BYTES_FOR_A_LANE, _LEAST_LANES)
     return {**found, "most_lanes": lanes if depth == "device" else None}
 
 
