@@ -48,7 +48,8 @@ def _set_order(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
     """The order changes with the hash seed, and also when the set is pickled."""
     options = {option for function in case.functions.values() for option in function.options}
     has_a_set = any("," in OPTIONS["fastmath"].get(option, "") for option in options)
-    return verdict.kind == "unstable-name" and verdict.aspect != "serial" and has_a_set
+    renamed = verdict.kind == "unstable-name" and verdict.aspect != "serial"
+    return has_a_set and (renamed or _dispatcher_captured(verdict, case, evidence))
 
 
 def _dispatcher_captured(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
@@ -112,16 +113,16 @@ CAUSES = (
         "own-flags",
     ),
     Cause(
-        "numba-fastmath-order",
-        "A set of fastmath flags goes into the symbol in no fixed order",
-        _set_order,
-        "sorted-fastmath",
-    ),
-    Cause(
         "numba-captured-dispatcher",
         "A captured jitted function puts a random uuid into the cache key, which never matches",
         _dispatcher_captured,
         "keys-without-uuids",
+    ),
+    Cause(
+        "numba-fastmath-order",
+        "A set of fastmath flags goes into symbols and cache keys in no fixed order",
+        _set_order,
+        "sorted-fastmath",
     ),
     *CACHE_CAUSES,
     Cause(

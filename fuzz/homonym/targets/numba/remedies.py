@@ -35,6 +35,15 @@ def own_flags() -> None:
 
 def sorted_fastmath() -> None:
     cpu_options.FastMathOptions.encode = lambda options: str(sorted(options.flags))
+    reduce_states = Dispatcher._reduce_states
+
+    def in_order(dispatcher: Any) -> Any:  # A closure's key has the pickle of what it captures.
+        options = dict(dispatcher.targetoptions)
+        if isinstance(options.get("fastmath"), set):
+            options["fastmath"] = dict.fromkeys(sorted(options["fastmath"]), True)
+        return reduce_states(dispatcher) | {"targetoptions": options}
+
+    Dispatcher._reduce_states = in_order
 
 
 def keys_without_uuids() -> None:

@@ -76,7 +76,7 @@ def _code(code: CodeType) -> object:
 
 def _options(dispatcher: Any) -> dict[str, Any]:
     given = sorted(dispatcher.targetoptions.items())
-    return {name: sorted(value) if isinstance(value, set) else value for name, value in given}
+    return {k: sorted(v) if isinstance(v, (set, dict)) else v for k, v in given}
 
 
 def _effective_options(dispatcher: Any) -> object:
