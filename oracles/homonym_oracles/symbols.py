@@ -68,7 +68,7 @@ def collisions(evidence: Evidence) -> Iterator[Verdict]:
 
 
 def misbindings(evidence: Evidence) -> Iterator[Verdict]:
-    for event, table, _ in _linking(evidence):
+    for event, table, _ in _linking(evidence, as_loaded=True):
         if isinstance(event, Bound):
             reached = [d.subject for d in table.get((event.scope, event.symbol), ()) if d.subject]
             if reached and not any(subject.construction in event.meant for subject in reached):
@@ -105,11 +105,16 @@ def unstable_names(evidence: Evidence) -> Iterator[Verdict]:
             )
 
 
-def _linking(evidence: Evidence) -> Iterator[tuple[Event, Table, list[Defined]]]:
-    """Each event, with what its process held before it and the definitions that it brings."""
+def _linking(
+    evidence: Evidence, as_loaded: bool = False
+) -> Iterator[tuple[Event, Table, list[Defined]]]:
+    """Each event, with what its process held before it and the definitions that it brings.
+
+    Two constructions may write the same bytes. That is one body, the latest writer's, unless
+    `as_loaded` asks whose it is to the one that loads it.
+    """
     tables: dict[int, Table] = {}
-    # By entry and then by writer, the latest last: two constructions may compile to the same bytes.
-    entries: dict[str, dict[str, list[Defined]]] = {}
+    entries: dict[str, dict[str, list[Defined]]] = {}  # By entry and writer, the latest last.
     for event in evidence:
         if isinstance(event, Started) and event.forked_from is not None:
             tables[event.process] = dict(tables[event.forked_from])
@@ -119,7 +124,8 @@ def _linking(evidence: Evidence) -> Iterator[tuple[Event, Table, list[Defined]]]
             arriving = [event]
         elif isinstance(event, Loaded):
             writers = entries.get(event.entry, {"": []})
-            arriving = writers.get(event.subject.construction, [*writers.values()][-1])
+            latest = [*writers.values()][-1]
+            arriving = writers.get(event.subject.construction, latest) if as_loaded else latest
         elif isinstance(event, Stored):
             held = (table.get(("", symbol)) for symbol in event.symbols)
             writers = entries.setdefault(event.entry, {})

@@ -149,8 +149,7 @@ def finding_folder(campaign: Path, id_: str) -> Path:
 
 
 def is_library(folder: Path) -> bool:
-    """A case file may have that name too, but has no lock beside it."""
-    return all(os.path.exists(folder / name) for name in (LIBRARY_STATE, "lock"))
+    return os.path.exists(folder / LIBRARY_STATE)
 
 
 @contextlib.contextmanager

@@ -3,7 +3,9 @@ from collections import defaultdict
 import pytest
 from msgspec.structs import replace
 
+from homonym.case.files import load
 from homonym.case.model import Call, Tensor
+from homonym.corpus.folders import SHIPPED
 from homonym.generate.cases import Stream
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
@@ -138,6 +140,17 @@ def test_a_missing_plugin_lowers_the_depth_and_says_how_to_raise_it():
         assert "pip install" in found.deeper
         assert "jax-cuda13-plugin" in found.deeper
         assert runner.run(two_layers()).counts()["calls_bit_exact"] == 1
+
+
+def test_a_slice_is_blamed_for_a_failure_only_where_cudnn_was_to_run_it():
+    case = load(SHIPPED / "failing/cudnn-slice-null-pointer.json")
+    cause = next(cause for cause in TARGET.causes if cause.id == "cudnn-slice-null-pointer")
+    verdict = Verdict("rejected", 0, 1, "", "")
+    for count in (0, 1):
+        tally = Counted("fusions_run_by_cudnn", count, process=0, step=1)
+        assert cause.explains(verdict, case, [tally]) == bool(count)
+    cured = replace(case, remedies=(cause.remedy,))
+    assert "@cudnn_fusion" not in TARGET.render(cured, TARGET.interpret(cured), "device").main
 
 
 @pytest.mark.gpu

@@ -7,6 +7,7 @@ from homonym.targets.interface import Cause
 from homonym.targets.jax_cudnn.rules import (
     UNFUSING,
     adds_to_a_square,
+    has_a_slice,
     has_a_stride,
     is_fused,
     operand_shapes,
@@ -73,6 +74,15 @@ def reached_cudnn(verdict: Verdict, evidence: Evidence) -> bool:
     return any(e.count for e in tallies if e.name in _FROM_A_GRAPH)
 
 
+def _slice_for_cudnn(verdict: Verdict, case: Case, evidence: Evidence) -> bool:
+    """It compiled, and cuDNN was to run it."""
+    tallies = (e for e in evidence if isinstance(e, Counted) and e.step == verdict.step)
+    planned = any(e.count for e in tallies if e.name == "fusions_run_by_cudnn")
+    meaning = evaluate(case)
+    fused = (f for f in case.functions.values() if is_fused(f, case, meaning))
+    return verdict.kind == "rejected" and planned and any(has_a_slice(f, meaning) for f in fused)
+
+
 def _in_a_body(
     id_: str, title: str, kinds: tuple[Kind, ...], remedy: str, in_graph: bool = False
 ) -> Cause:
@@ -87,6 +97,12 @@ def _in_a_body(
 
 
 CAUSES = (
+    Cause(
+        "cudnn-slice-null-pointer",
+        "cuDNN accepts a fusion with a sliced operand and an op after the dot, and cannot run it",
+        _slice_for_cudnn,
+        "unfuse-slices",
+    ),
     Cause(
         "xla-fusion-deduplication",
         "XLA merges the equal bodies of two fusions, and then fails its own verifier",

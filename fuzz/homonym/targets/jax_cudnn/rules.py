@@ -68,6 +68,10 @@ def operand_shapes(node: Node, function: Function, meaning: Meaning) -> list[Sha
     return [t.shape for arg in node.args for t in meaning.types.get((function.id, arg), [])[:1]]
 
 
+def has_a_slice(function: Function, meaning: Meaning) -> bool:
+    return any(node.op == "slice" for node in function.body)
+
+
 def has_a_transpose(function: Function, meaning: Meaning) -> bool:
     return any(node.op == "transpose" for node in function.body)
 
@@ -78,6 +82,7 @@ UNFUSING: dict[str, Trait] = {
     "unfuse-unfusible": breaks_a_rule,
     "unfuse-two-batch-axes": has_two_batch_axes,
     "unfuse-strides": has_a_stride,
+    "unfuse-slices": has_a_slice,
     "unfuse-transposes": has_a_transpose,
     "unfuse-scalar-products": has_a_scalar_product,
     "unfuse-unit-batches": has_a_unit_batch,
