@@ -111,7 +111,7 @@ def observe(
             stage = lowered.lower(fn, sets[0])
             outputs = lowered.run_lowered(stage, sets)
             seen = {
-                "requested": lowered.fusions_requested(stage),
+                "requested": lowered.fusions_requested(stage.compiler_ir("hlo").as_hlo_text()),
             }
         elif depth == "graph":
             stage = graph.compile_graphs(fn, sets[0], options)

@@ -1,5 +1,6 @@
 """Depth `lowered`: the StableHLO that JAX emits for CUDA. Plain jax is enough."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,8 +8,10 @@ import jax
 import numpy as np
 
 from .arrays import Array
-from .hlo import HloModule, count_instructions, custom_call_target, read_hlo
+from .hlo import HloModule, read_hlo
 from .interpreter import run_hlo
+
+_CALLEES = re.compile(r"(?:to_apply|body|condition|_computations?)=(\{[^}]*\}|[^,\s]+)")
 
 
 def lower(fn: Callable[..., Any], args: Sequence[Array], device: Any = None) -> Any:
@@ -34,7 +37,16 @@ def run_lowered(lowered: Any, argument_sets: Sequence[Sequence[Array]]) -> list[
     return run_hlo(lowered_hlo(lowered), hoisted_constants(lowered), argument_sets)
 
 
-def fusions_requested(lowered: Any) -> int:
-    return count_instructions(
-        lowered_hlo(lowered), lambda op: custom_call_target(op) == "__cudnn$fusion"
-    )
+def fusions_requested(hlo_text: str) -> int:
+    """Once for each call site. Only the lines that call anything are worth parsing."""
+    totals, name = {"": 0}, ""
+    for line in hlo_text.splitlines():  # Callees are printed first.
+        if line.endswith("{") and not line.startswith(" "):
+            name = line.removeprefix("ENTRY ").split()[0].lstrip("%")
+            totals[name] = 0
+        elif 'custom_call_target="__cudnn$fusion"' in line:
+            totals[name] += 1
+        else:
+            callees = (c for found in _CALLEES.findall(line) for c in re.findall(r"[\w.-]+", found))
+            totals[name] += sum(totals.get(callee, 0) for callee in callees)
+    return totals[name]

@@ -59,8 +59,9 @@ def _counting(count: Callable[[Any], dict[str, int]]) -> Callable[..., Any]:
 
 
 def _count_lowered(lowered: Any) -> dict[str, int]:
-    emit("Attached", name="repro.hlo", text=lowered.compiler_ir("hlo").as_hlo_text())
-    return {"fusions_requested": fusions_requested(lowered)}
+    text = lowered.compiler_ir("hlo").as_hlo_text()
+    emit("Attached", name="repro.hlo", text=text)
+    return {"fusions_requested": fusions_requested(text)}
 
 
 def _note_epilogues(module: HloModule) -> None:
