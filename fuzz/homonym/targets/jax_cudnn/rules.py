@@ -57,11 +57,11 @@ def has_a_unit_batch(function: Function, meaning: Meaning) -> bool:
 
 
 def adds_to_a_square(node: Node, shapes: list[Shape]) -> bool:
-    """A row or a column, which then fits either axis."""
+    """A row or a column, which then fits either axis. Under `vmap` the square is a row too."""
     ends = {shape[-2:] for shape in shapes}
     sides = {size for shape in ends for size in shape} - {1}
     fits = any(ends == {(n, n), vector} for n in sides for vector in ((n, 1), (1, n), (n,)))
-    return node.op in ("add", "sub") and fits
+    return node.op in ("add", "sub") and (fits or any(ends == {(n,)} for n in sides))
 
 
 def operand_shapes(node: Node, function: Function, meaning: Meaning) -> list[Shape]:

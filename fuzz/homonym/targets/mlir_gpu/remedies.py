@@ -87,7 +87,8 @@ def remedied(case: Case) -> Case:
         )
     for remedy in (remedy for remedy in FINDERS if remedy in case.remedies):
         for function in culprits(case, remedy):
-            taken = {name for f in case.functions.values() for name in (f.name, f.scope)}
+            # Not even as part of a name: the compiler makes more names from the new one.
+            taken = " ".join(f"{f.name} {f.scope}" for f in case.functions.values())
             name = next(name for n in itertools.count() if (name := f"renamed{n}") not in taken)
             case = edit.with_function(case, replace(function, name=name))
     return case

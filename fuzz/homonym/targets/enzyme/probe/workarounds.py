@@ -76,10 +76,14 @@ def is_ragged(op: Any) -> bool:
 
 
 def optimize_with_whole_dots(text: str) -> str:
-    """Where a slice's extent is no multiple of its stride, no slice is moved into a dot."""
+    """Where a slice's extent may be no multiple of its stride, no slice is moved into a dot."""
     module = parse_module(text)
     ragged = any(map(is_ragged, ops_named(module, "stablehlo.slice")))
-    dots = ops_named(module, "stablehlo.dot_general") if ragged else []
+    # The optimizer makes such a slice itself, from a product with a pad between elements.
+    spread = any(
+        any(op.attributes["interior_padding"]) for op in ops_named(module, "stablehlo.pad")
+    )
+    dots = ops_named(module, "stablehlo.dot_general") if ragged or spread else []
     return with_locations(behind_barriers(module, dots, optimize))
 
 
