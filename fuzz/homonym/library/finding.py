@@ -16,7 +16,7 @@ from homonym.run.cold import run_cold
 from homonym.run.runner import Runner
 from homonym.text import block, labelled, one_line
 from homonym.triage.confirm import Unconfirmed
-from homonym.triage.finding import markdown, standing
+from homonym.triage.writeup import markdown, standing
 from homonym_corpus.catalogue import Entry, catalogue
 from homonym_oracles.verdict import ORACLES, Kind
 

@@ -14,6 +14,7 @@ from homonym.case.model import Case, Function, Process
 from homonym.case.reference import Instance, Meaning, evaluate
 from homonym.errors import BadInput
 from homonym.targets.profile import Profile
+from homonym.targets.switches import Guilt, Patch
 from homonym_oracles.evidence import Evidence
 from homonym_oracles.verdict import Verdict
 
@@ -51,12 +52,17 @@ class Conditions:
     depth: str
     opt: str | None = None
     rerun: Callable[[], Evidence] | None = None  # Runs the case once more, in a worker.
+    guilt: Guilt = Guilt()  # noqa: RUF009
+    # A failure that comes and goes needs a loop: over the checked call, or over the whole run.
+    calls: int = 1
+    runs: int = 1
 
 
 class Target(ABC):
     name: str
     profile: Profile
     causes: tuple[Cause, ...]  # The specific before the broad: blame tries them in this order.
+    patches: tuple[Patch, ...]  # The specific before the broad: they are tried in this order.
     probe: str  # The module that a worker imports; see `run/worker/serve.py`.
     tidy_lines: int | None = None  # A longer reproducer is worth another try, with another case.
     package: str = ""  # Whose releases `bisect` tries, if the compiler has any to install.
@@ -128,7 +134,9 @@ class Target(ABC):
 
     @cached_property
     def remedies(self) -> frozenset[str]:
-        return frozenset(cause.remedy for cause in self.causes if cause.remedy)
+        return frozenset(
+            [*(c.remedy for c in self.causes if c.remedy), *(p.name for p in self.patches)]
+        )
 
     def interpret(self, case: Case) -> Meaning:
         """The meaning of a well-formed case here. Raises BadInput if it has none."""

@@ -14,6 +14,7 @@ from homonym.targets.interface import Conditions
 from homonym.targets.registry import target_named
 from homonym.triage.blame import Suspect
 from homonym.triage.finding import Finding
+from homonym.triage.issue import compose
 from homonym_oracles.verdict import Kind
 
 _RERUNS = 3
@@ -65,6 +66,7 @@ def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Uncon
         output=failed[0].output,
         failed_reruns=len(failed),
         reruns=len(runs),
+        issue=compose(runner, case, verdict, under) if thorough else None,
         attachments={k: text for k, text in attachments.items() if len(text) <= _MOST_ATTACHED},
     )
 

@@ -1,7 +1,6 @@
 """A finding: a confirmed failure, as it is shown and as a folder."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -9,11 +8,12 @@ import msgspec
 
 from homonym.case import files
 from homonym.case.model import Case
-from homonym.text import block, labelled, one_line
+from homonym.targets.switches import Guilt
+from homonym.triage import writeup
+from homonym.triage.issue import Issue
 from homonym_corpus.catalogue import Entry, catalogue
 from homonym_oracles.verdict import ORACLES, Kind
 
-_SHORT_OF_A_GPU = ("lowered", "compiled", "graph")
 _SEEN = re.compile(
     r"^Seen with \S+ (?P<version>\S+) .*\nHomonym calls this cause `(?P<cause>[\w-]{1,100})`",
     re.MULTILINE | re.ASCII,
@@ -78,6 +78,10 @@ class Finding(msgspec.Struct, frozen=True):
     minimized: bool = False
     elsewhere: dict[str, str] = {}  # How the case fares on other targets.
     attachments: dict[str, str] = {}
+    guilt: Guilt = Guilt()
+    failure_rate: float = 1.0  # The share of tries that fail: of calls, or else of whole runs.
+    issue: Issue | None = None  # Only the small case of a cause gets one.
+    found: Case | None = None  # The generated case, where `case` is the catalogue's.
 
     @property
     def target(self) -> str:
@@ -93,23 +97,10 @@ class Finding(msgspec.Struct, frozen=True):
 
     @property
     def headline(self) -> str:
-        depth = "" if self.depth == "full" else f" at depth {self.depth}"
-        return f"{self.kind} in {self.case.target} {self.version}{depth}: {standing(self.entry)}"
+        return writeup.headline(self)
 
     def facts(self) -> list[tuple[str, str]]:
-        cause = self.title + (f"; the remedy {self.remedy} cures it" if self.remedy else "")
-        remedies = ", ".join(f"the remedy {remedy}" for remedy in self.case.remedies)
-        facts = [
-            ("expected", self.expected),
-            ("got", self.actual),
-            ("one name", self.shared_name),
-            ("history", self.history),
-            ("cause", cause),
-            ("elsewhere", "; ".join(f"{name} {how}" for name, how in self.elsewhere.items())),
-            ("caveat", "this case has not run on a GPU" * (self.depth in _SHORT_OF_A_GPU)),
-            ("needs" if self.minimized else "ran under", remedies),
-        ]
-        return [(label, one_line(text)) for label, text in facts if text]
+        return writeup.facts(self)
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -117,39 +108,7 @@ class Finding(msgspec.Struct, frozen=True):
         files.write_whole(folder / "repro.py", self.reproducer)
         for name, text in self.attachments.items():
             files.write_whole(folder / name, text)
-        files.write_whole(folder / "report.md", self._report())
-
-    def _report(self) -> str:
-        opening = [
-            f"# {self.title}",
-            f"Seen with {self.case.target} {self.version} on Python {self.python}, "
-            f"at depth {self.depth}.\nHomonym calls this cause `{self.id}`.",
-            block(labelled(self.facts())),
-        ]
-        return markdown(self, opening)
-
-
-def standing(entry: Entry | None) -> str:
-    return f"{entry.known} ({entry.status})" if entry else "not in the catalogue"
-
-
-def markdown(finding: Reported, opening: Sequence[str], appendix: Sequence[str] = ()) -> str:
-    """A report.md. Whatever came from a case or a compiler belongs in a block."""
-    parts = [
-        *opening,
-        "## Reproducer",
-        f"It failed {finding.failed_reruns} of {finding.reruns} runs in a new interpreter."
-        + " It is not fully minimized." * (not finding.minimized),
-        block(finding.reproducer),
-        "Its output:",
-        block(finding.output.strip() or "(none)"),
-        *appendix,
-    ]
-    if entry := finding.entry:
-        notes = [f"Status: {entry.status}.", entry.report, entry.note]
-        notes += [f"Workaround: {entry.workaround}"] * bool(entry.workaround)
-        parts += ["## What is known", *filter(None, notes)]
-    return "\n\n".join(parts) + "\n"
+        files.write_whole(folder / "report.md", writeup.report(self))
 
 
 def recorded(folder: Path) -> tuple[str, str] | None:

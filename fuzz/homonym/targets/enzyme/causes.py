@@ -7,24 +7,17 @@ from dataclasses import replace
 from homonym.case.model import Case
 from homonym.case.reference import Instance, evaluate
 from homonym.targets.causes import CONSEQUENCES
-from homonym.targets.enzyme.route import Route, entry_at, ops_of
+from homonym.targets.enzyme.route import Route, entry_at, failed_pipeline, ops_of
 from homonym.targets.interface import Cause
 from homonym.targets.jax_cudnn.causes import CAUSES as XLA_CAUSES
 from homonym.targets.jax_cudnn.causes import reached_cudnn
 from homonym.targets.jax_cudnn.rules import has_a_scalar_product
-from homonym_oracles.evidence import Counted, Defined, Evidence, Shown
+from homonym_oracles.evidence import Counted, Defined, Evidence
 from homonym_oracles.verdict import Kind, Site, Verdict
 
 Fits = Callable[[Verdict, Instance, Evidence], bool]
 _XLA = {cause.id: cause for cause in XLA_CAUSES}
 _SERIAL = re.compile(r"\d+(?= |$)")
-
-
-def failed_pipeline(evidence: Evidence, step: int) -> str | None:
-    """The passes that began in a step and gave no valid output. "" is renaming for a caller."""
-    shown = [event for event in evidence if isinstance(event, Shown) and event.step == step]
-    when, _, pipeline = shown[-1].name.partition(" ") if shown else ("", "", "")
-    return pipeline if when == "before" else None
 
 
 def _count(name: str, evidence: Evidence, steps: range) -> int:

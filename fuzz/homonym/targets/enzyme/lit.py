@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from homonym.targets.enzyme.causes import failed_pipeline
+from homonym.targets.enzyme.route import failed_pipeline
 from homonym_oracles.evidence import Evidence, Shown
 from homonym_oracles.verdict import Verdict
 

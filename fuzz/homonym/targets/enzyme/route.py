@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from homonym.case.model import Call, Case
 from homonym.case.reference import Instance, instantiate
+from homonym_oracles.evidence import Evidence, Shown
 
 OPTIONS = (("optimizer",), ("inliner",), ("name-taken", "main-taken"), ("twice", "nested", "gpu"))
 
@@ -46,3 +47,10 @@ def ops_of(entry: Instance) -> set[str]:
 def entry_at(case: Case, step: int) -> Instance | None:
     call = case.steps[step]
     return instantiate(case)[call.callee] if isinstance(call, Call) else None
+
+
+def failed_pipeline(evidence: Evidence, step: int) -> str | None:
+    """The passes that began in a step and gave no valid output. "" is renaming for a caller."""
+    shown = [event for event in evidence if isinstance(event, Shown) and event.step == step]
+    when, _, pipeline = shown[-1].name.partition(" ") if shown else ("", "", "")
+    return pipeline if when == "before" else None

@@ -9,6 +9,7 @@ from homonym.case.reference import Instance, Meaning
 from homonym.targets.enzyme.causes import CAUSES
 from homonym.targets.enzyme.dialect import EnzymeDialect
 from homonym.targets.enzyme.lit import lit_test
+from homonym.targets.enzyme.patches import PATCHES
 from homonym.targets.enzyme.route import OPTIONS, Route, entry_at
 from homonym.targets.interface import Conditions
 from homonym.targets.jax.target import Jax
@@ -21,6 +22,7 @@ from homonym_oracles.verdict import Verdict
 class Enzyme(Jax):
     name = "enzyme"
     causes = CAUSES
+    patches = PATCHES
     probe = "homonym.targets.enzyme.probe.watch"
     package = "enzyme-ad"
     install = "pip install enzyme-ad (on Python 3.11), or pass --opt enzymexlamlir-opt"

@@ -8,6 +8,7 @@ from homonym.errors import BadInput
 from homonym.targets.interface import Cause
 from homonym.targets.jax.causes import CAUSES
 from homonym.targets.jax.dialect import JaxDialect
+from homonym.targets.jax.patches import PATCHES
 from homonym.targets.profile import Profile
 from homonym.targets.script.checks import Additions
 from homonym.targets.script.dialect import Dialect
@@ -18,6 +19,7 @@ from homonym_oracles.verdict import Verdict
 class Jax(ScriptTarget):
     name = "jax"
     causes: tuple[Cause, ...] = CAUSES
+    patches = PATCHES
     probe = "homonym.targets.jax.probe"
     package = "jax"
     install = "pip install jax"

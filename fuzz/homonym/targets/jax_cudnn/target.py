@@ -12,6 +12,7 @@ from homonym.targets.interface import Conditions
 from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn.causes import CAUSES
 from homonym.targets.jax_cudnn.dialect import BACKENDS, CudnnDialect, depth_of
+from homonym.targets.jax_cudnn.patches import PATCHES
 from homonym.targets.jax_cudnn.rules import FUSIBLE, breaks_a_rule, is_fused
 from homonym.targets.script.dialect import Dialect
 from homonym_oracles.verdict import Verdict
@@ -20,6 +21,7 @@ from homonym_oracles.verdict import Verdict
 class JaxCudnn(Jax):
     name = "jax-cudnn"
     causes = CAUSES
+    patches = PATCHES
     probe = "homonym.targets.jax_cudnn.probe.watch"
     profile = replace(
         Jax.profile,

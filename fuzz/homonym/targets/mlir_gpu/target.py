@@ -7,6 +7,7 @@ from homonym.targets.interface import Conditions, Script, Target
 from homonym.targets.mlir_gpu import lit, pipeline, render, reproducer, rules
 from homonym.targets.mlir_gpu.causes import CAUSES
 from homonym.targets.mlir_gpu.layout import unit_of, units
+from homonym.targets.mlir_gpu.patches import PATCHES
 from homonym.targets.mlir_gpu.remedies import remedied
 from homonym.targets.profile import Profile
 from homonym_oracles.verdict import Verdict
@@ -15,6 +16,7 @@ from homonym_oracles.verdict import Verdict
 class MlirGpu(Target):
     name = "mlir-gpu"
     causes = CAUSES
+    patches = PATCHES
     probe = "homonym.targets.mlir_gpu.probe.observe"
     install = "apt install mlir-22-tools && pip install llvmlite"
     scrubbed = ("CUDA_",)

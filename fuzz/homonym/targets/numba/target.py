@@ -11,6 +11,7 @@ from homonym.case.reference import CALLS, Instance, Meaning
 from homonym.targets.numba import rules
 from homonym.targets.numba.causes import CAUSES
 from homonym.targets.numba.dialect import OPTIONS, NumbaDialect
+from homonym.targets.numba.patches import PATCHES
 from homonym.targets.profile import DISRUPTIONS, SPELLINGS, Profile
 from homonym.targets.script.checks import Additions, keeping
 from homonym.targets.script.dialect import Dialect
@@ -36,6 +37,7 @@ _SETTINGS = {
 class Numba(ScriptTarget):
     name = "numba"
     causes = CAUSES
+    patches = PATCHES
     probe = "homonym.targets.numba.probe"
     tidy_lines = 60
     package = "numba"

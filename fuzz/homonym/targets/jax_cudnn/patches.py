@@ -1,0 +1,5 @@
+"""Patches."""
+
+from homonym.targets.switches import Patch
+
+PATCHES: tuple[Patch, ...] = ()
