@@ -178,3 +178,7 @@ def _wait(child: int, number: int) -> None:
     with observing():
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         emit("Ended", process=number, status=status)
+
+
+def report_repeated(call: Callable[[], Any]) -> None:
+    report(call())
