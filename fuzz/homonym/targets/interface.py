@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -52,10 +52,12 @@ class Conditions:
     depth: str
     opt: str | None = None
     rerun: Callable[[], Evidence] | None = None  # Runs the case once more, in a worker.
-    guilt: Guilt = Guilt()  # noqa: RUF009
+    guilt: Guilt = field(default_factory=Guilt)
     # A failure that comes and goes needs a loop: over the checked call, or over the whole run.
     calls: int = 1
     runs: int = 1
+    # Start again under the case's own hash seed, even where nothing in the case calls for that.
+    relaunch: bool = False
 
 
 class Target(ABC):

@@ -62,7 +62,11 @@ class EnzymeDialect(JaxDialect):
     def prologue(self) -> list[str]:
         calls = (step for step in self.case.steps if isinstance(step, Call))
         to_gpu = any(Route.of(self.meaning.instances[step.callee]).to_gpu for step in calls)
-        return ["use_gpu()"] * (to_gpu and self.deepest == "device")
+        return ["use_gpu()"] if to_gpu and self.deepest == "device" else []
+
+    def runs_compiled_code(self, step: Call) -> bool:
+        to_gpu = Route.of(self.meaning.instances[step.callee]).to_gpu
+        return not to_gpu or self.deepest in ("cpu", "device")
 
     def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
         """A reproducer goes no further than its verdict needs."""
@@ -81,8 +85,9 @@ class EnzymeDialect(JaxDialect):
         depth = f"at_depth_{self.deepest}"
         if verdict and verdict.oracle != "results":
             depth = _COMPILE_ONLY.get(self.deepest, depth)
-        rest = ['"cudnn"'] * (depth != "dump_graphs")
-        rest += ["NO_DEDUPLICATION"] * ("no-deduplication" in self.case.remedies)
+        rest = [] if depth == "dump_graphs" else ['"cudnn"']
+        if "no-deduplication" in self.case.remedies:
+            rest.append("NO_DEDUPLICATION")
         return call("on_gpu", depth, *operands, *rest)
 
     def _stages(self, route: Route) -> list[str]:
@@ -94,7 +99,9 @@ class EnzymeDialect(JaxDialect):
         for remedy, guard in _AROUND_THE_OPTIMIZER.items():
             if remedy in self.case.remedies:
                 optimizer = call(guard, optimizer).text
-        passes = ["inline_calls"] * route.inlines + [optimizer] * route.optimizes
+        passes = ["inline_calls"] if route.inlines else []
+        if route.optimizes:
+            passes.append(optimizer)
         passes += [spelled("outline")] * route.outlinings
         stages = ["nest", *passes, "unnest"] if route.nests else passes
         if route.taken:

@@ -14,8 +14,9 @@ from homonym.targets.enzyme.route import OPTIONS, Route, entry_at
 from homonym.targets.interface import Conditions
 from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn.target import JaxCudnn
-from homonym.targets.script.checks import Additions
+from homonym.targets.script.checks import Additions, equal, fail_if, unchanged
 from homonym.targets.script.dialect import Dialect
+from homonym.targets.script.excerpts import Selection
 from homonym_oracles.verdict import Verdict
 
 
@@ -54,6 +55,10 @@ class Enzyme(Jax):
     def companions(self, versions: Mapping[str, str]) -> list[str]:
         return JaxCudnn().companions(versions)
 
+    def requirements(self, imported: set[str], used: Selection) -> list[str]:
+        tool = ["enzymexlamlir-opt"] if self._opt else []
+        return [*tool, *JaxCudnn().requirements(imported, used)]
+
     def depth_at(self, case: Case, meaning: Meaning, step: int, deepest: str) -> str:
         entry = entry_at(case, step)
         return deepest if entry and Route.of(entry).to_gpu else "cpu"
@@ -64,13 +69,14 @@ class Enzyme(Jax):
     def observations(self, verdict: Verdict) -> Additions:
         first, last = verdict.sites[0].step, verdict.sites[-1].step
         if verdict.kind == "unstable-name":
-            additions = Additions().around(first, "remember(symbols_in(...))")
-            return additions.around(last, "expect(symbols_in(...), remembered())")
+            additions = Additions().around(first, "remember(symbols_in(<call>))")
+            return additions.around(last, unchanged("str(symbols_in(<call>))", "remembered()"))
         if verdict.kind == "misbound":
             additions = Additions(setup=("apply_stage = apply_and_watch_calls",))
-            return additions.around(last, "...\nexpect(REBOUND, [])")
+            return additions.around(last, f"<call>\n{equal('REBOUND', [])}")
         name = verdict.actual.removeprefix("two bodies named ")
-        return Additions().around(last, f"expect(symbols_in(...).count({name!r}), 0)")
+        taken = f"(got := {name!r}) in symbols_in(<call>)"
+        return Additions().around(last, fail_if(taken, "no name that the caller has"))
 
     def attachments(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions

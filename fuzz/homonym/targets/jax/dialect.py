@@ -21,7 +21,7 @@ class JaxDialect(Dialect):
 
     def prologue(self) -> list[str]:
         """JAX has one cache for a whole process, so one cached function turns it on."""
-        return ["use_disk_cache()"] * any(f.cached for f in self.case.functions.values())
+        return ["use_disk_cache()"] if any(f.cached for f in self.case.functions.values()) else []
 
     def passes_captures(self, function: Function) -> bool:
         if "static" not in function.options or "captures-in-closures" in self.case.remedies:
@@ -32,7 +32,7 @@ class JaxDialect(Dialect):
     def decorators(self, function: Function) -> list[str]:
         if function.kind != "jit":
             return []
-        keywords = ["inline=True"] * ("inline" in function.options)
+        keywords = ["inline=True"] if "inline" in function.options else []
         if self.passes_captures(function):
             keywords.append(f"static_argnums={tuple(range(len(function.captures)))}")
         return [call("partial", "jax.jit", *keywords).text if keywords else "jax.jit"]

@@ -10,7 +10,7 @@ from homonym.targets.jax.causes import CAUSES
 from homonym.targets.jax.dialect import JaxDialect
 from homonym.targets.jax.patches import PATCHES
 from homonym.targets.profile import Profile
-from homonym.targets.script.checks import Additions
+from homonym.targets.script.checks import CACHE_COMPLAINTS, Additions, fail_if, unchanged
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.target import ScriptTarget
 from homonym_oracles.verdict import Verdict
@@ -57,10 +57,11 @@ class Jax(ScriptTarget):
         first, last = verdict.sites[0], verdict.sites[-1]
         if verdict.oracle == "symbols":
             additions = Additions(setup=("record_symbols()",)).after(first, "remember(SYMBOLS[-1])")
-            return additions.after(last, "expect(SYMBOLS[-1], remembered())")
+            return additions.after(last, unchanged("str(SYMBOLS[-1])", "remembered()"))
         event = "cache_hits" if verdict.kind == "stale-hit" else "cache_misses"
-        check = f'EVENTS.clear()\n...\nexpect(EVENTS.count("{event}"), 0)'
-        return Additions(setup=("record_cache_events()",)).around(last.step, check)
+        check = fail_if(f'"{event}" in EVENTS', *CACHE_COMPLAINTS[verdict.kind])
+        additions = Additions(setup=("record_cache_events()",))
+        return additions.around(last.step, f"EVENTS.clear()\n<call>\n{check}")
 
 
 def _require_traced(function: Function) -> None:

@@ -45,7 +45,10 @@ class CudnnDialect(JaxDialect):
         }
 
     def prologue(self) -> list[str]:
-        return ["use_gpu()"] * (self.deepest == "device")
+        return ["use_gpu()"] if self.deepest == "device" else []
+
+    def runs_compiled_code(self, step: Call) -> bool:
+        return self.deepest == "device"
 
     def decorators(self, function: Function) -> list[str]:
         if not is_fused(function, self.case, self.meaning):
@@ -62,7 +65,7 @@ class CudnnDialect(JaxDialect):
     def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
         function = self.meaning.instances[step.callee].function
         depth, name = depth_of(function, self.deepest), string(backend(function))
-        options = ["NO_DEDUPLICATION"] * ("no-deduplication" in self.case.remedies)
+        options = ["NO_DEDUPLICATION"] if "no-deduplication" in self.case.remedies else []
         arguments = f"[{', '.join(map(str, args))}]"
         if not self.compile_only or depth == "device":
             return call(f"at_depth_{depth}", callee, arguments, name, *options)

@@ -15,6 +15,7 @@ from homonym.targets.jax_cudnn.dialect import BACKENDS, CudnnDialect, depth_of
 from homonym.targets.jax_cudnn.patches import PATCHES
 from homonym.targets.jax_cudnn.rules import FUSIBLE, breaks_a_rule, is_fused
 from homonym.targets.script.dialect import Dialect
+from homonym.targets.script.excerpts import Selection
 from homonym_oracles.verdict import Verdict
 
 
@@ -62,6 +63,16 @@ class JaxCudnn(Jax):
             return []
         plugin = [f"jax-cuda13-{part}=={versions['jaxlib']}" for part in ("plugin", "pjrt")]
         return [*plugin, "nvidia-cuda-nvcc"]
+
+    def requirements(self, imported: set[str], used: Selection) -> list[str]:
+        """A plugin is loaded without an import."""
+        others = super().requirements(imported - {"jax"}, used)
+        if "use_gpu" in used.names:
+            return [*others, "jax[cuda13]", "an NVIDIA GPU"]
+        if "absent_h100" not in used.names:
+            return [*others, "jax"]
+        jax = "jax>=0.11.1" if "dump_graphs" in used.names else "jax"
+        return [*others, jax, "jax-cuda13-plugin", "jax-cuda13-pjrt", "nvidia-cuda-nvcc"]
 
     def restrict(self, case: Case, meaning: Meaning) -> None:
         super().restrict(case, meaning)

@@ -39,7 +39,7 @@ class NumbaDialect(Dialect):
         HELPERS, *(Path(__file__).with_name(f) for f in ("helpers.py", "remedies.py", "kernels.py"))
     )
     returns_python_numbers = True
-    refusal = "isinstance(error, UnsupportedError)"
+    refusing_errors = ("UnsupportedError",)
 
     def __init__(self, case: Case, meaning: Meaning) -> None:
         self.case, self.meaning, self.records = case, meaning, records.Records(case)
@@ -50,13 +50,14 @@ class NumbaDialect(Dialect):
     def prologue(self) -> list[str]:
         parallel = any(function.parallel for function in self.case.functions.values())
         pool = 'config.THREADING_LAYER = "workqueue"  # The one that every installation has.'
-        return [*[pool] * parallel, *self.records.definitions()]
+        return [pool, *self.records.definitions()] if parallel else self.records.definitions()
 
     def files(self) -> dict[str, list[str]]:
         return self.records.files()
 
     def decorators(self, function: Function) -> list[str]:
-        arguments = ["cache=True"] * function.cached + ["parallel=True"] * function.parallel
+        flags = {"cache": function.cached, "parallel": function.parallel}
+        arguments = [f"{name}=True" for name, is_set in flags.items() if is_set]
         arguments += [_KEYWORDS[option] for option in function.options]
         if function.kind == "gufunc":
             layout = f"{','.join(['()'] * len(function.params))}->()"
@@ -84,7 +85,14 @@ class NumbaDialect(Dialect):
         is_ufunc = self.meaning.instances[step.callee].function.kind in UFUNCS
         if is_ufunc and not any(arg.shape for arg in step.args):
             return call(f"{code}.item")
-        return call("serials", code) if any(arg.record for arg in step.args) else code
+        if not any(arg.record for arg in step.args):
+            return code
+        function = self.meaning.instances[step.callee].function
+        if len(function.results) == 1 and not any(arg.shape for arg in step.args):
+            passed = dict(zip(function.params, step.args, strict=False)).get(function.results[0])
+            if passed and passed.record:
+                return Code(f"{code}.serial")
+        return call("serials", code)
 
     def halt(self, halt: Halt, action: str) -> str:
         if halt.point == "open":

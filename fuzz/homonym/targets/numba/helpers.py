@@ -11,7 +11,6 @@ from typing import Any
 from numba import config, guvectorize, njit, prange, types, vectorize  # noqa: F401
 from numba.core import caching, codegen
 from numba.core.dispatcher import Dispatcher
-from numba.core.errors import UnsupportedError  # noqa: F401
 from numba.experimental import structref  # noqa: F401
 from numba.np.ufunc import wrappers
 from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
@@ -30,10 +29,6 @@ def symbol(function: Any, signature: str) -> Any:
 
 def without_uid(name: str) -> str:
     return re.sub(r"B\d+v\d+(?=B\d)", "", name)
-
-
-def count(counter: Any, signature: str) -> int:
-    return sum(n for arguments, n in counter.items() if str(arguments) == signature)
 
 
 REFERENCES: dict[str, set[str]] = {}

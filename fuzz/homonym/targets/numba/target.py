@@ -13,7 +13,14 @@ from homonym.targets.numba.causes import CAUSES
 from homonym.targets.numba.dialect import OPTIONS, NumbaDialect
 from homonym.targets.numba.patches import PATCHES
 from homonym.targets.profile import DISRUPTIONS, SPELLINGS, Profile
-from homonym.targets.script.checks import Additions, keeping
+from homonym.targets.script.checks import (
+    CACHE_COMPLAINTS,
+    Additions,
+    equal,
+    fail_if,
+    keeping,
+    unchanged,
+)
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.target import ScriptTarget
 from homonym.targets.script.values import string
@@ -94,29 +101,33 @@ class Numba(ScriptTarget):
         first, last = verdict.sites[0], verdict.sites[-1]
         subjects = [site.subject.expression for site in verdict.sites if site.subject]
         unnamed = any(expression.startswith("COMPILING") for expression in subjects)
-        additions = Additions(setup=("record_compiles()",) * unnamed)
+        additions = Additions(setup=("record_compiles()",) if unnamed else ())
         if verdict.kind == "misbound":
             additions.setup += ("record_references()",)
-            return additions.after(last, f"expect(strangers({_subject(last)}), [])")
-        if subjects[-1].startswith("WRAPPER_LOADED"):
-            check = f"expect({subjects[-1]}, {verdict.kind == 'missed-hit'})"
-            return Additions(setup=("record_wrappers()",)).after(last, check)
-        if verdict.oracle == "cache" and unnamed:
-            check = f"expect(was_loaded({_subject(last)}), {verdict.kind == 'missed-hit'})"
-            return additions.after(last, check)
+            return additions.after(last, equal(f"strangers({_subject(last)})", []))
         if verdict.oracle == "cache":
-            counter = "cache_hits" if verdict.kind == "stale-hit" else "cache_misses"
-            check = f"expect(count({_subject(last, f'.stats.{counter}')}), 0)"
-            return Additions().after(last, check)
+            stale = verdict.kind == "stale-hit"
+            if subjects[-1].startswith("WRAPPER_LOADED"):
+                additions = Additions(setup=("record_wrappers()",))
+                wrong = subjects[-1] if stale else f"not {subjects[-1]}"
+            elif unnamed:
+                wrong = f"{'' if stale else 'not '}was_loaded({_subject(last)})"
+            else:
+                assert last.subject is not None
+                counter = f"{subjects[-1]}.stats.cache_{'hits' if stale else 'misses'}"
+                wrong = f"{string(last.subject.signature)} in map(str, {counter})"
+            return additions.after(last, fail_if(wrong, *CACHE_COMPLAINTS[verdict.kind]))
         name = "symbol({})"
         if verdict.kind == "unstable-name" and verdict.aspect != "serial":
             name = f"without_uid({name})"
-        compare = "expect_another" if verdict.kind == "collision" else "expect"
         keep, earlier = keeping(name.format(_subject(first)), first, last)
-        additions.after(first, keep)
-        return additions.after(last, f"{compare}({name.format(_subject(last))}, {earlier})")
+        check = unchanged(name.format(_subject(last)), earlier)
+        if verdict.kind == "collision":
+            same = f"(got := {name.format(_subject(last))}) == {earlier}"
+            check = fail_if(same, "a symbol for each function", "{got} for both")
+        return additions.after(first, keep).after(last, check)
 
 
-def _subject(site: Site, attribute: str = "") -> str:
+def _subject(site: Site) -> str:
     assert site.subject is not None
-    return f"{site.subject.expression}{attribute}, {string(site.subject.signature)}"
+    return f"{site.subject.expression}, {string(site.subject.signature)}"

@@ -122,11 +122,12 @@ class _Body:
                     names[param] = Code(accumulator if n == 0 and accumulator else f"{node.id}_{n}")
                     lines.append(f"{names[param]} = {arg}")
             params, args = params[len(args) :], []
-        stepwise = accumulator * self.dialect.updates_nonlocals_stepwise
+        stepwise = accumulator if self.dialect.updates_nonlocals_stepwise else ""
         body, (result,) = _Body(self.bodies, callee, self.revision, names, "_", stepwise).write()
         header, call = f"def {name}({', '.join(params)})", values.call(name, *args)
         if accumulator:
-            body += [f"{accumulator} = {result}"] * (result != accumulator)
+            if result != accumulator:
+                body.append(f"{accumulator} = {result}")
             return [*lines, *block(header, [f"nonlocal {accumulator}", *body]), call.text]
         if callee.anonymous and not body:
             lines.append(f"{name} = {values.lambda_(params, result)}")

@@ -15,7 +15,9 @@ class Dialect(ABC):
     updates_nonlocals_stepwise = True  # Or else an inner function assigns to one only at its end.
     gives_inner_defaults = True  # Or else each call of an inner function passes them.
     encloses_variables = True  # Or else an inner function takes all that it reads as arguments.
-    refusal = ""  # An expression that is true if `error` is a clean "not supported".
+    # A clean "not supported": an expression that is true if `error` is one, or its classes.
+    refusal = ""
+    refusing_errors: tuple[str, ...] = ()
     # A module of the probe, and the helpers that a worker takes from it in place of a copy.
     from_probe: tuple[str, tuple[str, ...]] = ("", ())
 
@@ -41,6 +43,10 @@ class Dialect(ABC):
     def read(self, step: Call, code: Code) -> Code:
         """A call from the history whose result is looked at."""
         return code
+
+    def runs_compiled_code(self, step: Call) -> bool:
+        """Or else an evaluator stands in for the device, and calling it again shows nothing."""
+        return True
 
     def prologue(self) -> list[str]:
         """Lines that run before the program is defined."""

@@ -30,6 +30,7 @@ class Selection:
     other_imports: list[str]
     packages: list[str]  # Those outside the standard library.
     definitions: list[str]
+    names: frozenset[str]
 
 
 class Excerpts:
@@ -56,6 +57,7 @@ class Excerpts:
             _merged(excerpt.text for excerpt in others),
             sorted({excerpt.module for excerpt in others}),
             [excerpt.text for excerpt in excerpts if not excerpt.module],
+            frozenset(chosen),
         )
 
 

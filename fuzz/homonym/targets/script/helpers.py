@@ -1,10 +1,10 @@
 """What reproducers are made of. Nothing imports this: `excerpts` copies out what a script uses.
 
-Within a reproducer, status 3 means that the bug showed. Status 1 is Python's own, for
-an uncaught exception, and means that the script could not tell.
+In every process of a reproducer, status 1 means that the bug showed. A hook turns an uncaught
+exception into status 2. `multiprocessing` would bypass that hook, so children are plain forks.
 """
 
-import multiprocessing
+import itertools
 import os
 import signal  # noqa: F401
 import socket
@@ -31,20 +31,22 @@ def named(name: str) -> Callable[[Any], Any]:
     return rename
 
 
-def fork(process: Callable[[], None]) -> Any:
-    child = multiprocessing.get_context("fork").Process(target=process)
-    child.start()
-    child.join()
-    return child.exitcode
+def fork(process: Callable[[], None]) -> int:
+    if not (child := os.fork()):
+        process()
+        os._exit(0)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
-def fork_and_send(process: Callable[..., None], *functions: object) -> Any:
+def fork_and_send(process: Callable[..., None], *functions: object) -> int:
     ours, theirs = multiprocess.Pipe()
-    child = multiprocess.get_context("fork").Process(target=lambda: process(*theirs.recv()))
-    child.start()
+    if not (child := os.fork()):
+        ours.close()
+        process(*theirs.recv())
+        os._exit(0)
+    theirs.close()
     ours.send(functions)
-    child.join()
-    return child.exitcode
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
 def fresh(process: Callable[[], None], **env: str) -> int:
@@ -53,19 +55,14 @@ def fresh(process: Callable[[], None], **env: str) -> int:
 
 def fork_in_turns(process: Callable[[], None]) -> Iterator[Any]:
     ours, theirs = socket.socketpair()
-
-    def run() -> None:
+    if not (child := os.fork()):
         ours.close()
         os.dup2(theirs.fileno(), 0)
         process()
-
-    child = multiprocessing.get_context("fork").Process(target=run, daemon=True)
-    child.start()
+        os._exit(0)
     theirs.close()
     yield from turns(ours)
-    child.join()
-    while True:
-        yield child.exitcode
+    yield from itertools.repeat(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 
 def fresh_in_turns(process: Callable[[], None], **env: str) -> Iterator[Any]:
@@ -74,8 +71,7 @@ def fresh_in_turns(process: Callable[[], None], **env: str) -> Iterator[Any]:
     child = subprocess.Popen(command, env=os.environ | env, stdin=theirs.fileno())
     theirs.close()
     yield from turns(ours)
-    while True:
-        yield child.wait()
+    yield from itertools.repeat(child.wait())
 
 
 def turns(line: socket.socket) -> Iterator[None]:
@@ -110,12 +106,6 @@ def attempt(call: Callable[[], object]) -> object:
         return error
 
 
-def exception(result: object) -> str:
-    if not isinstance(result, Exception):
-        return "no exception"
-    return repr(result) if isinstance(result, ValueError) else type(result).__name__
-
-
 def send(*functions: object) -> None:
     Path("sent.pickle").write_bytes(ForkingPickler.dumps(functions))
 
@@ -124,30 +114,12 @@ def receive() -> Any:
     return ForkingPickler.loads(Path("sent.pickle").read_bytes())
 
 
-def expect(got: object, expected: object) -> None:
-    print(f"expected {expected}, got {got}")
-    if str(got) != str(expected):
-        sys.exit(3)
-
-
-def expect_between(got: Any, lo: float, hi: float) -> None:
-    print(f"expected {lo if lo == hi else f'{lo} to {hi}'}, got {float(got)}")
-    if not lo <= float(got) <= hi:
-        sys.exit(3)
-
-
 def remember(value: object) -> None:
     Path("remembered.txt").write_text(str(value))
 
 
 def remembered() -> str:
     return Path("remembered.txt").read_text()
-
-
-def expect_another(got: object, earlier: object) -> None:
-    print(f"expected anything but {earlier}, got {got}")
-    if str(got) == str(earlier):
-        sys.exit(3)
 
 
 def megabytes(group: int) -> float:

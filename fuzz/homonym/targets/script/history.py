@@ -20,7 +20,10 @@ class Observer(Protocol):
     def reads(self, call: int) -> bool:
         """Whether the result of a call is looked at."""
 
-    def start_arguments(self, process: Process) -> str:
+    def survives(self, call: int) -> bool:
+        """Whether the process goes on if the compiled code raises in a call."""
+
+    def start_arguments(self, process: Process) -> list[str]:
         """What `fresh` needs beyond the process's function."""
 
     def observed(self, number: int, step: Step, code: list[str]) -> list[str]:
@@ -46,7 +49,7 @@ def processes(program: Program, observer: Observer) -> dict[int, list[str]]:
         ]
         for inner, step in numbered(process, number):
             if not isinstance(step, Process):
-                code = _simple(program, step, inner, observer.reads(inner))
+                code = _simple(program, step, inner, observer)
             elif step.start == "fork":
                 name, own = process_name(inner), body(step, inner, process)
                 if not step.receives and (one := _ONE_CALL.fullmatch("\n".join(own))):
@@ -57,7 +60,8 @@ def processes(program: Program, observer: Observer) -> dict[int, list[str]]:
             else:
                 define(step, inner, process)
                 code = [f"send({', '.join(step.receives)})"] if step.receives else []
-                code += _start(step, process_name(inner) + observer.start_arguments(step))
+                arguments = [process_name(inner), *observer.start_arguments(step)]
+                code += _start(step, ", ".join(arguments))
             lines += observer.observed(inner, step, code)
         return lines
 
@@ -82,13 +86,13 @@ def _start(child: Process, arguments: str) -> list[str]:
 
 
 def _simple(
-    program: Program, step: Make | Call | Edit | Lose | Resume, number: int, is_read: bool
+    program: Program, step: Make | Call | Edit | Lose | Resume, number: int, observer: Observer
 ) -> list[str]:
     match step:
         case Make():
             return [program.make(step)]
         case Call():
-            return program.call(step, number, is_read)
+            return program.call(step, number, observer.reads(number), observer.survives(number))
         case Edit():
             names = map(string, (f"{step.module}.py", revision_file(step.module, step.revision)))
             return [f"edit({', '.join(names)}, seconds_later={0 if step.keeps_stamp else 1})"]

@@ -23,7 +23,7 @@ HELPERS = Path(__file__).with_name("helpers.py")
 # Names that scripts define or use outside their helpers.
 _TAKEN = {*dir(builtins), *keyword.kwlist, "main", "preload", "lib", "FILES"}
 _TAKEN |= {"result", "step", "report", "folder", "env", "status", "_", "out", "view", "each", "at"}
-_TAKEN |= {"disturbed", "earlier", "error"}
+_TAKEN |= {"disturbed", "earlier", "error", "got", "report_repeated"}
 _TAKEN_PREFIXES = (
     "__",
     "process_",
@@ -82,7 +82,7 @@ class Program:
             text += f"({', '.join(self._capture(next(captures)) for _ in factory.captures)})"
         return text
 
-    def call(self, step: Call, number: int, is_read: bool) -> list[str]:
+    def call(self, step: Call, number: int, is_read: bool, survives: bool) -> list[str]:
         """Lines of which the last is the call. Long arrays, and those stored to, get a line."""
         lines, args = [], [self.dialect.literal(arg) for arg in step.args]
         mutated = self.meaning.mutated.get(number, ())
@@ -96,8 +96,9 @@ class Program:
         entry = self.meaning.instances[step.callee]
         if mutated and is_read:
             several = len(leaves(self.meaning.results[number])) - len(mutated) > 1
-            text = values.tuple_of(["*" * several + text, *(args[n].text for n in mutated)])
-        if any(forms.uses(inner.function, forms.RAISING) for inner in entry.reachable()):
+            results = f"*{text}" if several else text
+            text = values.tuple_of([results, *(args[n].text for n in mutated)])
+        if survives and any(forms.uses(i.function, forms.RAISING) for i in entry.reachable()):
             text = f"attempt(lambda: {text})"
         return [*lines, text]
 

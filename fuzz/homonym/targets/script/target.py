@@ -1,7 +1,7 @@
 """The base of every target whose cases are Python programs."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from homonym.case.model import Call, Case, Edit, Lose, Process, Resume, Step, numbered, walk
@@ -9,12 +9,16 @@ from homonym.case.reference import Meaning
 from homonym.targets.interface import Conditions, Script, Target
 from homonym.targets.script import checks, history, launcher
 from homonym.targets.script.dialect import Dialect
+from homonym.targets.script.excerpts import Selection
 from homonym.targets.script.program import Program
 from homonym.targets.script.values import block
 from homonym_oracles.verdict import Verdict
 
 _FROM_WORKER = frozenset(["fork", "fork_and_send", "fresh", "receive", "report", "send", "step"])
-_FROM_WORKER_IF_USED = frozenset(["fork_in_turns", "fresh_in_turns", "pause", "die", "disturbed"])
+_FROM_WORKER_IF_USED = frozenset(
+    ["fork_in_turns", "fresh_in_turns", "pause", "die", "disturbed", "report_repeated"]
+)
+_PART_OF_EVERY_COMPILER = frozenset(["numpy", "jaxlib", "ml_dtypes"])
 
 
 class ScriptTarget(Target):
@@ -28,7 +32,8 @@ class ScriptTarget(Target):
 
     def render(self, case: Case, meaning: Meaning, depth: str) -> Script:
         program = Program(case, meaning, self.dialect(case, meaning, depth, None))
-        source = _source(program, history.definitions(history.processes(program, _InWorker())))
+        processes = history.processes(program, _InWorker(_repeatable(program)))
+        source = _source(program, history.definitions(processes))
         module, names = program.dialect.from_probe
         own = _FROM_WORKER.union(names, _FROM_WORKER_IF_USED)
         needs = program.dialect.excerpts.needed_by(*source, without=own)
@@ -43,12 +48,14 @@ class ScriptTarget(Target):
         if verdict.oracle in ("symbols", "cache"):
             additions = self.observations(verdict)
         else:
-            additions = checks.behaviour(
-                verdict, program, self.carrier, self.breaks_a_rule(case, meaning), under.seconds
-            )
+            may_raise = self.breaks_a_rule(case, meaning)
+            additions = checks.behaviour(verdict, program, self.carrier, may_raise, under)
         checked = verdict.step if additions.checked is None else additions.checked
+        judged = verdict.step if verdict.oracle == "results" else None
         endings = _endings(case.history, 0, checked)
-        fresh = history.processes(program, _InReproducer(additions, endings, self._starts(case)))
+        fresh = history.processes(
+            program, _InReproducer(additions, endings, self._starts(case), judged)
+        )
         # Only a script that starts itself again for a child needs functions to choose between.
         steps = ["\n".join(fresh[0])]
         if len(fresh) > 1:
@@ -58,25 +65,55 @@ class ScriptTarget(Target):
         packages = {p for text in files.values() for p in excerpts.needed_by(text).packages}
         if under.preload is not None:
             files["preload.py"] = under.preload
-        env = self.environment(launcher.FOLDER, case.history.settings)
-        env["PYTHONHASHSEED"] = str(case.history.hash_seed)
-        writes = _writes(case, verdict) or "remember(" in "".join(steps)
-        start = launcher.launcher(verdict, under, self.scrubbed, env, files, writes)
-        needs = excerpts.needed_by(*source, start.code)
-        early = excerpts.needed_by(start.code).definitions  # The launcher runs before the rest.
-        needed = sorted(packages.union(needs.packages) - {"numpy"})  # Each compiler needs it.
-        return _join(
-            [
-                "\n".join([launcher.docstring(under, needed), *needs.standard_imports]),
-                *early,
-                *filter(None, [start.files, start.code]),
-                "\n".join(["import preload"] * (under.preload is not None) + needs.other_imports),
-                *(text for text in needs.definitions if text not in early),
-                *source,
-            ]
+        head = "\n".join(
+            self._head(case, verdict, under, bool(files), excerpts.needed_by(*source).names)
         )
+        needs = excerpts.needed_by(*source, head)
+        early = excerpts.needed_by(head).definitions  # The head runs before the rest.
+        requirements = self.requirements(packages.union(needs.packages), needs)
+        top = ["\n".join([launcher.docstring(under, requirements), *needs.standard_imports])]
+        top += [*early, launcher.file_table(files)] if files else early
+        imports = needs.other_imports
+        if under.preload is not None:
+            imports = ["import preload", *imports]
+        # A head that only sets things up is one paragraph with the imports around it.
+        is_brief = "subprocess" not in head
+        opening = (
+            ["\n".join([*top, head, *imports])] if is_brief else [*top, head, "\n".join(imports)]
+        )
+        helpers = [text for text in needs.definitions if text not in early]
+        return _join([*filter(None, opening), *helpers, *source])
 
-    def _starts(self, case: Case) -> Callable[[Process], str]:
+    def requirements(self, imported: set[str], used: Selection) -> list[str]:
+        """All that a reader has to install or have, to run a script with these helpers."""
+        return sorted(name.replace("_", "-") for name in imported - _PART_OF_EVERY_COMPILER)
+
+    def _head(
+        self,
+        case: Case,
+        verdict: Verdict,
+        under: Conditions,
+        has_files: bool,
+        uses: Collection[str],
+    ) -> list[str]:
+        starts = [step.start for step in case.steps[1:] if isinstance(step, Process)]
+        env = self.environment(launcher.FOLDER, case.history.settings)
+        caches = any(function.cached for function in case.functions.values())
+        caches |= any(isinstance(step, Lose) for step in case.steps)
+        # Where no variable names a folder for the cache, it goes in the current one.
+        writes_here = "remember" in uses or (caches and launcher.FOLDER not in env.values())
+        # No process can report its own death, or choose its own hash seed.
+        watched = verdict.kind in ("crash", "hang") or under.runs > 1
+        seeded = under.relaunch or case.history.hash_seed != 0 or "fresh" in starts
+        # A crash may leave a core dump.
+        private = caches or writes_here or has_files or "send" in uses or verdict.kind == "crash"
+        env = {name: value for name, value in env.items() if private or value != launcher.FOLDER}
+        if not (watched or seeded or has_files):
+            return launcher.in_place(env, writes_here, forks=bool(starts))
+        env["PYTHONHASHSEED"] = str(case.history.hash_seed)
+        return launcher.relaunching(verdict, under, self.scrubbed, env, has_files, private)
+
+    def _starts(self, case: Case) -> Callable[[Process], list[str]]:
         """Gives, as keywords, the variables in which a fresh process differs from any other."""
 
         def variables(process: Process) -> dict[str, str]:
@@ -84,23 +121,33 @@ class ScriptTarget(Target):
             return seed | self.environment("", process.settings)
 
         fresh = [variables(p) for p in case.steps if isinstance(p, Process) and p.start == "fresh"]
-        return lambda process: launcher.keywords(
-            {k: v for k, v in variables(process).items() if any(o.get(k) != v for o in fresh)}
-        )
+        return lambda process: [
+            launcher.keywords({name: value})
+            for name, value in variables(process).items()
+            if any(other.get(name) != value for other in fresh)
+        ]
 
 
+@dataclass(frozen=True)
 class _InWorker:
+    repeatable: set[int]
+
     def opening(self, process: int) -> list[str]:
         return []
 
     def reads(self, call: int) -> bool:
         return True
 
-    def start_arguments(self, process: Process) -> str:
-        return ""
+    def survives(self, call: int) -> bool:
+        return True
+
+    def start_arguments(self, process: Process) -> list[str]:
+        return []
 
     def observed(self, number: int, step: Step, code: list[str]) -> list[str]:
-        if isinstance(step, Call):
+        if number in self.repeatable:
+            code = [*code[:-1], f"report_repeated(lambda: {code[-1]})"]
+        elif isinstance(step, Call):
             code = [*code[:-1], f"report({code[-1]})"]
         elif isinstance(step, Edit | Lose):
             code = [*code, f'disturbed("{"edit" if isinstance(step, Edit) else "loss"}")']
@@ -111,7 +158,8 @@ class _InWorker:
 class _InReproducer:
     additions: checks.Additions
     endings: set[int]
-    starts: Callable[[Process], str]
+    starts: Callable[[Process], list[str]]
+    judged: int | None = None  # The call whose check sees to any exception itself.
 
     def opening(self, process: int) -> list[str]:
         return [line for at, line in self.additions.openings if at == process]
@@ -119,7 +167,10 @@ class _InReproducer:
     def reads(self, call: int) -> bool:
         return call in self.additions.read
 
-    def start_arguments(self, process: Process) -> str:
+    def survives(self, call: int) -> bool:
+        return call != self.judged
+
+    def start_arguments(self, process: Process) -> list[str]:
         return self.starts(process)
 
     def observed(self, number: int, step: Step, code: list[str]) -> list[str]:
@@ -131,12 +182,20 @@ class _InReproducer:
         return code
 
 
-def _writes(case: Case, verdict: Verdict) -> bool:
-    """Whether a reproducer may leave files: a cache, what it sends, or a core dump."""
-    cached = any(function.cached for function in case.functions.values())
-    sends = any(isinstance(step, Process) and step.receives for step in case.steps)
-    loses = any(isinstance(step, Lose) for step in case.steps)
-    return cached or sends or loses or verdict.kind == "crash"
+def _repeatable(program: Program) -> set[int]:
+    """The calls that can be made again, with no effect on anything that follows."""
+    steps, halting = program.case.steps, set[int]()
+    for number, step in enumerate(steps):
+        if isinstance(step, Process) and step.halts:
+            halting.update(range(number, number + len(list(walk(step)))))
+    return {
+        number
+        for number, step in enumerate(steps)
+        if isinstance(step, Call)
+        and number not in halting
+        and not program.meaning.mutated.get(number)
+        and program.dialect.runs_compiled_code(step)
+    }
 
 
 def _endings(process: Process, number: int, checked: int) -> set[int]:
@@ -170,9 +229,9 @@ def _source(program: Program, processes: list[str], setup: tuple[str, ...] = ())
     names = (remedy.replace("-", "_") for remedy in program.case.remedies)
     remedies = [f"{name}()" for name in names if name in program.dialect.excerpts.by_name]
     # As in a worker. Python's own cache can hide an edit, and changes how a function is pickled.
-    libraries = len(program.case.program) > 1
+    uncached = ["sys.dont_write_bytecode = True"] if len(program.case.program) > 1 else []
     prologue = [
-        *["sys.dont_write_bytecode = True"] * libraries,
+        *uncached,
         *program.dialect.prologue(),
         *remedies,
         *setup,
@@ -196,6 +255,7 @@ def _libraries(program: Program) -> dict[str, str]:
         imports = _library_imports(program, module.name)
         texts = {name: text(program.module(module, n), imports) for name, n in revisions.items()}
         # Blank lines give all revisions one size, where an edit has to keep it.
-        size = max(len(t.encode()) for t in texts.values()) * any(e.keeps_stamp for e in edits)
+        padded = any(edit.keeps_stamp for edit in edits)
+        size = max(len(t.encode()) for t in texts.values()) if padded else 0
         files |= {name: t + "\n" * (size - len(t.encode())) for name, t in texts.items()}
     return files
