@@ -1,6 +1,9 @@
 """Showing text that came from a case, a compiler or a file, so that it stays text."""
 
-import textwrap
+import os
+import re
+import shlex
+import sys
 from collections.abc import Iterable
 
 
@@ -20,6 +23,41 @@ def labelled(facts: Iterable[tuple[str, str]], indent: str = "") -> str:
     return "\n".join(f"{indent}{label:9} {text}" for label, text in facts)
 
 
-def block(text: str) -> str:
-    """A code block of Markdown, which nothing inside it can end."""
-    return textwrap.indent(text.rstrip(), "    ")
+def command_line(words: Iterable[str]) -> str:
+    """One printable line that a shell reads back as these words."""
+    return " ".join(map(_shell_word, words))
+
+
+def _shell_word(word: str) -> str:
+    if word.isprintable():
+        return shlex.quote(word)
+
+    def escaped(character: str) -> str:
+        if character.isprintable() and character not in "\\'":
+            return character
+        return "".join(f"\\x{byte:02x}" for byte in os.fsencode(character))
+
+    return f"$'{''.join(map(escaped, word))}'"
+
+
+def prose(text: str) -> str:
+    """One line of Markdown that shows as `text`."""
+    return re.sub(r"[\\`*<\[&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text, 1000))
+
+
+def code(text: str) -> str:
+    """A code span of Markdown, which nothing inside it can end."""
+    line = one_line(text, 1000)
+    ticks = _longer_than_any_ticks(line, 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
+
+
+def fenced(text: str, language: str = "") -> list[str]:
+    """The lines of a code block of Markdown, which nothing inside it can end."""
+    fence = _longer_than_any_ticks(text, 3)
+    lines = (line.expandtabs(4) for line in text.strip("\n").split("\n"))
+    return [fence + language, *(printable(line, sys.maxsize) for line in lines), fence]
+
+
+def _longer_than_any_ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

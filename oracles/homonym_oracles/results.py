@@ -10,6 +10,7 @@ from homonym_oracles.evidence import Evidence, Output, Returned, Threw
 from homonym_oracles.verdict import Aspect, Site, Verdict
 
 _BITS = {"bfloat16": 16, "float32": 32, "float64": 64}
+_FEW_ULPS = 64  # Further off than this, a result is plainly wrong, and not badly rounded.
 
 
 @dataclass(frozen=True)
@@ -152,4 +153,6 @@ def _distance(value: float, lo: float, hi: float, dtype: str) -> str:
         return _bits(abs(x), dtype) * (1 if x >= 0 else -1)
 
     ulps = min(abs(ordinal(value) - ordinal(end)) for end in (lo, hi))
-    return f", {ulps} ulp{'s' * (ulps != 1)} away"
+    if not 0 < ulps <= _FEW_ULPS:
+        return ""
+    return ", 1 ulp away" if ulps == 1 else f", {ulps} ulps away"

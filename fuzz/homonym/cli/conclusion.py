@@ -1,7 +1,7 @@
 """The end of a command: what is printed, which findings count, and the exit status."""
 
 import json
-import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from rich.console import Console
@@ -12,7 +12,23 @@ from homonym.cli.shared import note
 from homonym.corpus.baseline import Excuses
 from homonym.errors import BadInput
 from homonym.run.toolchain import Limits, Toolchain
-from homonym.text import one_line, printable
+from homonym.text import command_line, one_line, printable
+
+# The counts that tell a reader what was checked. `--json` has all the others.
+_CHECKED = {
+    "calls": "call",
+    "symbols": "symbol",
+    "cache_hits": "cache hit",
+    "fusions_kept": "fusion",
+    "cudnn_graphs_evaluated": "cuDNN graph",
+}
+_OF_CALLS = {"calls_bit_exact": "bit exact", "calls_unbounded": "unbounded"}
+_BESIDES = {
+    "fusions_run_by_cudnn": "fusions run by cuDNN",
+    "cudnn_graphs_declined": "graphs declined by cuDNN",
+    "calls_undefined": "undefined calls not checked",
+    "calls_beyond_the_evaluator": "calls that could not be evaluated",
+}
 
 
 class Conclusion:
@@ -41,18 +57,17 @@ class Conclusion:
             print(json.dumps(summary.as_json(), indent=2))
         else:
             self._print(summary)
-        if self._write_baseline and (summary.interrupted or not summary.is_sound):
+        if self._write_baseline and not _checked_all(summary):
             note(f"{self._write_baseline} was not written, since not everything was checked")
         elif self._write_baseline:
             self._excuses.write(self._write_baseline, [i.finding.id for i in summary.findings])
         return self._status(summary)
 
     def _status(self, summary: Summary) -> int:
-        if all(item.expected or self._excuses.of(item.finding.id) for item in summary.findings):
-            return 0 if summary.is_sound and summary.is_complete else 3
-        if not self._exit_zero:
+        counts = any(not (i.expected or self._excuses.of(i.finding.id)) for i in summary.findings)
+        if counts and not self._exit_zero:
             return 1
-        return 0 if summary.is_sound and not summary.interrupted else 3
+        return 0 if _checked_all(summary) else 3
 
     def _print(self, summary: Summary) -> None:
         console = Console(soft_wrap=True, highlight=False)
@@ -67,36 +82,54 @@ class Conclusion:
         finding, excuse = item.finding, self._excuses.of(item.finding.id)
         text = Text()
         text.append(one_line(finding.headline), "bold" if excuse else "bold red")
-        remarks = [f"seen {item.occurrences} times"] * (item.occurrences > 1)
-        remarks += ["not counted"] * bool(excuse)
-        text.append("".join(f", {remark}" for remark in remarks))
+        if item.occurrences > 1:
+            text.append(f", seen {item.occurrences} times")
+        if excuse:
+            text.append(", not counted")
         flags = (*summary.rerun_flags, *self._flags)
-        replay = shlex.join(["homonym", "replay", str(item.path), *flags])
+        replay = command_line(["homonym", "replay", str(item.path), *flags])
         for label, fact in [*finding.facts(), ("rerun", replay)]:
             text.append(f"\n  {label:9} ", "dim")
             text.append(fact)
         if summary.out and not item.path.exists():
             text.append("\n  Its folder could not be written. A resume writes it.")
         elif (item.path / "repro.py").is_file():
-            state = ", not yet minimized" * bool(summary.out and not finding.minimized)
+            state = ", not yet minimized" if summary.out and not finding.minimized else ""
+            text.append(f"\n  {'report':9} ", "dim")
+            text.append(command_line([str(item.path / "report.md")]))
             lines = len((item.path / "repro.py").read_bytes().splitlines())
             text.append(f"\n  {'script':9} ", "dim")
-            text.append(f"{item.path / 'repro.py'} ({lines} lines{state})")
+            text.append(f"{command_line([str(item.path / 'repro.py')])} ({lines} lines{state})")
         return text
+
+
+def _checked_all(summary: Summary) -> bool:
+    return summary.is_sound and summary.is_complete
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def _checked(counts: Mapping[str, int]) -> str:
+    parts = [_counted(counts[key], noun) for key, noun in _CHECKED.items() if counts.get(key)]
+    calls = [f"{counts[key]} {words}" for key, words in _OF_CALLS.items() if counts.get(key)]
+    if calls and counts.get("calls"):
+        parts[0] += f" ({', '.join(calls)})"
+    parts += [f"{counts[key]} {words}" for key, words in _BESIDES.items() if counts.get(key)]
+    return ", ".join(parts) or "nothing checked"
 
 
 def _totals(summary: Summary) -> list[str]:
     lines = []
     for name, totals in summary.targets.items():
         found = totals.description
-        counts = ", ".join(
-            f"{n} {what.replace('_', ' ')}" for what, n in sorted(totals.counts.items()) if n
-        )
-        lines.append(
-            f"{name} {found.version} at depth {found.depth}: "
-            f"{totals.cases} cases; {counts or 'nothing checked'}"
-        )
-        lines += [f"{name}: {n} cases skipped: {why}" for why, n in totals.skipped.items()]
+        depth = "" if found.depth == "full" else f" at depth {found.depth}"
+        cases = _counted(totals.cases, "case")
+        lines.append(f"{name} {found.version}{depth}: {cases}; {_checked(totals.counts)}")
+        lines += [
+            f"{name}: {_counted(n, 'case')} skipped: {why}" for why, n in totals.skipped.items()
+        ]
     doubts = {
         "cases were refused as unsupported": summary.total("unsupported"),
         "harness errors": summary.harness_errors,
@@ -109,8 +142,10 @@ def _totals(summary: Summary) -> list[str]:
     lines += [f"Not checked: {what}" for what in summary.unchecked]
     count = sum(not item.expected for item in summary.findings)
     noun = "new finding" if count < len(summary.findings) else "finding"
-    ending = f"{count or 'No'} {noun}{'s' * (count != 1)} in {summary.cpu_seconds:.0f} CPU-seconds."
-    ending += " Interrupted." * summary.interrupted
+    findings = _counted(count, noun) if count else f"No {noun}s"
+    ending = f"{findings} in {summary.cpu_seconds:.0f} CPU-seconds."
+    if summary.interrupted:
+        ending += " Interrupted."
     if summary.out:
-        ending += f" To go on, pass --out {shlex.quote(str(summary.out))}"
+        ending += f" To go on, pass {command_line(['--out', str(summary.out)])}"
     return [*lines, ending]

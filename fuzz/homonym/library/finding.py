@@ -11,19 +11,21 @@ from homonym.library import history
 from homonym.library.alone import Alone, Unusable, unsteady
 from homonym.library.blame import Suspect
 from homonym.library.execute import Library
-from homonym.library.reproducer import reproducer
+from homonym.library.reproducer import reproducer, title
 from homonym.run.cold import run_cold
 from homonym.run.runner import Runner
-from homonym.text import block, labelled, one_line
+from homonym.text import code, command_line, fenced, one_line, prose
 from homonym.triage.confirm import Unconfirmed
-from homonym.triage.writeup import markdown, standing
+from homonym.triage.glance import standing
+from homonym.triage.issue import versions
+from homonym.triage.messages import gist
+from homonym.triage.writeup import MOST_LINES, item, known
 from homonym_corpus.catalogue import Entry, catalogue
 from homonym_oracles.verdict import ORACLES, Kind
 
 _RERUNS = 3
 _COLD_FACTOR = 3  # A step that is merely slow is no hang.
 _DOUBTFUL_PROCESSES = 8
-_QUOTED_LINES = 200
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -37,6 +39,8 @@ class Finding(msgspec.Struct, frozen=True):
     reruns: int
     minimize_runs: int = 0
     minimized: bool = False
+    packages: tuple[str, ...] = ()  # Besides Numba, each with its version.
+    file: str = "library.py"  # The name of the library file.
 
     @property
     def id(self) -> str:
@@ -70,19 +74,19 @@ class Finding(msgspec.Struct, frozen=True):
     def headline(self) -> str:
         case = self.suspect.case
         place = "loading the library" if case is None else f"case {case!r}"
-        return f"{self.kind} in {place} on {self.target} {self.version}: {standing(self.entry)}"
+        status = standing(self.entry, self.version)
+        return f"{self.kind} in {place} on {self.target} {self.version}: {status}"
 
     def facts(self) -> list[tuple[str, str]]:
         suspect = self.suspect
-        cure = f"the remedy {suspect.remedy} cures it"
-        otherwise = "it stays with the cache off, so look for state that the cases share"
         facts = [
-            ("expected", self.expected),
-            ("got", self.actual),
+            ("cause", title(suspect)),
+            ("expected", self.expected if self.oracle != "outcome" else ""),
+            ("got", self._actual),
+            ("how often", self._how_often if self.failed_reruns < self.reruns else ""),
             ("one name", suspect.shared_name),
             ("history", history.in_words(suspect.history)),
-            ("cause", f"{suspect.title}; {cure if suspect.remedy else otherwise}"),
-            ("to do", self.entry.workaround if self.entry else ""),
+            ("to do", self.entry.workaround if self.entry else self._advice),
         ]
         return [(label, one_line(text)) for label, text in facts if text]
 
@@ -92,16 +96,44 @@ class Finding(msgspec.Struct, frozen=True):
         write_whole(folder / "repro.py", self.reproducer)
         write_whole(folder / "report.md", self._report(library_source))
 
+    @property
+    def _actual(self) -> str:
+        return gist(self.actual) if self.oracle == "outcome" else self.actual
+
+    @property
+    def _how_often(self) -> str:
+        return f"failed {self.failed_reruns} of {self.reruns} runs in a new interpreter"
+
+    @property
+    def _advice(self) -> str:
+        if self.suspect.remedy:
+            return "Turn the disk cache off: it then works."
+        return "It fails with the disk cache off too, so look for state that the cases share."
+
     def _report(self, library_source: str) -> str:
-        opening = [
-            f"# {self.suspect.title}",
-            f"Seen with {self.target} {self.version} on Python {self.python}. "
-            "What is expected of a case is what it does alone, on an empty cache.",
-            block(labelled([("case", one_line(self.headline)), *self.facts()])),
+        suspect = self.suspect
+        packages = [f"{self.target} {self.version}", *self.packages, f"Python {self.python}"]
+        command = code(command_line(["python", "repro.py", self.file]))
+        head = [f"# {prose(title(suspect))}", "", f"{prose(', '.join(packages))}.", ""]
+        what = "Loading the file" if suspect.case is None else code(f"CASES[{suspect.case!r}]()")
+        state = "" if self.minimized else " These steps are not fully minimized."
+        tail = [
+            item(
+                "Steps", f"On one empty cache, {prose(history.in_words(suspect.history))}.{state}"
+            ),
+            item("Expected", code(self.expected) if self.oracle != "outcome" else "It runs."),
+            item("Actual", code(self._actual)),
+            item("How often", f"It {self._how_often}."),
+            item("Control", f"{what} works in a process of its own, on an empty cache."),
         ]
-        short = len(library_source.splitlines()) <= _QUOTED_LINES
-        quoted = ["The library file that it reads:", block(library_source)] if short else []
-        return markdown(self, opening, quoted)
+        if suspect.shared_name:
+            tail.append(item("Symbols", code(suspect.shared_name)))
+        tail += known(self.entry) if self.entry else [item("Note", self._advice)]
+        lead = f"Save this as {code(self.file)}, and run {command} (attached):"
+        program = [lead, "", *fenced(library_source, "python"), ""]
+        if len(head + program + tail) > MOST_LINES:
+            program = [f"Run {command}. Both files are attached.", ""]
+        return "\n".join([*head, *program, *tail, ""])
 
 
 def confirm(
@@ -133,4 +165,6 @@ def confirm(
         failed[0].output,
         len(failed),
         len(runs),
+        packages=versions(runner.toolchain.python, library.packages),
+        file=library.path.name,
     )

@@ -10,11 +10,13 @@ from homonym.library.history import Fork, Process
 from homonym.run.toolchain import Limits
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.values import block, string
+from homonym.triage.title import listed, symptom
 
 _HELPERS = Excerpts(Path(helpers.__file__))
 _USAGE = """\
     python repro.py [LIBRARY_FILE]
 
+Needs numba, and all that the library file imports.
 Exits 1 while the bug shows, 0 once it is gone, 2 if it cannot tell."""
 _MAIN = """\
 def main(path):
@@ -38,6 +40,13 @@ _PRELOAD = """\
 """
 
 
+def title(suspect: Suspect) -> str:
+    if suspect.cause:
+        return suspect.title
+    needs = f"with {listed(suspect.needs)}" if suspect.needs else "when it is called again"
+    return f"{symptom(suspect.verdict)} a compiled function, {needs}"
+
+
 def reproducer(library: Library, suspect: Suspect, preload: str | None, limits: Limits) -> str:
     """A hang or a blow-up has to pass `limits`, which the case must keep to when it is alone."""
     guard, history = _guard(suspect, limits), suspect.history
@@ -57,8 +66,8 @@ def reproducer(library: Library, suspect: Suspect, preload: str | None, limits: 
     ]
     start = _START.format(preload="" if preload is None else _PRELOAD)
     needs = _HELPERS.needed_by(*story, start)
-    title = f'"""{textwrap.fill(suspect.title, 96)}.\n\n{_USAGE}\n"""'
-    head = "\n\n".join([title, "\n".join(needs.standard_imports), "\n".join(constants)])
+    docstring = f'"""{textwrap.fill(title(suspect), 96)}.\n\n{_USAGE}\n"""'
+    head = "\n\n".join([docstring, "\n".join(needs.standard_imports), "\n".join(constants)])
     return "\n\n\n".join([head, *story, *needs.definitions, start]) + "\n"
 
 

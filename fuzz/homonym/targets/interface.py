@@ -60,6 +60,22 @@ class Conditions:
     relaunch: bool = False
 
 
+@dataclass(frozen=True)
+class Example:
+    """A failure in the compiler's own terms, for a report whose reproducer is too long to read."""
+
+    text: str
+    language: str = "python"
+    # Where the text runs by itself: the file to save it in, and the command. `script` is Python that
+    # does just the same, and `script_off` does so with the guilty passes off.
+    file: str = ""
+    command: str = ""
+    script: str = ""
+    script_off: str = ""
+    # Or else what the reproducer does with it, as Markdown that goes on from "`python repro.py`".
+    method: str = ""
+
+
 class Target(ABC):
     name: str
     profile: Profile
@@ -68,6 +84,7 @@ class Target(ABC):
     probe: str  # The module that a worker imports; see `run/worker/serve.py`.
     tidy_lines: int | None = None  # A longer reproducer is worth another try, with another case.
     package: str = ""  # Whose releases `bisect` tries, if the compiler has any to install.
+    packages: tuple[str, ...] = ()  # The others whose versions a report gives, if installed.
     install: str  # The command that makes the target available.
     scrubbed: tuple[str, ...]  # Prefixes of the environment variables that workers do not inherit.
 
@@ -86,6 +103,20 @@ class Target(ABC):
     @abstractmethod
     def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
         """A script that needs only the compiler, and exits 1 while `verdict` holds."""
+
+    @abstractmethod
+    def listing(self, case: Case, meaning: Meaning) -> str:
+        """The program and its history for a reader, with no checks and no helpers."""
+
+    def examples(
+        self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
+    ) -> list[Example]:
+        """The best first. With none, a report shows the reproducer itself."""
+        return []
+
+    def takes_flags(self, case: Case, step: int) -> bool:
+        """Whether Homonym gives the compiler flags at this step, which a report accounts for."""
+        return False
 
     def attachments(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions

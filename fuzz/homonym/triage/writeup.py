@@ -1,66 +1,198 @@
-"""A finding in words: for the terminal, and as report.md."""
+"""report.md: a finding as an issue that can be filed with the compiler's maintainers as it is."""
 
+import difflib
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from homonym.text import block, labelled, one_line
+from homonym.targets import ir
+from homonym.targets.registry import target_named
+from homonym.text import code, fenced, printable, prose
+from homonym.triage.glance import facts, headline, how_often, never_on_a_gpu, outcomes
+from homonym.triage.issue import Issue
+from homonym.triage.messages import innermost_frames
+from homonym.triage.title import culprits, listed
 from homonym_corpus.catalogue import Entry
 
 if TYPE_CHECKING:
-    from homonym.triage.finding import Finding, Reported
+    from homonym.triage.finding import Finding
 
-_SHORT_OF_A_GPU = ("lowered", "compiled", "graph")
+__all__ = ["MOST_LINES", "facts", "headline", "item", "known", "report"]
 
-
-def headline(finding: "Finding") -> str:
-    depth = "" if finding.depth == "full" else f" at depth {finding.depth}"
-    return f"{finding.kind} in {finding.case.target} {finding.version}{depth}: {standing(finding.entry)}"
-
-
-def facts(finding: "Finding") -> list[tuple[str, str]]:
-    cause = finding.title + (f"; the remedy {finding.remedy} cures it" if finding.remedy else "")
-    remedies = ", ".join(f"the remedy {remedy}" for remedy in finding.case.remedies)
-    facts = [
-        ("expected", finding.expected),
-        ("got", finding.actual),
-        ("one name", finding.shared_name),
-        ("history", finding.history),
-        ("cause", cause),
-        ("elsewhere", "; ".join(f"{name} {how}" for name, how in finding.elsewhere.items())),
-        ("caveat", "this case has not run on a GPU" * (finding.depth in _SHORT_OF_A_GPU)),
-        ("needs" if finding.minimized else "ran under", remedies),
-    ]
-    return [(label, one_line(text)) for label, text in facts if text]
+MOST_LINES = 80
+_MOST_IR_LINES = 14
+_IR_WIDTH = 400
+_COMPLAINT = re.compile(r"^expected (?!status )(.*?), got (.*)$", re.MULTILINE)
+_DOCSTRING = re.compile(r'\A""".*?"""\n', re.DOTALL)
 
 
 def report(finding: "Finding") -> str:
-    opening = [
-        f"# {finding.title}",
-        f"Seen with {finding.case.target} {finding.version} on Python {finding.python}, "
-        f"at depth {finding.depth}.\nHomonym calls this cause `{finding.id}`.",
-        block(labelled(finding.facts())),
-    ]
-    return markdown(finding, opening)
+    issue = finding.issue or Issue()
+    head = [f"# {prose(finding.title)}", "", _versions(finding, issue), ""]
+    tail = ["", *_outcome(finding), *_cause(finding), *_control(finding), *_setting(finding, issue)]
+    tail += known(finding.entry)
+    return "\n".join([*head, *_program(finding, issue, MOST_LINES - len(head + tail)), *tail, ""])
 
 
-def standing(entry: Entry | None) -> str:
-    return f"{entry.known} ({entry.status})" if entry else "not in the catalogue"
+def item(label: str, text: str) -> str:
+    return f"- **{label}:** {text}"
 
 
-def markdown(finding: "Reported", opening: Sequence[str], appendix: Sequence[str] = ()) -> str:
-    """A report.md. Whatever came from a case or a compiler belongs in a block."""
-    parts = [
-        *opening,
-        "## Reproducer",
-        f"It failed {finding.failed_reruns} of {finding.reruns} runs in a new interpreter."
-        + " It is not fully minimized." * (not finding.minimized),
-        block(finding.reproducer),
-        "Its output:",
-        block(finding.output.strip() or "(none)"),
-        *appendix,
-    ]
-    if entry := finding.entry:
-        notes = [f"Status: {entry.status}.", entry.report, entry.note]
-        notes += [f"Workaround: {entry.workaround}"] * bool(entry.workaround)
-        parts += ["## What is known", *filter(None, notes)]
-    return "\n\n".join(parts) + "\n"
+def known(entry: Entry | None) -> list[str]:
+    if entry is None:
+        return []
+    notes = [f"See {entry.report} ({prose(entry.status)})."] if entry.report else []
+    if not entry.report and entry.status != "unreported":
+        notes.append(f"Status: {prose(entry.status)}.")
+    if entry.until:
+        notes.append(f"It no longer fails in {entry.until}.")
+    notes += [prose(entry.note)] if entry.note else []
+    lines = [item("Known", " ".join(notes))] if notes else []
+    return [*lines, item("Workaround", prose(entry.workaround))] if entry.workaround else lines
+
+
+def _versions(finding: "Finding", issue: Issue) -> str:
+    target = target_named(finding.target)
+    compiler = f"{target.package or 'MLIR'} {finding.version}"
+    if not finding.version[:1].isdigit():  # A tool of the user's own, by its name.
+        compiler = finding.version
+    parts = [compiler, *issue.packages]
+    if target.package or not issue.command:
+        parts.append(f"Python {finding.python}")
+    return prose(", ".join(filter(None, [*parts, issue.system]))) + "."
+
+
+def _program(finding: "Finding", issue: Issue, room: int) -> list[str]:
+    """The best form that fits."""
+    if issue.command:
+        forms = [
+            (f"Save this as {code(issue.file)}, and run {code(issue.command)}:", issue.program)
+        ]
+    elif issue.program:
+        forms = [(f"`python repro.py` (attached) {issue.method}:", issue.program)]
+    else:
+        script = _DOCSTRING.sub("", finding.reproducer)
+        lead = "Save this as `repro.py`, and run `python repro.py`:"
+        forms = [(lead, script), (lead, re.sub(r"\n\n+", "\n", script))]
+    for lead, text in forms:
+        if len(lines := [lead, "", *fenced(text, issue.language)]) <= room:
+            return lines
+    target = target_named(finding.target)
+    listing = target.listing(finding.case, target.interpret(finding.case))
+    lead = "Run `python repro.py` (attached). Without its helpers and its check, the program is:"
+    lines = [lead, "", *fenced(listing, "python" if target.package else "mlir")]
+    return lines if len(lines) <= room else ["Run `python repro.py` (attached)."]
+
+
+def _outcome(finding: "Finding") -> list[str]:
+    expected, actual = outcomes(finding)
+    often = how_often(finding)
+    rate = [item("How often", f"It {often}.")] if often else []
+    if finding.oracle == "outcome":
+        death, _, message = (
+            actual.partition(": ") if finding.kind != "rejected" else ("", "", actual)
+        )
+        said = prose(death[:1].upper() + death[1:])
+        lines = [item("Expected", "It compiles and runs, or is refused as unsupported.")]
+        if not message:
+            return [*lines, item("Actual", f"{said}."), *rate]
+        return [*lines, item("Actual", f"{said or 'It fails'}:"), *fenced(message), *rate]
+    # The script's own words need no knowledge of how Homonym labels functions.
+    if complaints := _COMPLAINT.findall(finding.output):
+        wanted, got = complaints[-1]
+        if wanted == "[]":  # It lists what is amiss.
+            wanted = finding.expected
+        remarks = re.findall(r"\d+ ulps? away|\d+ of \d+ elements are wrong", actual)
+        remark = f" ({'; '.join(remarks)})" if remarks else ""
+        return [item("Expected", _said(wanted)), item("Actual", _said(got) + remark), *rate]
+    return [item("Expected", code(expected)), item("Actual", code(actual)), *rate]
+
+
+def _said(text: str) -> str:
+    """Words as they are, and a value as code."""
+    if re.fullmatch(r"[a-z']+( [a-z']+)+", text):
+        return text
+    value = re.sub(r"( at \[[\d, ]+\]| again| for both)$", "", text)
+    return code(printable(value, _IR_WIDTH)) + text[len(value) :]
+
+
+def _cause(finding: "Finding") -> list[str]:
+    guilt = finding.guilt
+    frames = innermost_frames(guilt.trace)
+    stack = [item("Innermost frames", "").rstrip(), *fenced("\n".join(frames))] if frames else []
+    if not guilt.names:
+        return stack
+    names = culprits(finding.target, guilt.names, code)
+    if "=" in guilt.names[0]:
+        return [item("Cause", f"It goes away with {names}."), *stack]
+    cause = item("Cause", names[:1].upper() + names[1:])
+    if tensors := ir.cudnn_tensors(guilt.after):
+        return [f"{cause}, which gives cuDNN these tensors:", *_cut(tensors), *stack]
+    if (
+        guilt.before
+        and guilt.after
+        and (diff := _diff(ir.tidy(guilt.before), ir.tidy(guilt.after)))
+    ):
+        return [f"{cause}, which makes this change:", *_cut(diff, "diff"), *stack]
+    return [f"{cause}.", *stack]
+
+
+def _diff(before: str, after: str) -> list[str]:
+    """With as much around the change as there is room for."""
+    for context in (_MOST_IR_LINES, 2, 1, 0):
+        diff = difflib.unified_diff(before.splitlines(), after.splitlines(), n=context, lineterm="")
+        lines = ["..." if line.startswith("@@") else line for line in list(diff)[3:]]
+        if len(lines) <= _MOST_IR_LINES:
+            break
+    return lines
+
+
+def _cut(lines: Sequence[str], language: str = "") -> list[str]:
+    kept = [printable(line, _IR_WIDTH) for line in lines]
+    if len(kept) > _MOST_IR_LINES:
+        kept[_MOST_IR_LINES - 1 :] = [f"... and {len(kept) - _MOST_IR_LINES + 1} more lines"]
+    return fenced("\n".join(kept), language)
+
+
+def _control(finding: "Finding") -> list[str]:
+    issue = finding.issue
+    if issue is None:
+        state = "" if finding.minimized else " The program is not fully minimized."
+        return [item("Control", f"None was tried.{state}")]
+    if issue.control:
+        diff = fenced("\n".join(issue.control), "diff")
+        return [item("Control", "With this change, it works as it should:"), *diff]
+    if not issue.off:
+        return [item("Control", "None. No small change was found with which it works.")]
+    if "=" in issue.off[0]:
+        switch = f"with {listed(list(map(code, issue.off)))}"
+    elif finding.target in ("jax", "jax-cudnn"):
+        switch = f"with {code('xla_disable_hlo_passes=' + ','.join(issue.off))}"
+    else:
+        switch = f"without {culprits(finding.target, issue.off, code)}"
+    return [item("Control", f"It works as it should {switch}.")]
+
+
+def _setting(finding: "Finding", issue: Issue) -> list[str]:
+    """All in which the run differed from a user's."""
+    lines = []
+    if flags := finding.guilt.flags:
+        needs = listed(list(map(code, flags)))
+        lines.append(item("Flags", f"It needs {needs}, and does not fail with the defaults."))
+    elif target_named(finding.target).takes_flags(finding.case, finding.step):
+        # Flags are dropped in the search for the guilty pass, and a short program has none.
+        if issue.command or finding.guilt.names:
+            lines.append(item("Flags", "It fails with the default flags."))
+        else:
+            lines.append(item("Flags", "Those in `repro.py`. It was not tried with the defaults."))
+    if never_on_a_gpu(finding):
+        lines.append(item("Hardware", "This program has not run on a GPU."))
+    if issue.preloaded:
+        lines.append(
+            item("Setup", "`repro.py` first runs a preload of the reporter's, which it holds.")
+        )
+    if finding.case.remedies:
+        lines.append(
+            item("Setup", "`repro.py` works around another bug, which would hide this one.")
+        )
+    return lines

@@ -8,15 +8,17 @@ from homonym.case.model import Case
 from homonym.case.reference import Instance, Meaning
 from homonym.targets.enzyme.causes import CAUSES
 from homonym.targets.enzyme.dialect import EnzymeDialect
+from homonym.targets.enzyme.example import examples
 from homonym.targets.enzyme.lit import lit_test
 from homonym.targets.enzyme.patches import PATCHES
 from homonym.targets.enzyme.route import OPTIONS, Route, entry_at
-from homonym.targets.interface import Conditions
+from homonym.targets.interface import Conditions, Example
 from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn.target import JaxCudnn
 from homonym.targets.script.checks import Additions, equal, fail_if, unchanged
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Selection
+from homonym.targets.script.program import Program
 from homonym_oracles.verdict import Verdict
 
 
@@ -27,6 +29,7 @@ class Enzyme(Jax):
     probe = "homonym.targets.enzyme.probe.watch"
     package = "enzyme-ad"
     install = "pip install enzyme-ad (on Python 3.11), or pass --opt enzymexlamlir-opt"
+    packages = ("jax", "jaxlib", "jax-cuda13-plugin", "jax-cuda12-plugin")
     profile = replace(
         Jax.profile,
         options=OPTIONS,
@@ -65,6 +68,19 @@ class Enzyme(Jax):
 
     def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
         return Jax.reproducer(Enzyme(under.opt), case, meaning, verdict, under)
+
+    def listing(self, case: Case, meaning: Meaning) -> str:
+        return self.unchecked(Program(case, meaning, self.dialect(case, meaning, "cpu", None)))
+
+    def examples(
+        self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
+    ) -> list[Example]:
+        depth = self.depth_at(case, meaning, verdict.step, under.depth)
+        return examples(case, meaning, verdict, replace(under, depth=depth))
+
+    def takes_flags(self, case: Case, step: int) -> bool:
+        entry = entry_at(case, step)
+        return entry is not None and Route.of(entry).to_gpu
 
     def observations(self, verdict: Verdict) -> Additions:
         first, last = verdict.sites[0].step, verdict.sites[-1].step

@@ -22,6 +22,7 @@ class Jax(ScriptTarget):
     patches = PATCHES
     probe = "homonym.targets.jax.probe"
     package = "jax"
+    packages: tuple[str, ...] = ("jaxlib",)
     install = "pip install jax"
     scrubbed = ("JAX_", "XLA_")
     profile = Profile(

@@ -8,14 +8,16 @@ from homonym.case.legal import Licence
 from homonym.case.model import Call, Case
 from homonym.case.reference import Instance, Meaning
 from homonym.errors import BadInput
-from homonym.targets.interface import Conditions
+from homonym.targets.interface import Conditions, Example
 from homonym.targets.jax.target import Jax
+from homonym.targets.jax_cudnn import example
 from homonym.targets.jax_cudnn.causes import CAUSES
 from homonym.targets.jax_cudnn.dialect import BACKENDS, CudnnDialect, depth_of
 from homonym.targets.jax_cudnn.patches import PATCHES
 from homonym.targets.jax_cudnn.rules import FUSIBLE, breaks_a_rule, is_fused
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Selection
+from homonym.targets.script.program import Program
 from homonym_oracles.verdict import Verdict
 
 
@@ -24,6 +26,7 @@ class JaxCudnn(Jax):
     causes = CAUSES
     patches = PATCHES
     probe = "homonym.targets.jax_cudnn.probe.watch"
+    packages = ("jaxlib", "jax-cuda13-plugin", "jax-cuda12-plugin")
     profile = replace(
         Jax.profile,
         ops=Jax.profile.ops - {"xor", "and", "shr", "item", "grad"},  # A fusion has no derivative.
@@ -39,6 +42,31 @@ class JaxCudnn(Jax):
     def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:
         compile_only = verdict is not None and verdict.oracle != "results"
         return CudnnDialect(case, meaning, depth, compile_only)
+
+    def listing(self, case: Case, meaning: Meaning) -> str:
+        return self.unchecked(Program(case, meaning, example.Called(case, meaning)))
+
+    def examples(
+        self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
+    ) -> list[Example]:
+        depth = self.depth_at(case, meaning, verdict.step, under.depth)
+        called = example.Called(case, meaning)
+        text = example.with_helpers(self.listing(case, meaning), called)
+        found = [Example(text, method=example.method(depth, verdict))]
+        if verdict.kind in ("crash", "rejected") and depth in ("compiled", "graph"):
+
+            def script(off: tuple[str, ...]) -> str:
+                dialect = example.Compiled(case, meaning, under.guilt.flags, off)
+                return example.with_helpers(
+                    self.unchecked(Program(case, meaning, dialect)), dialect
+                )
+
+            text, off = script(()), script(under.guilt.off) if under.guilt.off else ""
+            found.insert(0, Example(text, "python", "bug.py", "python bug.py", text, off))
+        return found
+
+    def takes_flags(self, case: Case, step: int) -> bool:
+        return True
 
     def attachments(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions

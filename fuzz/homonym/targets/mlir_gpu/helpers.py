@@ -15,6 +15,9 @@ FLAGS: list[str] = []
 
 def run(command: list[str], text: str, status: int) -> str:
     done = subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE)
+    if 0 < done.returncode < 128:
+        # A tool that refuses even an empty module lacks a pass or a flag.
+        subprocess.run(command, input=b"module {}", capture_output=True, check=True)
     if done.returncode:
         print(f"expected status 0 from {command[0]}, got {done.returncode}")
         sys.exit(status)
@@ -31,8 +34,7 @@ def translate(text: str, status: int = 1) -> str:
 
 def expect(actual: object, expected: object) -> None:
     if actual != expected:
-        print(f"expected {expected}, got {actual}")
-        sys.exit(1)
+        sys.exit(f"expected {expected}, got {actual}")
 
 
 def watch(function: Callable[[], None], seconds: int) -> None:

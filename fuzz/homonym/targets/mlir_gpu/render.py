@@ -45,7 +45,7 @@ def _block(head: str, lines: list[str]) -> list[str]:
 
 
 def _module(head: str, unit: Unit, lines: list[str]) -> list[str]:
-    return _block(head + " attributes {gpu.container_module}" * bool(unit.existing), lines)
+    return _block(f"{head} attributes {{gpu.container_module}}" if unit.existing else head, lines)
 
 
 def _unit(unit: Unit, case: Case, meaning: Meaning) -> list[str]:
@@ -104,7 +104,8 @@ class _Writer:
         lines: list[str] = []
         last = self.body(function, [f"%{p}" for p in function.params], lines)
         if function.kind == "plain":
-            head = f"func.func {'private ' * private}{name}({', '.join(params)}) -> {_type(result)}"
+            visibility = "private " if private else ""
+            head = f"func.func {visibility}{name}({', '.join(params)}) -> {_type(result)}"
             return _block(head, [*lines, f"return {last} : {_type(result)}"])
         sizes = [f"%size{n} = arith.constant {n} : index" for n in sorted(self.sizes)]
         head = f"func.func {name}({', '.join([*params, f'%out: {_type(result)}'])})"
@@ -163,8 +164,10 @@ class _Writer:
             f"gpu.launch blocks(%bx, %by, %bz) in (%gx = %size{grid}, %gy = %size1, %gz = %size1) "
             f"threads(%tx, %ty, %tz) in (%sx = %size{block}, %sy = %size1, %sz = %size1)"
         )
-        head += f" module({symbol(kernel.scope)})" * ("chosen-module" in kernel.options)
-        head += f" function({symbol(kernel.name)})" * ("named" in kernel.options)
+        if "chosen-module" in kernel.options:
+            head += f" module({symbol(kernel.scope)})"
+        if "named" in kernel.options:
+            head += f" function({symbol(kernel.name)})"
         workgroup, lines = self.thread(kernel, args, types)
         return _block(head + workgroup, [*lines, "gpu.terminator"])
 

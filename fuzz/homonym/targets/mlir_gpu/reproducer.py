@@ -8,18 +8,17 @@ from homonym.targets.interface import Conditions
 from homonym.targets.mlir_gpu import pipeline, render
 from homonym.targets.mlir_gpu.layout import unit_of, units
 from homonym.targets.mlir_gpu.probe.tools import find_tools
-from homonym.targets.script import values
+from homonym.targets.script import launcher, values
+from homonym.targets.script.checks import fail_if, in_bounds, repeated
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.launcher import docstring
 from homonym.targets.script.values import string
 from homonym_oracles.verdict import Verdict
 
 _HERE = Path(__file__).parent
-_EXCERPTS = Excerpts(
+EXCERPTS = Excerpts(
     _HERE / "helpers.py",
     *(_HERE / "probe" / f"{name}.py" for name in ("tools", "ir", "audit", "cubin", "runtime")),
 )
-_HOOK = "sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))"
 
 
 def call_arguments(case: Case, meaning: Meaning, call: Call) -> str:
@@ -47,12 +46,20 @@ def script(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) ->
     constants.append(f"FLAGS = [{', '.join(map(string, pipeline.flags(case)))}]")
     if "LOWER" in main:
         constants += ["LOWER = [", *(f"    {string(name)}," for name in pipeline.LOWER), "]"]
-    needs = _EXCERPTS.needed_by(main, _HOOK, without=frozenset(["OPT", "TRANSLATE", "FLAGS"]))
-    needed = ["mlir-opt", *["mlir-translate"] * translates, *["ptxas"] * ("find_ptxas" in main)]
-    usage = f"Usage: python repro.py [MLIR_OPT{' [MLIR_TRANSLATE]' * translates}]"
+    head = [launcher.hook()]  # It comes before any import that may fail.
+    if under.runs > 1:
+        again = '[sys.executable, *sys.argv], env=os.environ | {"ONE_RUN": "1"}'
+        tries = launcher.tries(under.runs, [f"status = subprocess.call({again})"], "status")
+        head += values.block('if "ONE_RUN" not in os.environ', tries)
+    needs = EXCERPTS.needed_by(main, *head, without=frozenset(["OPT", "TRANSLATE", "FLAGS"]))
+    needed = [Path(tools.opt).name, *([Path(tools.translate).name] if translates else [])]
+    needed += needs.packages
+    if "find_ptxas" in needs.names:
+        needed.append("ptxas (as in nvidia-cuda-nvcc)")
+    usage = f"Usage: python repro.py [MLIR_OPT{' [MLIR_TRANSLATE]' if translates else ''}]"
     blocks = [
-        "\n".join([docstring(under, needed + needs.packages, usage), *needs.standard_imports]),
-        "\n".join([_HOOK, *needs.other_imports]),  # The hook comes before any import that may fail.
+        "\n".join([launcher.docstring(under, needed, usage), *needs.standard_imports]),
+        "\n".join([*head, *needs.other_imports]),
         "\n".join(constants),
         f'SOURCE = r"""\n{render.module(case, meaning)}"""',
         *([f"exec({under.preload!r}, {{}})  # The preload."] if under.preload else []),
@@ -72,10 +79,10 @@ def _steps(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) ->
     if stage == "parsing":
         return ["opt(SOURCE)"]
     # Only the stage that failed can show the bug. Failing elsewhere, the script cannot tell.
-    elsewhere = ", status=2" * (verdict.oracle != "outcome" or stage is not None)
+    elsewhere = ", status=2" if verdict.oracle != "outcome" or stage is not None else ""
     lines = []
     if audits or stage == "outlining" or not elsewhere:
-        lines.append(f"{'before = ' * audits}opt(SOURCE, status=2)  # The input is valid.")
+        lines.append(f"{'before = ' if audits else ''}opt(SOURCE, status=2)  # The input is valid.")
     if assembles and under.depth == "cubin":
         lines += ["if not find_ptxas():", '    raise FileNotFoundError("ptxas")']
     if stage == "outlining" and list(found) == [""]:
@@ -96,7 +103,8 @@ def _steps(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) ->
         else:
             lines += _lowering(verdict, under.depth, assembles)
     if isinstance(step, Call):
-        lines += _call(case, meaning, verdict, step)
+        call = _call(case, meaning, verdict, step)
+        lines += repeated(under.calls, call) if under.calls > 1 else call
     return lines
 
 
@@ -107,7 +115,7 @@ def _lowering(verdict: Verdict, depth: str, assembles: bool) -> list[str]:
         return [f"opt(outlined, *LOWER, {bitcode})"]
     lines = []
     if stage != "assembly":
-        elsewhere = ", status=2" * (verdict.oracle != "outcome")
+        elsewhere = ", status=2" if verdict.oracle != "outcome" else ""
         lines.append(f"lowered = opt(outlined, *LOWER, {bitcode}{elsewhere})")
         runs = not (stage or assembles)
         lines.append(
@@ -126,13 +134,8 @@ def _call(case: Case, meaning: Meaning, verdict: Verdict, step: Call) -> list[st
         return [call]
     if verdict.oracle == "symbols":
         meant = f"meant_launches(outlined, lowered, {string(case.functions[step.callee].name)})"
-        return [call, f"expect(host.launched == {meant}, True)  # Binaries and kernels."]
+        check = fail_if(f"host.launched != {meant}", "each launch's own kernel", "another")
+        return [call, *check.split("\n")]
     (legal,) = leaves(meaning.results[verdict.step])
-    lo, hi = (float(end[0][verdict.index]) for end in (legal.lo, legal.hi))
-    element = f"result[{verdict.index[0]}].item()"
-    check = f"expect({element}, {values.number(lo, legal.dtype)})"
-    if lo != hi:
-        check = f"expect({lo!r} <= {element} <= {hi!r}, True)"
-    elif lo == 0 and legal.is_float:
-        check = f"expect(repr({element}), {string(repr(lo))})"
-    return [f"result = {call}", check]
+    check = in_bounds(f"result[{verdict.index[0]}]", legal, verdict)
+    return [f"result = {call}", *check.split("\n")]

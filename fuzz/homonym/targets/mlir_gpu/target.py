@@ -3,8 +3,8 @@
 from homonym.case.legal import Licence
 from homonym.case.model import Call, Case
 from homonym.case.reference import Instance, Meaning
-from homonym.targets.interface import Conditions, Script, Target
-from homonym.targets.mlir_gpu import lit, pipeline, render, reproducer, rules
+from homonym.targets.interface import Conditions, Example, Script, Target
+from homonym.targets.mlir_gpu import example, lit, pipeline, render, reproducer, rules
 from homonym.targets.mlir_gpu.causes import CAUSES
 from homonym.targets.mlir_gpu.layout import unit_of, units
 from homonym.targets.mlir_gpu.patches import PATCHES
@@ -61,6 +61,14 @@ class MlirGpu(Target):
 
     def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
         return reproducer.script(remedied(case), meaning, verdict, under)
+
+    def listing(self, case: Case, meaning: Meaning) -> str:
+        return render.module(remedied(case), meaning)
+
+    def examples(
+        self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
+    ) -> list[Example]:
+        return example.examples(remedied(case), meaning, verdict, under)
 
     def attachments(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions

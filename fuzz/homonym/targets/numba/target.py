@@ -48,6 +48,7 @@ class Numba(ScriptTarget):
     probe = "homonym.targets.numba.probe"
     tidy_lines = 60
     package = "numba"
+    packages = ("llvmlite", "numpy")
     install = "pip install numba"
     scrubbed = ("NUMBA_",)
     profile = Profile(

@@ -158,9 +158,9 @@ def _wrong_result(verdict: Verdict, program: Program, carrier: Callable[[Value],
     mutated = program.meaning.mutated.get(verdict.step, ())
     if len(outputs) - verdict.output <= len(mutated):
         array = argument_name(mutated[verdict.output - len(outputs)])
-        check = _legal(_element(program, array, legal, verdict), legal, verdict)
+        check = in_bounds(_element(program, array, legal, verdict), legal, verdict)
         return Additions().after(Site(verdict.process, verdict.step), check)
-    return Additions().around(verdict.step, _legal(element, legal, verdict))
+    return Additions().around(verdict.step, in_bounds(element, legal, verdict))
 
 
 def _varies(verdict: Verdict, program: Program, calls: int) -> bool:
@@ -176,7 +176,7 @@ def _any_call_wrong(verdict: Verdict, program: Program, calls: int) -> Additions
     output = f"np.array({_output(verdict, program)})"
     checks = [f"result = {output}"]
     if verdict.aspect == "value":
-        checks.append(_legal(_element(program, "result", legal, verdict), legal, verdict))
+        checks.append(in_bounds(_element(program, "result", legal, verdict), legal, verdict))
     differs = "result.tobytes() != earlier.tobytes()"
     checks.append(fail_if(differs, "the same bits from every call", "a result that differs"))
     loop = repeated(calls, "\n".join(checks).split("\n"))
@@ -193,7 +193,7 @@ def _element(program: Program, output: str, legal: Value, verdict: Verdict) -> s
     return program.dialect.readable(output, legal.dtype) + at
 
 
-def _legal(element: str, legal: Value, verdict: Verdict) -> str:
+def in_bounds(element: str, legal: Value, verdict: Verdict) -> str:
     lo, hi = float(legal.lo[0][verdict.index]), float(legal.hi[0][verdict.index])
     at = f" at {list(verdict.index)}" if verdict.index else ""
     got = f"got := float({element})"

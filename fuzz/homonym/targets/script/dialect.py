@@ -28,6 +28,10 @@ class Dialect(ABC):
     def literal(self, tensor: Tensor) -> Code:
         """An argument or a capture."""
 
+    def argument(self, tensor: Tensor) -> Code:
+        """Of a call from the history."""
+        return self.literal(tensor)
+
     @abstractmethod
     def expression(self, node: Node, args: list[Code], types: list[Type], result: Type) -> Code:
         """Any op but `item`, `call` and those that `statements` handles."""

@@ -84,7 +84,7 @@ class Program:
 
     def call(self, step: Call, number: int, is_read: bool, survives: bool) -> list[str]:
         """Lines of which the last is the call. Long arrays, and those stored to, get a line."""
-        lines, args = [], [self.dialect.literal(arg) for arg in step.args]
+        lines, args = [], [self.dialect.argument(arg) for arg in step.args]
         mutated = self.meaning.mutated.get(number, ())
         long = sum(len(arg.text) for arg in args) > _INLINE_ARGUMENTS_WIDTH
         for n, arg in enumerate(step.args):

@@ -84,6 +84,26 @@ class ScriptTarget(Target):
         helpers = [text for text in needs.definitions if text not in early]
         return _join([*filter(None, opening), *helpers, *source])
 
+    def listing(self, case: Case, meaning: Meaning) -> str:
+        return self.unchecked(Program(case, meaning, self.dialect(case, meaning, "full", None)))
+
+    def unchecked(self, program: Program) -> str:
+        """The files and the steps of a program, with nothing that observes them."""
+        case = program.case
+        fresh = history.processes(
+            program, _InReproducer(checks.Additions(), set(), self._starts(case))
+        )
+        steps = history.definitions(fresh) if len(fresh) > 1 else ["\n".join(fresh[0])]
+        files = [f"# {name}\n{text.strip()}" for name, text in _libraries(program).items()]
+        settings = self.environment("", case.history.settings)
+        changed = dict(settings.items() - self.environment("", ()).items())
+        if case.history.hash_seed:
+            changed["PYTHONHASHSEED"] = str(case.history.hash_seed)
+        notes = [f"# With {launcher.keywords(changed)}"] if changed else []
+        if files:
+            files.append("# The script")
+        return _join([*notes, *files, *_source(program, steps)])
+
     def requirements(self, imported: set[str], used: Selection) -> list[str]:
         """All that a reader has to install or have, to run a script with these helpers."""
         return sorted(name.replace("_", "-") for name in imported - _PART_OF_EVERY_COMPILER)

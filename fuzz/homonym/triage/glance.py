@@ -1,0 +1,117 @@
+"""A finding at a glance, for the terminal."""
+
+import itertools
+import re
+from typing import TYPE_CHECKING
+
+from packaging.version import InvalidVersion, Version
+
+from homonym.case.model import Call, Make
+from homonym.text import one_line
+from homonym.triage.messages import gist, last_words
+from homonym.triage.title import culprits
+from homonym_corpus.catalogue import Entry
+
+if TYPE_CHECKING:
+    from homonym.triage.finding import Finding
+
+_BITS = re.compile(r" \((?:bfloat16|float32|float64) 0x[0-9a-f]+\)")
+_MOST_CALLS = 4  # A longer list of nothing but calls tells a reader nothing.
+_EVALUATED = {
+    "lowered": "the HLO that JAX emits",
+    "compiled": "the optimized HLO for an H100",
+    "graph": "the optimized HLO and the cuDNN graphs for an H100",
+}
+
+
+def headline(finding: "Finding") -> str:
+    known = standing(finding.entry, finding.version)
+    return f"{finding.kind} in {finding.case.target} {finding.version}: {known}"
+
+
+def facts(finding: "Finding") -> list[tuple[str, str]]:
+    expected, actual = outcomes(finding)
+    names, remedies = finding.guilt.names, ", ".join(finding.case.remedies)
+    others = finding.elsewhere.items()
+    facts = [
+        ("cause", finding.title),
+        ("expected", expected if finding.oracle != "outcome" else ""),
+        ("got", actual),
+        ("how often", how_often(finding)),
+        ("one name", finding.shared_name),
+        ("history", _history(finding)),
+        ("guilty", culprits(finding.target, names) if names else ""),
+        ("to avoid", finding.entry.workaround if finding.entry else ""),
+        ("elsewhere", "; ".join(f"{name} {how}" for name, how in others if "fails" in how)),
+        ("no GPU", _evaluated(finding)),
+        ("needs" if finding.minimized else "ran under", remedies and f"the patches {remedies}"),
+        ("case", "the catalogue's own; the generated one is found.json" if finding.found else ""),
+    ]
+    return [(label, one_line(text, 600)) for label, text in facts if text]
+
+
+def outcomes(finding: "Finding") -> tuple[str, str]:
+    """What was expected and what came, with the bits of a number only where it is nearly right."""
+    expected, actual = finding.expected, finding.actual
+    if finding.oracle == "outcome":
+        actual, why = gist(actual), last_words(finding.output) if finding.kind == "crash" else ""
+        return expected, actual if why in actual else f"{actual}: {why}"
+    if " ulp" in actual:
+        return expected, actual
+    return _BITS.sub("", expected), _BITS.sub("", actual)
+
+
+def how_often(finding: "Finding") -> str:
+    """Empty for a failure that always shows."""
+    if finding.failure_rate < 1:
+        percent = 100 * finding.failure_rate
+        return f"fails in about {min(percent, 99):.2g}% of tries"
+    if finding.failed_reruns < finding.reruns:
+        return f"failed in {finding.failed_reruns} of {finding.reruns} runs"
+    return ""
+
+
+def standing(entry: Entry | None, version: str) -> str:
+    if entry is None:
+        return "not in the catalogue"
+    if fix := fixed_in(entry, version):
+        return f"{entry.known} ({fix})"
+    return f"{entry.known} ({entry.status})"
+
+
+def fixed_in(entry: Entry, version: str) -> str:
+    if not entry.until:
+        return ""
+    fix = f"fixed in {entry.until}"
+    if entry.status not in ("fixed", "unreported", "open"):
+        fix = f"{entry.status}; gone in {entry.until}"
+    try:
+        ours, first, last = Version(version), Version(entry.since or "0"), Version(entry.until)
+    except InvalidVersion:
+        return fix
+    if ours >= last:
+        return f"{fix}, yet it fails in {version}"
+    # An earlier number is that of another package, through which this one was reached.
+    return f"{fix}; you have {version}" if ours >= first else fix
+
+
+def never_on_a_gpu(finding: "Finding") -> bool:
+    """Whether a wrong value has only ever come from an evaluator."""
+    seen_on_one = finding.entry is not None and "device" in finding.entry.depths
+    return finding.oracle == "results" and finding.depth in _EVALUATED and not seen_on_one
+
+
+def _evaluated(finding: "Finding") -> str:
+    if finding.oracle != "results" or finding.depth not in _EVALUATED:
+        return ""
+    text = f"these values come from evaluating {_EVALUATED[finding.depth]}"
+    return f"{text}; this case has not run on a GPU" if never_on_a_gpu(finding) else text
+
+
+def _history(finding: "Finding") -> str:
+    steps = [step for step, _ in itertools.groupby(finding.history.split("; "))]
+    if all(isinstance(step, Call | Make) for step in finding.case.steps[1:]):
+        steps = list(dict.fromkeys(steps))
+        if not 1 < len(steps) <= _MOST_CALLS:
+            return ""
+    return one_line("; ".join(steps))

@@ -1,0 +1,44 @@
+"""What a compiler said, cut to its cause."""
+
+import re
+
+from homonym.targets.ir import without_metadata
+from homonym.text import one_line
+
+# Classes in which Homonym's probes carry what a tool said. No compiler has them.
+WRAPPERS = ("CompileError", "PassFailed")
+_WIDTH = 400
+_FRAMES = 6
+_WRAPPING = re.compile(rf"^({'|'.join(WRAPPERS)}): |stage \w+: |(<stdin>|bug\.mlir):\d+:\d+: ")
+# After any of these comes only a quotation of the program, or how the compiler got there.
+_CONTEXT = re.compile(r'\n\s*(During: |File "|.*\n *\^|.*note: see current|PLEASE submit)')
+_LOG_PREFIX = re.compile(r"^[EF]\d{4} [\d:.]+ +\d+ ")
+_LAST_WORDS = re.compile(r"^F\d{4} |Check failed|LLVM ERROR|Assertion .* failed|UNREACHABLE|Fatal ")
+_FOLDERS = re.compile(r"(?<![\w.>)\]])(?:/\S*/site-packages/|\.?/(?:[\w.+@-]+/)+)|external/xla/")
+
+
+def without_paths(text: str) -> str:
+    return _FOLDERS.sub("", text)
+
+
+def gist(message: str) -> str:
+    """One line. If it is still too long it loses its middle, since the cause often comes last."""
+    text = _CONTEXT.split(_WRAPPING.sub("", message), maxsplit=1)[0]
+    text = without_paths(without_metadata(text, configs=False))
+    text = " ".join(re.sub(r" at 0x[0-9a-f]+", "", text).split())
+    if len(text) > _WIDTH:
+        text = f"{text[: _WIDTH * 2 // 3]} ... {text[-_WIDTH // 3 :]}"
+    return one_line(text, 2 * _WIDTH)
+
+
+def last_words(output: str) -> str:
+    """Why a process aborted, if it said."""
+    lines = (line for line in output.splitlines() if _LAST_WORDS.search(line))
+    return gist(_LOG_PREFIX.sub("", next(lines, "")))
+
+
+def innermost_frames(trace: str) -> list[str]:
+    """Of a Python traceback, which ends with them, or of a native one, which begins with them."""
+    lines = [one_line(without_paths(line), 160) for line in trace.splitlines() if line.strip()]
+    python = [line for line in lines if line.startswith('File "')]
+    return python[-_FRAMES:] if python else lines[:_FRAMES]
