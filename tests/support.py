@@ -2,7 +2,6 @@
 
 import importlib.util
 import math
-import os
 import subprocess
 import sys
 import time
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from command import homonym as homonym
 from homonym.case.model import (
     Call,
     Case,
@@ -102,17 +102,6 @@ def define(id_, params, *lines, **fields):
 
 def matrix(*shape, dtype="float32", data=(1.0, -2.0, 3.0, 2.0, -1.0, 1.0, -3.0)):
     return Tensor(dtype, data[: math.prod(shape)], shape)
-
-
-def homonym(*args, cwd, env=None):
-    return subprocess.run(
-        [sys.executable, "-m", "homonym", *map(str, args)],
-        cwd=cwd,
-        env=os.environ | (env or {}),
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
 
 
 def run_script(source, folder):

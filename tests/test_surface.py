@@ -1,33 +1,20 @@
-"""What users rely on. A release may add to these lists, but never remove or rename."""
+"""What users rely on, seen from outside. A release may add to it, but never remove or rename."""
 
 import dataclasses
 import inspect
-import json
+import re
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
+import command
 import homonym
-from homonym import pytest_plugin
-from homonym.audit import findings, run
-from homonym.campaign.comparison import Change, Comparison, Difference
-from homonym.campaign.store import Totals
-from homonym.campaign.summary import Listed, Summary
-from homonym.cli import bisect, compare
-from homonym.cli.commands import app
-from homonym.corpus import folders
-from homonym.library.account import account
-from homonym.library.state import State
-from homonym.run.toolchain import Description
-from homonym.targets.registry import TARGETS
-from homonym.triage.finding import Finding
-from support import division
+from wheels import only_from, wheel
 
 TOOLCHAIN = "--python --with --opt --preload"
 RUN = f"{TOOLCHAIN} --timeout --memory --json --exit-zero"
@@ -42,49 +29,73 @@ FLAGS = {
     "report": "--out",
     "audit": "--json --exit-zero",
     "doctor": f"{TOOLCHAIN} --json",
-    "corpus": "",
     "corpus add": f"{TOOLCHAIN} --corpus",
     "corpus list": "--corpus --json",
 }
-SUMMARY = """cases unsupported skipped harness_errors unconfirmed unchecked waiting interrupted
-    cpu_seconds seed out targets findings"""
-FOUND = Description("1", "full", "3", "", True)
+TARGETS = ("numba", "jax", "jax-cudnn", "enzyme", "mlir-gpu")
+RELEASED = Path(__file__).parent / "released" / "files"
+COLLISION = RELEASED / "corpus/failing/numba-uid-collision.json"
+PASSING = RELEASED / "corpus/passing/numba-a70e44cd.json"
 NO_PYTHON = ("--python", shutil.which("false"))  # So that no compiler starts.
+NUMBER, TEXT_OR_NULL = int | float, str | None
 
 
-def words(text):
-    return set(text.split())
+def keys(names, kind):
+    return dict.fromkeys(names.split(), kind)
 
 
-def answer(*args):
-    return json.loads(CliRunner().invoke(app, [*map(str, args), "--json"]).stdout)
+SUMMARY = {
+    **keys("cases unsupported skipped harness_errors unconfirmed waiting", int),
+    "unchecked": list,
+    "interrupted": bool,
+    "cpu_seconds": NUMBER,
+    "seed": int | None,
+    "out": TEXT_OR_NULL,
+    "targets": dict,
+    "findings": list,
+}
+TARGET = {"cases": int, "checked": dict, **keys("depth version fingerprint", str)}
+FINDING = {
+    **keys("id target oracle kind depth expected actual path", str),
+    **keys("known status", TEXT_OR_NULL),
+    **keys("occurrences minimize_runs", int),
+    "first_seen_cpu_seconds": NUMBER,
+    "minimized": bool,
+}
 
 
-@pytest.fixture(autouse=True)
-def cwd(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    homonym.save(division(), "case.json")
+def check(value, shape, place="JSON"):
+    """A dict names keys that must be there. A list stands for one or more of its item."""
+    if isinstance(shape, dict):
+        for key, inner in shape.items():
+            assert key in value, f"{place} has no {key}"
+            check(value[key], inner, f"{place}.{key}")
+    elif isinstance(shape, list):
+        assert isinstance(value, list), place
+        assert value, f"{place} is empty"
+        for item in value:
+            check(item, shape[0], f"{place}[]")
+    else:
+        assert type(value) in getattr(shape, "__args__", [shape]), f"{place} is {value!r}"
 
 
-def test_commands_and_flags():
-    def walk(name, command):
-        yield name, {o for param in command.params for o in param.opts if o.startswith("-")}
-        for inner, each in getattr(command, "commands", {}).items():
-            yield from walk(f"{name} {inner}".strip(), each)
-
-    found = dict(walk("", typer.main.get_command(app)))
-    assert found == {name: words(flags) for name, flags in FLAGS.items()}
-    assert set(TARGETS) == words("numba jax jax-cudnn enzyme mlir-gpu")
+@pytest.fixture
+def answer(tmp_path):
+    return lambda *args, env=None: command.answer(*args, cwd=tmp_path, env=env)[1]
 
 
-def test_pytest_options():
-    names = set()
-    group = SimpleNamespace(addoption=lambda name, **_: names.add(name))
-    pytest_plugin.pytest_addoption(SimpleNamespace(getgroup=lambda _: group))
-    assert {name.removeprefix("--homonym-") for name in names} == words(
-        "corpus replay fuzz audit target seed shard out baseline allow-known "
-        "python with opt preload timeout"
-    )
+@pytest.mark.parametrize("name", FLAGS)
+def test_commands_and_flags(name, tmp_path):
+    run = command.homonym(*name.split(), "--help", cwd=tmp_path)
+    assert run.returncode == 0
+    assert set(FLAGS[name].split()) <= set(re.findall(r"^  (--[a-z-]+)", run.stdout, re.MULTILINE))
+
+
+def test_pytest_options(tmp_path):
+    shown = subprocess.check_output([sys.executable, "-m", "pytest", "-h"], cwd=tmp_path, text=True)
+    wanted = "corpus replay fuzz audit target seed shard out baseline allow-known python with opt"
+    found = re.findall(r"^  --homonym-([a-z-]+)", shown, re.MULTILINE)
+    assert {*wanted.split(), "preload", "timeout"} <= set(found)
 
 
 def test_python_api():
@@ -95,86 +106,92 @@ def test_python_api():
         "load": ["path"],
         "save": ["case", "path"],
     }
-    assert set(homonym.__all__) == {*functions, "BadInput", "CannotCheck", "Case", "Failure"}
+    assert {*functions, "BadInput", "CannotCheck", "Case", "Failure"} <= set(homonym.__all__)
     for name, parameters in functions.items():
-        assert list(inspect.signature(getattr(homonym, name)).parameters) == parameters
+        found = list(inspect.signature(getattr(homonym, name)).parameters)
+        assert found[: len(parameters)] == parameters
     fields = {field.name for field in dataclasses.fields(homonym.Failure)}
-    assert fields == words("id kind known status message case reproducer")
+    assert {"id", "kind", "known", "status", "message", "case", "reproducer"} <= fields
+    assert isinstance(homonym.load(PASSING), homonym.Case)
+    assert issubclass(homonym.BadInput, ValueError)
+    assert issubclass(homonym.CannotCheck, Exception)
 
 
-def test_json_of_fuzz_minimize_and_replay():
-    finding = Finding("id", "crash", division(), *[""] * 9)
-    found = Summary({"numba": Totals(FOUND)}, [Listed(finding, Path())]).as_json()
-    assert set(found) == words(SUMMARY)
-    assert set(found["targets"]["numba"]) == words("cases depth version fingerprint checked")
-    assert set(found["findings"][0]) == words(
-        "id target oracle kind known status depth expected actual path occurrences "
-        "first_seen_cpu_seconds minimized minimize_runs"
-    )
-    assert set(answer("minimize", "case.json", *NO_PYTHON)) == words(SUMMARY)
-    replayed = answer("replay", "case.json", *NO_PYTHON)
-    assert set(replayed) == words(f"{SUMMARY} replayed")
-    assert set(replayed["replayed"][0]) == words("path target result reason")
-    own = account(Path(), State(0, Totals(FOUND), "", ()), None).as_json()
-    assert set(own) == words(f"{SUMMARY} library")
-    assert set(own["library"]) == words("checked broken nondeterministic")
+def test_json_of_replay_and_minimize(answer):
+    ran = {**SUMMARY, "targets": {"numba": TARGET}}
+    replayed = [keys("path target result reason", str)]
+    check(answer("replay", COLLISION), {**ran, "findings": [FINDING], "replayed": replayed})
+    check(answer("minimize", PASSING), ran)
 
 
-def test_json_of_compare(monkeypatch):
-    def side(fingerprint):
-        return SimpleNamespace(describe=lambda _: Description("1", "full", "3", fingerprint, True))
-
-    comparison = Comparison({"old": side("a"), "new": side("b")}, TARGETS["numba"], 1)
-    comparison.cases, comparison.changes = 100, {"id": Change("id")}
-    comparison.differences = [Difference(division(), "")]
-    monkeypatch.setattr(compare, "_comparable", lambda *_: [comparison])
-    Path("patch.py").touch()
-    found = answer("compare", "patch.py", "patch.py")
-    assert set(found) == words(
-        "old new cases skipped harness_errors unconfirmed interrupted cpu_seconds seed targets "
-        "broke fixed remains undecided bit_identical calls_compared calls_that_differ "
-        "calls_not_compared differences"
-    )
-    assert set(found["targets"]["numba"]["new"]) == words("version depth fingerprint")
-    assert set(found["differences"][0]) == words("call path")
-    assert set(found["undecided"][0]) == words(
-        "id target title kind known status fails_on_old fails_on_new only_on_old only_on_new path"
-    )
+def test_json_of_fuzz(answer, tmp_path):
+    ran = {**SUMMARY, "seed": int, "out": str, "targets": {"numba": TARGET}}
+    check(answer("fuzz", "numba", "--cases", 1, "--shard", "2/2"), ran)
+    (tmp_path / "own.py").write_text("CASES = {'broken': lambda: 1 / 0}")
+    library = {"checked": list, "broken": {"broken": str}, "nondeterministic": dict}
+    check(answer("fuzz", "--library", "own.py", "--cases", 1), {**ran, "library": library})
 
 
-def test_json_of_bisect(monkeypatch):
-    monkeypatch.setattr(bisect, "releases", lambda *_: ["1"])
-    monkeypatch.setattr(bisect._Trials, "_trial", lambda *_: ("fails", ""))
-    found = answer("bisect", "case.json")
-    assert set(found) == words(
-        "package cause introduced fixed introduced_among fixed_among releases"
-    )
-    assert set(found["releases"][0]) == words("version result reason")
+def test_json_of_compare(answer, tmp_path):
+    """Both sides reject every program, so there is a cause to list and nothing to minimize."""
+    for side in ("old", "new"):
+        source = f"import numba.core.compiler\nnumba.core.compiler.compile_extra = {side!r}\n"
+        (tmp_path / f"{side}.py").write_text(source)
+    found = answer("compare", "old.py", "new.py", "--target", "numba", "--cases", 1, "--seed", 1)
+    change = {
+        **keys("id target title", str),
+        **keys("kind known status path", TEXT_OR_NULL),
+        **keys("fails_on_old fails_on_new only_on_old only_on_new", int),
+    }
+    shape = {
+        **keys("old new", str),
+        **keys("cases skipped harness_errors unconfirmed seed", int),
+        **keys("calls_compared calls_that_differ calls_not_compared", int),
+        **keys("broke fixed undecided differences", list),
+        "remains": [change],
+        "interrupted": bool,
+        "bit_identical": bool | None,
+        "cpu_seconds": NUMBER,
+        "targets": {"numba": keys("old new", keys("version depth fingerprint", str))},
+    }
+    check(found, shape)
 
 
-def test_json_of_audit(monkeypatch):
-    problem = next(p for p in vars(findings).values() if isinstance(p, findings.Problem))
-    finding = SimpleNamespace(problem=problem, function="", symbol="", files=[], message="")
-    monkeypatch.setattr(run, "audit", lambda _: findings.Outcome(findings=[finding]))
-    found = answer("audit", ".")
-    assert set(found) == words("entries unused unreadable undecided unchecked cpu_seconds findings")
-    assert set(found["findings"][0]) == words(
-        "id target oracle kind known status function symbol files message advice"
-    )
+def test_json_of_bisect(answer, tmp_path):
+    wheel(tmp_path, "numba", "0.0.1")
+    found = answer("bisect", COLLISION, "--from", "0.0.1", "--to", "0.0.1", env=only_from(tmp_path))
+    shape = {
+        "package": str,
+        **keys("cause introduced fixed", TEXT_OR_NULL),
+        **keys("introduced_among fixed_among", list),
+        "releases": [keys("version result reason", str)],
+    }
+    check(found, shape)
 
 
-def test_json_of_doctor_and_corpus_list():
-    found = answer("doctor", *NO_PYTHON)
-    assert set(found) == words("python targets")
-    assert set(found["targets"]["numba"]) == words("ready version depth notes")
-    folders.add(Path("mine"), division(), None, [])
-    found = answer("corpus", "list", "--corpus", "mine")
-    assert set(found) == words("cases corpus")
-    assert set(found["corpus"][0]) == words("path target cause known status")
+def test_json_of_audit(answer, tmp_path):
+    shutil.copy(RELEASED / "library.py", tmp_path)
+    for k in (3, 7):
+        code = f"import library; library.scale({k})"
+        subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    finding = {
+        **keys("id target oracle kind function symbol message advice", str),
+        **keys("known status", TEXT_OR_NULL),
+        "files": [str],
+    }
+    shape = {"unchecked": list, "cpu_seconds": NUMBER, "findings": [finding]}
+    check(answer("audit", "."), {**shape, **keys("entries unused unreadable undecided", int)})
+
+
+def test_json_of_doctor_and_corpus_list(answer):
+    target = {"ready": bool, "notes": [str], **keys("version depth", TEXT_OR_NULL)}
+    check(answer("doctor", *NO_PYTHON), {"python": str, "targets": dict.fromkeys(TARGETS, target)})
+    row = {**keys("path target", str), **keys("cause known status", TEXT_OR_NULL)}
+    check(answer("corpus", "list"), {"cases": int, "corpus": [row]})
 
 
 @pytest.mark.parametrize(
-    ("file", "command"),
+    ("file", "words"),
     [
         ("new.json", "replay new.json"),
         ("new.json", "replay new.json --library own.py"),
@@ -182,15 +199,18 @@ def test_json_of_doctor_and_corpus_list():
         ("corpus.json", "corpus list --corpus ."),
         ("library.json", "report ."),
         ("campaign.sqlite", "report ."),
+        ("campaign.sqlite", "fuzz numba --cases 1 --out ."),
     ],
 )
-def test_every_stored_format_refuses_a_newer_one(file, command):
+def test_every_stored_format_refuses_a_far_newer_one(file, words, tmp_path):
+    shutil.copy(PASSING, tmp_path / "case.json")
     if file.endswith(".json"):
-        Path(file).write_text('{"format": 2, "from the future": true}')
+        (tmp_path / file).write_text('{"format": 99, "from the future": true}')
     else:
-        with closing(sqlite3.connect(file)) as database:
-            database.execute("PRAGMA user_version = 2")
-    error = CliRunner().invoke(app, command.split()).exception
-    assert isinstance(error, homonym.BadInput)
-    assert str(error).startswith(file)
-    assert "2, and this Homonym reads format 1" in str(error)
+        with closing(sqlite3.connect(tmp_path / file)) as database:
+            database.execute("PRAGMA user_version = 99")
+    before = (tmp_path / file).read_bytes()
+    run = command.homonym(*words.split(), cwd=tmp_path)
+    assert run.returncode == 2
+    assert re.search(rf"{file}: .*format.* 99\b", run.stderr)
+    assert (tmp_path / file).read_bytes() == before
