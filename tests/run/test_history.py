@@ -1,0 +1,20 @@
+from homonym.case.model import Process
+from homonym.run.history import run_history
+from homonym.run.toolchain import Limits
+from homonym.targets.registry import TARGETS
+
+TWO_PROCESSES = """
+from homonym.run.worker.steps import fresh, step
+def main():
+    with step(1): fresh(process_1)
+def process_1(): pass
+"""
+
+
+def test_options_reach_every_fresh_process(runner, tmp_path, monkeypatch):
+    server, requests = runner.server(TARGETS["numba"], Process(())), []
+    start = server.start
+    monkeypatch.setattr(server, "start", lambda r, line: requests.append(r) or start(r, line))
+    (tmp_path / "script.py").write_text(TWO_PROCESSES)
+    run_history(tmp_path / "script.py", {0: server, 1: server}, Limits(), {"off": ["dce"]})
+    assert [request["options"] for request in requests] == [{"off": ["dce"]}] * 2
