@@ -142,6 +142,11 @@ def _finish(
         trail = join(a.behind(), b.behind())
         # float64 rounded `lo` and `hi`, and a wider or fused operation would not have.
         inexact = ~legal.exact_in(trail, PRECISION["float64"], "float64")
+        # A zero is exact unless a product underflowed. Widening it would give it both signs.
+        zero = (lo == 0) & (hi == 0)
+        if join is _product_trail:
+            zero &= (a.magnitude == 0) | (b.magnitude == 0)
+        inexact = inexact & ~zero
         result = legal.widened(replace(result, trail=trail), np.where(inexact, 5e-324, 0.0))
         if trail.roundings > 1:
             result = legal.regrouped(result, trail)

@@ -139,6 +139,8 @@ def bounded(value: Value, licence: Licence) -> Value:
     if trail:
         trail = replace(trail, size=np.maximum(trail.size, value.magnitude))
     signed = value.signed_zeros and Licence.ZERO_SIGN not in licence and value.pinned
+    if signed and value.lo is not value.hi:  # The interval from -0.0 to 0.0 counts as pinned.
+        signed = bool((np.signbit(value.lo) == np.signbit(value.hi)).all())
     return Value(value.dtype, value.lo, value.hi, signed, trail)
 
 
