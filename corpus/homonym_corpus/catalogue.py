@@ -1,16 +1,37 @@
-"""Labels for the causes that are already known."""
+"""Labels for the causes that are already known, and the data by which each is recognized."""
 
 import functools
 import tomllib
 from importlib import resources
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+# `disputed`: upstream doubts that it is a bug. `invalid`: it takes input that is not supported.
+Status = Literal["open", "fixed", "unreported", "documented", "disputed", "invalid"]
+
 
 class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A failure has this cause if `patch` cures it, and it fits all else that is given."""
+
     known: str
-    status: Literal["open", "fixed", "unreported", "documented"]
+    status: Status
+    title: str = ""
+    targets: tuple[str, ...] = ()
+    """Those that can meet it. By default, the one that its file is named for."""
+    patch: str = ""
+    kinds: tuple[str, ...] = ()
+    signs: str = ""
+    """Of its signature, with spaces between them."""
+    place: str | None = None
+    """Of its signature."""
+    needs: tuple[str, ...] = ()
+    """For a cause with one kind and no patch: the features that are left after reduction."""
+    guilty: tuple[str, ...] = ()
+    """They are tried first. Beside `needs`, turning them off has to cure it."""
+    in_no_pass: bool = False
+    """It lies in caching, naming or dispatch, so a search of the passes would be wasted."""
     report: str = ""
     note: str = ""
     workaround: str = ""
@@ -27,5 +48,12 @@ def catalogue() -> dict[str, Entry]:
     """By cause id. `causes/` has one file a target. The generator never reads them."""
     causes: dict[str, object] = {}
     for file in resources.files(__package__).joinpath("causes").iterdir():
-        causes |= tomllib.loads(file.read_text(encoding="utf-8"))
+        own = {"targets": [file.name.removesuffix(".toml")]}
+        entries = tomllib.loads(file.read_text(encoding="utf-8"))
+        causes |= {id_: own | entry for id_, entry in entries.items()}
     return msgspec.convert(causes, dict[str, Entry])
+
+
+def case_file(cause: str) -> Path:
+    """The minimized case of a cause in the catalogue."""
+    return Path(str(resources.files(__package__))) / "cases" / "failing" / f"{cause}.json"

@@ -16,7 +16,7 @@ class Subject(msgspec.Struct, frozen=True):
     signature: str
     label: str  # For people.
     expression: str  # Evaluates to the function in the script, right after the event's step.
-    # What the construction is made of, by name, for a target's causes to read.
+    # What the construction is made of, by name, for a failure's signature.
     parts: tuple[tuple[str, str], ...] = ()
     # All else that a name or a cache key may depend on, though the meaning does not.
     context: str = ""
@@ -62,6 +62,15 @@ class Returned(Event, frozen=True):
     outputs: tuple[Output, ...]
 
 
+class Repeated(Event, frozen=True):
+    """The step's call was made several times, and gave each of its results so often.
+
+    The first few results have a `Returned` each, in this order. A further count is of all others.
+    """
+
+    counts: tuple[int, ...]
+
+
 class Threw(Event, frozen=True):
     """The compiled code raised an exception, and the process goes on."""
 
@@ -72,6 +81,8 @@ class Raised(Event, frozen=True):
     error: str
     message: str
     refusal: bool  # A clean "not supported".
+    place: str = ""  # The innermost frame of the compiler, as FILE:FUNCTION.
+    trace: str = ""
 
 
 class Defined(Event, frozen=True):
@@ -82,7 +93,7 @@ class Defined(Event, frozen=True):
     subject: Subject | None = None  # None for the compiler's own functions.
     stem: str | None = None  # The part of the name that must not depend on history.
     scope: str = ""  # Names must be unique within a scope of one process.
-    traits: tuple[str, ...] = ()  # For a target's causes to read.
+    traits: tuple[str, ...] = ()  # For a failure's signature.
 
 
 class Bound(Event, frozen=True):
@@ -122,13 +133,13 @@ class Disturbed(Event, frozen=True):
 
 
 class Noted(Event, frozen=True):
-    """Something for a target's causes to read. No oracle does."""
+    """Something for a failure's signature. No oracle reads it."""
 
     trait: str
 
 
 class Counted(Event, frozen=True):
-    """A tally for the summary, and for a target's causes. No oracle reads it."""
+    """A tally for the summary, and for a failure's signature. No oracle reads it."""
 
     name: str
     count: int
@@ -142,10 +153,17 @@ class Attached(Event, frozen=True):
 
 
 class Shown(Event, frozen=True):
-    """Text that only the compiler can produce, for causes and lit tests. No oracle reads it."""
+    """Text that only the compiler can produce, for triage and lit tests. No oracle reads it."""
 
     name: str
     text: str
+
+
+class Offered(Event, frozen=True):
+    """In a traced run: what the probe can turn off, beyond the passes that it has shown."""
+
+    sort: Literal["flags", "patterns"]
+    names: tuple[str, ...]
 
 
 class Fault(Event, frozen=True):
@@ -161,7 +179,9 @@ AnyEvent = (
     | Ended
     | Exceeded
     | Returned
+    | Repeated
     | Threw
+    | Offered
     | Raised
     | Defined
     | Bound

@@ -1,7 +1,9 @@
 """Runs cases on one toolchain, one at a time, and judges them."""
 
+import contextlib
 import os
 import shutil
+import signal
 import socket
 import tempfile
 from collections import Counter
@@ -18,6 +20,7 @@ from homonym.case.reference import Meaning, leaves
 from homonym.errors import BadInput, CannotCheck, HomonymError
 from homonym.run.expectations import expectations
 from homonym.run.history import run_history
+from homonym.run.probing import Probing
 from homonym.run.server import ForkServer
 from homonym.run.toolchain import Description, Limits, Toolchain, environment
 from homonym.targets.interface import Target
@@ -26,10 +29,12 @@ from homonym_oracles.evidence import (
     Began,
     Counted,
     Defined,
+    Ended,
     Evidence,
     Fault,
     Loaded,
     Raised,
+    Repeated,
     Returned,
     Threw,
 )
@@ -40,10 +45,16 @@ from homonym_oracles.verdict import Verdict
 TOO_SLOW = "slower than --timeout allows"
 # Enough for every way in which generated cases start, on all targets. Each holds about 80 MiB.
 _SERVERS = 16
+_TRIES = 3  # Of a run whose processes are killed.
+_MOST_LOG_BYTES = 1 << 22
 
 
 class HarnessError(HomonymError):
     """A fault of Homonym's own: neither a pass nor a finding."""
+
+
+class WorkerLost(HarnessError):
+    """Something outside killed a process, most likely, so its task is worth another try."""
 
 
 class Meaningless(BadInput):
@@ -61,6 +72,8 @@ class Outcome:
     evidence: Evidence
     verdicts: list[Verdict]
     too_slow: bool  # Its last steps never ran.
+    log: str = ""  # What its processes printed.
+    depth: str = ""
 
     @property
     def refusal(self) -> str | None:
@@ -74,9 +87,16 @@ class Outcome:
     def counts(self) -> Counter[str]:
         """How much was really checked."""
         counts = Counter(["cases_with_a_matmul"] * ("matmul" in features(self.case)))
+        called: set[int] = set()
         for event in self.evidence:
+            if isinstance(event, Returned | Threw):
+                if event.step in called:
+                    continue
+                called.add(event.step)
             if isinstance(event, Counted):
                 counts[event.name] += event.count
+            elif isinstance(event, Repeated):
+                counts["repeats_of_calls"] += sum(event.counts) - 1
             elif isinstance(event, Defined) and event.subject:
                 counts["symbols"] += 1
             elif isinstance(event, Loaded):
@@ -135,8 +155,24 @@ class Runner:
             self._descriptions[target.name] = msgspec.structs.replace(found, fingerprint=whole)
         return self._descriptions[target.name]
 
-    def run(self, case: Case, limits: Limits | None = None) -> Outcome:
-        """Run a well-formed case. Raises Meaningless if its target does not accept it."""
+    def run(
+        self,
+        case: Case,
+        limits: Limits | None = None,
+        probing: Probing = Probing(),  # noqa: B008
+    ) -> Outcome:
+        """Run a well-formed case. Raises Meaningless if its target does not accept it.
+
+        SIGKILL comes from outside, as from the kernel when memory is short, unless it keeps coming.
+        """
+        for _ in range(_TRIES - 1):
+            with contextlib.suppress(WorkerLost):
+                outcome = self._run(case, limits, probing)
+                if not was_killed(outcome.evidence):
+                    return outcome
+        return self._run(case, limits, probing)
+
+    def _run(self, case: Case, limits: Limits | None, probing: Probing) -> Outcome:
         target = target_named(case.target)
         try:
             meaning = target.interpret(case)
@@ -151,18 +187,24 @@ class Runner:
         folder = self.emptied("case")
         for name, text in {**script.files, "repro.py": script.main}.items():
             (folder / name).write_text(text, encoding="utf-8")
-        evidence, too_slow = self.run_script(folder / "repro.py", fresh, limits)
+        evidence, too_slow = self.run_script(folder / "repro.py", fresh, limits, probing)
         _require_sound(evidence)
+        with (self.scratch / "log").open(errors="replace") as file:
+            log = file.read(_MOST_LOG_BYTES)
         if not target.breaks_a_rule(case, meaning):
             verdicts = judge(evidence, expectations(case, meaning, target))
-            return Outcome(case, meaning, evidence, verdicts, too_slow)
+            return Outcome(case, meaning, evidence, verdicts, too_slow, log, description.depth)
         verdicts = [verdict for verdict in failures(evidence) if verdict.kind != "rejected"]
         tally = Counted("cases_that_break_a_rule", 1, process=0, step=0)
         unjudged = [event for event in evidence if not isinstance(event, Returned | Raised)]
-        return Outcome(case, meaning, [*unjudged, tally], verdicts, too_slow)
+        return Outcome(case, meaning, [*unjudged, tally], verdicts, too_slow, log, description.depth)
 
     def run_script(
-        self, script: Path, servers: dict[int, ForkServer], limits: Limits | None
+        self,
+        script: Path,
+        servers: dict[int, ForkServer],
+        limits: Limits | None,
+        probing: Probing = Probing(),  # noqa: B008
     ) -> tuple[Evidence, bool]:
         """One history on an empty cache, as `run_history` takes and answers it."""
         self.emptied("cache")
@@ -170,13 +212,18 @@ class Runner:
         os.truncate(self.scratch / "log", 0)
         self.runs += 1
         try:
-            return run_history(script, servers, limits or self.limits)
+            return run_history(script, servers, limits or self.limits, msgspec.to_builtins(probing))
         except (EOFError, OSError, msgspec.DecodeError) as error:
             self.close_servers()
-            raise HarnessError(f"lost contact with a worker: {error!r}") from error
+            raise WorkerLost(f"lost contact with a worker: {error!r}") from error
         except BaseException:
             self.close_servers()  # They may be halfway through a request.
             raise
+
+    @property
+    def dumps(self) -> Path:
+        """Where the last run, if it was traced, had its compiler write files."""
+        return self.scratch / "case" / "dumps"
 
     def emptied(self, name: str) -> Path:
         folder = self.scratch / name
@@ -202,6 +249,10 @@ class Runner:
     def close_servers(self) -> None:
         while self._servers:
             self._servers.popitem()[1].close()
+
+
+def was_killed(evidence: Evidence) -> bool:
+    return any(isinstance(e, Ended) and e.status == -signal.SIGKILL for e in evidence)
 
 
 def _require_sound(evidence: Evidence) -> None:

@@ -1,10 +1,18 @@
 """What triage can switch in a compiler, and what it learns by that."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import msgspec
+from numpy.typing import NDArray
 
-from homonym_oracles.verdict import Kind
+from homonym_oracles.evidence import Evidence, Offered, Shown
+from homonym_oracles.verdict import Kind, Verdict
+
+# What can follow when a process runs the wrong code.
+CONSEQUENCES: tuple[Kind, ...] = ("wrong-result", "crash", "hang", "rejected", "misbound")
 
 
 @dataclass(frozen=True)
@@ -13,13 +21,19 @@ class Patch:
 
     Any change may cure a failure by chance, as by shifting a counter. So a patch is tried only on
     a failure that has all the signs of one of the sets in `when`, which say that its mechanism was
-    at work. `triage/signature.py` lists the signs.
+    at work, and only if it changes the script. `triage/signature.py` lists the signs.
     """
 
     name: str  # As a case's `remedies` have it.
-    when: tuple[str, ...]  # Each is a set of signs, with spaces between them.
+    when: tuple[str, ...] = ("",)  # Each is a set of signs, with spaces between them.
     kinds: tuple[Kind, ...] = ()  # Those that it can cure, if not all.
     broad: bool = False  # It removes a whole mechanism, and may hide several bugs in it.
+    finds: str = ""  # What it cures goes by this name, if not by the patch's own.
+
+
+STALE_ENTRY = Patch(
+    "cache-off", ("stale",), ("stale-hit", *CONSEQUENCES), broad=True, finds="stale-entry"
+)
 
 
 class Guilt(msgspec.Struct, frozen=True):
@@ -35,3 +49,65 @@ class Guilt(msgspec.Struct, frozen=True):
     trace: str = ""  # A Python traceback, or a native backtrace with symbols.
     # Of the flags that Homonym gives the compiler, those that the failure needs, as NAME=VALUE.
     flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Switch:
+    """A pass, a pattern or an option of the compiler's own."""
+
+    name: str
+    off: str  # What the probe takes to turn it off. Empty for a pass that nothing works without.
+    before: str = ""
+    after: str = ""
+
+
+@dataclass(frozen=True)
+class TracedRun:
+    """A failing run, made again with the compiler's passes in view."""
+
+    verdict: Verdict
+    evidence: Evidence
+    log: str
+    dumps: Path
+    arguments: Sequence[NDArray[Any]]  # Of the call that fails.
+    is_wrong: Callable[[Sequence[NDArray[Any]]], bool]  # As the outputs of that call.
+
+    def offered(self, sort: str) -> list[str]:
+        offers = (e for e in self.evidence if isinstance(e, Offered) and e.sort == sort)
+        return list(dict.fromkeys(name for offer in offers for name in offer.names))
+
+    def shown_passes(self) -> tuple[list[Switch], list[Switch]]:
+        """The passes that a probe showed: those that ended, and those that the failure cut short."""
+        ended: list[Switch] = []
+        begun: list[tuple[int, Switch]] = []
+        for event in self.evidence:
+            if not isinstance(event, Shown) or event.step > self.verdict.step:
+                continue
+            when, _, name = event.name.partition(" ")
+            if when == "before":
+                begun.append((event.step, Switch(name, name, event.text)))
+            else:
+                latest = max(n for n, (_, switch) in enumerate(begun) if switch.name == name)
+                ended.append(replace(begun.pop(latest)[1], after=event.text))
+        return ended, [switch for step, switch in begun if step == self.verdict.step]
+
+
+@dataclass(frozen=True)
+class Leads:
+    """What a traced run says about where a failure arises."""
+
+    # To be searched one after the other. Each has its switches in the order in which they ran.
+    layers: Sequence[Sequence[Switch]] = ()
+    evident: Switch | None = None  # The pass in which it stopped, or whose output is first wrong.
+    is_proof: bool = False  # Whether `evident` is guilty, whichever other pass may hide the failure.
+    parts: Mapping[str, Sequence[Switch]] = field(default_factory=dict)  # Of a pass, by its name.
+
+
+def each_once(switches: Iterable[Switch]) -> list[Switch]:
+    """A pass that ran several times, as it last ran with any effect."""
+    found: dict[str, Switch] = {}
+    for switch in switches:
+        if switch.off not in found or switch.before != switch.after:
+            found.pop(switch.off, None)
+            found[switch.off] = switch
+    return list(found.values())

@@ -1,101 +1,132 @@
-"""Finding the cause of a verdict by experiment."""
+"""Finding the patches that a failure needs, and so its causes."""
 
 from collections.abc import Iterator
 
-import msgspec
 from msgspec.structs import replace
 
 from homonym.case.model import Case
 from homonym.run.runner import Outcome, Runner
-from homonym.targets.interface import Cause
 from homonym.targets.registry import target_named
-from homonym_oracles.evidence import Attached, Returned, Threw
-from homonym_oracles.symbols import clashes
-from homonym_oracles.verdict import Verdict
+from homonym.targets.switches import Patch
+from homonym.triage.identity import cause_of
+from homonym.triage.rate import Rate
+from homonym.triage.signature import Signature, place_of
+from homonym.triage.suspect import Suspect, is_cured, rerun, same, wrong_share
+from homonym_oracles.verdict import Verdict, rank
 
 
-class Suspect(msgspec.Struct, frozen=True):
-    """A verdict from a warm run, with the case that shows it. Not yet confirmed."""
-
-    case: Case
-    verdict: Verdict
-    cause: str | None
-    shared_name: str  # The two functions that share a name, if any do.
-    attachments: dict[str, str] = {}
-
-    @classmethod
-    def of(cls, outcome: Outcome, verdict: Verdict, cause: str | None) -> "Suspect":
-        shared = ""
-        for clash in clashes(outcome.evidence):
-            a, b = clash.first.subject, clash.second.subject
-            if a and b and clash.is_between_subjects and clash.met.step <= verdict.step:
-                shared = f"{a.label} and {b.label} are both {clash.first.symbol}"
-        attached = (
-            e for e in outcome.evidence if isinstance(e, Attached) and e.step == verdict.step
-        )
-        return cls(outcome.case, verdict, cause, shared, {e.name: e.text for e in attached})
+def patched(case: Case, *names: str) -> Case:
+    return replace(case, remedies=(*case.remedies, *names))
 
 
-def likely_cause(verdict: Verdict, outcome: Outcome) -> Cause | None:
-    """The first cause that fits the evidence and whose remedy is not already on."""
-    case = outcome.case
-    for cause in target_named(case.target).causes:
-        if cause.remedy not in case.remedies and cause.explains(verdict, case, outcome.evidence):
-            return cause
-    return None
-
-
-def remedied(runner: Runner, case: Case, remedy: str) -> Outcome:
-    return runner.run(replace(case, remedies=(*case.remedies, remedy)))
-
-
-def is_cured(verdict: Verdict, after: Outcome) -> bool:
-    """A step that was never reached has not been cured, nor a wrong result that is now none."""
-    ends = (event for event in after.evidence if isinstance(event, Returned | Threw))
-    returned = any(event.step == verdict.step for event in ends)
-    checked = returned if verdict.kind == "wrong-result" else after.reached(verdict.step)
-    return checked and _same(verdict, after) is None
-
-
-def blame(runner: Runner, outcome: Outcome) -> Iterator[Suspect]:
-    """One suspect for each cause in a run, the worst first.
-
-    Remedies add up. One that fails stays on, since a verdict may have two causes at once. One that
-    works stays on, to show what lay behind. An unexplained verdict ends the search, because the
-    lesser verdicts may well be its echoes.
-    """
-    done: set[str] = set()
-    while pending := [
-        (verdict, cause)
-        for verdict in outcome.verdicts
-        if (cause := likely_cause(verdict, outcome)) is None or cause.id not in done
-    ]:
-        verdict, cause = pending[0]
-        if cause is None:
-            yield Suspect.of(outcome, verdict, None)
-            return
-        if cause.remedy is None:
-            done.add(cause.id)
-            yield Suspect.of(outcome, verdict, cause.id)
+def applicable(verdict: Verdict, outcome: Outcome) -> Iterator[Patch]:
+    """The patches that are not on, whose mechanism was at work, and that would change the run."""
+    case, target = outcome.case, target_named(outcome.case.target)
+    signature, script = Signature.of(verdict, outcome), None
+    for patch in target.patches:
+        if patch.name in case.remedies or verdict.kind not in (patch.kinds or [verdict.kind]):
             continue
-        after = remedied(runner, outcome.case, cause.remedy)
-        cured = [v for v, likely in pending if likely is cause and is_cured(v, after)]
-        if cured:
-            yield Suspect.of(outcome, cured[0], cause.id)
-        if verdict not in cured and _same(verdict, after) is None:
-            # The remedy broke something else first, so the experiment says nothing.
-            yield Suspect.of(outcome, verdict, None)
-            return
-        outcome = after
+        if any(map(signature.has, patch.when)):
+            script = script or target.render(case, outcome.meaning, outcome.depth)
+            if target.render(patched(case, patch.name), outcome.meaning, outcome.depth) != script:
+                yield patch
 
 
-def _same(verdict: Verdict, outcome: Outcome) -> Verdict | None:
-    def key(v: Verdict) -> object:
-        subject = v.sites[-1].subject if v.sites else None
-        # An expression that counts compiles changes with a remedy that saves one.
-        which = subject and (
-            subject.label if subject.expression[-1:] == "]" else subject.expression
-        )
-        return v.kind, v.step, v.aspect == "serial", which
+def blame(runner: Runner, outcome: Outcome, rate: Rate | None = None) -> list[Suspect]:
+    """One suspect for each cause in a run, the worst first. `rate` is that of its worst verdict.
 
-    return next((other for other in outcome.verdicts if key(other) == key(verdict)), None)
+    A patch that works stays on, to show what lay behind. A verdict that no patch cures ends the
+    search, because the lesser verdicts may well be its echoes.
+    """
+    suspects: list[Suspect] = []
+    verdicts = list(outcome.verdicts)
+    while verdicts:
+        verdict = verdicts.pop(0)
+        search = _Search(runner, outcome, verdict, rate)
+        suspects += search.run()
+        rate = None
+        if search.cured:
+            outcome, verdicts = search.cured, list(search.cured.verdicts)
+        elif suspects[-1].cause is None:
+            break
+    worst: dict[str | None, Suspect] = {}
+    for suspect in sorted(suspects, key=lambda suspect: rank(suspect.verdict.kind)):
+        worst.setdefault(suspect.cause, suspect)
+    return list(worst.values())
+
+
+class _Search:
+    """For the fewest patches that cure one verdict. Each of them is then a cause of it."""
+
+    def __init__(self, runner: Runner, outcome: Outcome, verdict: Verdict, rate: Rate | None):
+        self.cured: Outcome | None = None  # The run under those patches.
+        self._runner, self._first, self._verdict = runner, outcome, verdict
+        self._rate = rate or Rate(calls=wrong_share(verdict, outcome))
+        self._runs: dict[tuple[Patch, ...], Outcome] = {(): outcome}
+
+    def run(self) -> list[Suspect]:
+        """Patches add up, since a failure may have two causes, or hide a second one."""
+        on: tuple[Patch, ...] = ()
+        tried: list[Patch] = []
+        lesser: list[Suspect] = []
+        while obstacle := self._obstacle(on):
+            before = self._runs[on]
+            patch = next((p for p in applicable(obstacle, before) if p not in tried), None)
+            if patch is None:
+                return [*lesser, self._unexplained(on, obstacle, tried)]
+            tried.append(patch)
+            after = self._under((*on, patch))
+            if is_cured(self._verdict, after):
+                return [*lesser, *self._causes((*on, patch))]
+            for other in before.verdicts:
+                if is_cured(other, after) and patch in applicable(other, before):
+                    lesser.append(_suspect(before, other, patch))
+                    break
+            if self._obstacle((*on, patch)):  # Or else it led to a refusal, which says nothing.
+                on = (*on, patch)
+        raise AssertionError("the verdict is its own obstacle")
+
+    def _under(self, patches: tuple[Patch, ...]) -> Outcome:
+        if patches not in self._runs:
+            case = patched(self._first.case, *(patch.name for patch in patches))
+            self._runs[patches] = rerun(self._runner, case, self._verdict, self._rate)
+        return self._runs[patches]
+
+    def _obstacle(self, patches: tuple[Patch, ...]) -> Verdict | None:
+        """The verdict itself, or else the failure that now keeps its step from ending."""
+        outcome, step = self._under(patches), self._verdict.step
+        stops = (v for v in outcome.verdicts if v.oracle == "outcome" and v.step <= step)
+        return same(self._verdict, outcome) or max(stops, key=lambda v: v.step, default=None)
+
+    def _causes(self, cure: tuple[Patch, ...]) -> list[Suspect]:
+        def without(patch: Patch) -> tuple[Patch, ...]:
+            return tuple(other for other in cure if other != patch)
+
+        for patch in cure[:-1]:
+            if is_cured(self._verdict, self._under(without(patch))):
+                cure = without(patch)
+        self.cured = self._under(cure)
+        found = []
+        for patch in cure:
+            obstacle, outcome = self._obstacle(without(patch)), self._under(without(patch))
+            # One of two may be needed only to undo what the other has broken.
+            if obstacle and (len(cure) == 1 or patch in applicable(obstacle, outcome)):
+                found.append(_suspect(outcome, obstacle, patch))
+        return found or [_suspect(self._first, self._verdict, cure[-1])]
+
+    def _unexplained(self, on: tuple[Patch, ...], left: Verdict, tried: list[Patch]) -> Suspect:
+        """Patches stay in its case only if they have changed how it fails."""
+
+        def manner(verdict: Verdict, outcome: Outcome) -> object:
+            values = verdict.actual if verdict.kind == "wrong-result" else ""
+            return verdict.kind, verdict.step, place_of(verdict, outcome), values
+
+        if manner(left, self._runs[on]) == manner(self._verdict, self._first):
+            on, left = (), self._verdict
+        suspect = _suspect(self._runs[on], left, None)
+        return replace(suspect, idle=tuple(patch.name for patch in tried))
+
+
+def _suspect(outcome: Outcome, verdict: Verdict, patch: Patch | None) -> Suspect:
+    cause = cause_of(outcome.case.target, patch, Signature.of(verdict, outcome))
+    return Suspect.of(outcome, verdict, cause)

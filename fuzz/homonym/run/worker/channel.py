@@ -15,6 +15,7 @@ class _State:
     connection: socket.socket | None = None  # None in the fork server itself.
     probe: Any = None
     parent: socket.socket | None = None  # The line on which a fork that pauses waits.
+    options: Any = None  # The fields of a `Probing`.
     process = 0
     step = 0
 

@@ -1,7 +1,8 @@
 """A fork server: imports the compiler once, then forks a process for each request.
 
 A probe is a module with `PACKAGES`, `describe()`, `warm()` and `is_refusal(error)`, and with
-`received(functions)` if its profile sends functions. Importing it imports the compiler.
+`received(functions)` if its profile sends functions. Triage also needs `switch(off, dumps)`, where
+`dumps` is a folder in a traced run and otherwise None. Importing a probe imports the compiler.
 
 The script of a case runs in the real `__main__`, as it does in a reproducer, because picklers and
 cache keys treat that module specially.
@@ -10,6 +11,7 @@ cache keys treat that module specially.
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import gc
 import importlib
 import importlib.util
@@ -25,6 +27,7 @@ from typing import Any, NoReturn
 
 from homonym.run.worker.channel import observing, state
 from homonym.run.worker.fingerprint import fingerprint
+from homonym.run.worker.traces import print_native_stack_on_death
 
 
 def main(descriptor: int, probe: str, preload: str) -> None:
@@ -117,9 +120,15 @@ def _child(request: dict[str, Any], descriptor: int) -> NoReturn:
             _send(connection, error=f"{type(error).__name__}: {error}")
         finally:
             os._exit(0)
-    state.connection = connection
+    state.connection, state.options = connection, request["options"]
     with observing():
         script = Path(request["script"])
+        off, traced = state.options["off"], state.options["traced"]
+        if off or traced:
+            state.probe.switch(off, script.with_name("dumps") if traced else None)
+        faulthandler.enable()
+        if traced:
+            print_native_stack_on_death()
         os.chdir(script.parent)
         sys.path.insert(0, str(script.parent))
         sys.argv[:] = [str(script), request["function"]]

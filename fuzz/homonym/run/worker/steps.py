@@ -7,6 +7,9 @@ import contextlib
 import os
 import signal
 import socket
+import time
+import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,9 +17,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from homonym.run.worker.channel import emit, observing, state
+from homonym.run.worker.traces import frames_of
 
 PAUSED = b"p"  # The harness's answer when a fresh process has paused, and not ended.
 _SENT = Path("sent.pickle")
+_MOST_RESULTS = 3  # Different ones of one call, that are kept and judged.
+# The name of an exception, or each output's dtype, shape and bytes.
+_Result = str | tuple[tuple[Any, tuple[int, ...], bytes], ...]
 
 
 def run_process(number: int, body: Callable[[], None], forked_from: int | None) -> NoReturn:
@@ -39,27 +46,56 @@ def step(number: int) -> Iterator[None]:
         yield
     except BaseException as error:
         with observing():
-            refusal = bool(state.probe.is_refusal(error))
-            emit("Raised", error=type(error).__name__, message=str(error)[:4000], refusal=refusal)
+            frames = frames_of(error)
+            inner = [frame for frame in frames if frame.filename != "repro.py"]
+            emit(
+                "Raised",
+                error=type(error).__name__,
+                message=str(error).replace(os.getcwd() + os.sep, "")[:4000],
+                refusal=bool(state.probe.is_refusal(error)),
+                place=f"{os.path.basename(inner[-1].filename)}:{inner[-1].name}" if inner else "",
+                trace="".join(traceback.format_list(frames)),
+            )
             emit("Finished")
         os._exit(0)
 
 
 def report(result: Any) -> None:
+    _emit_result(_fetched(result))
+
+
+def report_repeated(call: Callable[[], Any]) -> None:
+    """A race shows on few calls, and a call costs next to nothing beside its compile."""
+    first = _fetched(call())
+    _emit_result(first)
+    seen, deadline = Counter([first]), time.monotonic() + state.options["seconds"]
+    for _ in range(state.options["calls"] - 1):
+        if time.monotonic() > deadline:
+            break
+        result = _fetched(call())
+        if result not in seen and len(seen) < _MOST_RESULTS:
+            _emit_result(result)
+        seen[result if result in seen or len(seen) < _MOST_RESULTS else "others"] += 1
+    emit("Repeated", counts=list(seen.values()))
+
+
+def _fetched(result: Any) -> _Result:
     if isinstance(result, Exception):
         # Only a ValueError is the program's own. The compiler words the others.
-        emit("Threw", error=repr(result) if type(result) is ValueError else type(result).__name__)
-        return
+        return repr(result) if type(result) is ValueError else type(result).__name__
     # An asynchronous compiler may fail only here, as the values are fetched.
     arrays = [np.asarray(item) for item in (result if isinstance(result, tuple) else (result,))]
+    return tuple((array.dtype, array.shape, array.tobytes()) for array in arrays)
+
+
+def _emit_result(result: _Result) -> None:
+    if isinstance(result, str):
+        emit("Threw", error=result)
+        return
     with observing():
         outputs = [
-            {
-                "dtype": a.dtype.name,
-                "shape": a.shape,
-                "data": base64.b64encode(a.tobytes()).decode(),
-            }
-            for a in arrays
+            {"dtype": dtype.name, "shape": shape, "data": base64.b64encode(data).decode()}
+            for dtype, shape, data in result
         ]
         emit("Returned", outputs=outputs)
 
@@ -178,7 +214,3 @@ def _wait(child: int, number: int) -> None:
     with observing():
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         emit("Ended", process=number, status=status)
-
-
-def report_repeated(call: Callable[[], Any]) -> None:
-    report(call())

@@ -5,7 +5,9 @@ from __future__ import annotations
 import hashlib
 import importlib
 import re
+import shutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -13,11 +15,16 @@ from jax._src import compilation_cache, compiler, hardware_utils, xla_bridge
 from jax._src.interpreters import mlir
 from jaxlib.mlir import ir
 
-from homonym.run.worker.channel import emit, observing
+from homonym.run.worker.channel import emit, observing, state
 
 PACKAGES = ("jax", "jaxlib")
 
 _SYMBOL = re.compile(r'@("(?:[^"\\]|\\.)*"|[-\w$.]+)')
+_DUMPING = {
+    "xla_dump_hlo_pass_re": ".+",  # Unlike ".*", this includes the passes that change nothing.
+    "xla_dump_large_constants": True,
+    "xla_dump_emitter_re": "",
+}
 _compiling: list[dict[str, str]] = []
 
 
@@ -40,6 +47,29 @@ def warm() -> None:
     wrap(compiler, "compile_or_get_cached", _compile)
     wrap(compilation_cache, "get_executable_and_time", _load)
     wrap(compilation_cache, "put_executable_and_time", _save)
+
+
+def switch(off: list[str], dumps: Path | None) -> None:
+    """`off` has XLA's passes, and after two dashes, flags that go back to their defaults."""
+
+    def compile_(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        with observing():
+            (options,) = (a for a in (*args, *kwargs.values()) if hasattr(a, "env_option_overrides"))
+            given = dict(options.env_option_overrides)
+            flags = {name: value for name, value in given.items() if f"--{name}" not in off}
+            passes = [flags.get("xla_disable_hlo_passes"), *(p for p in off if p[:2] != "--")]
+            if any(passes):
+                flags["xla_disable_hlo_passes"] = ",".join(filter(None, passes))
+            if dumps:
+                flags |= {"xla_dump_to": str(dumps / str(state.step)), **_DUMPING}
+            options.env_option_overrides = list(flags.items())
+        try:
+            return original(*args, **kwargs)
+        finally:
+            if dumps and "xla_dump_to" in given:  # The caller reads dumps too.
+                shutil.copytree(flags["xla_dump_to"], given["xla_dump_to"], dirs_exist_ok=True)
+
+    wrap(compiler, "compile_or_get_cached", compile_)
 
 
 def is_refusal(error: BaseException) -> bool:

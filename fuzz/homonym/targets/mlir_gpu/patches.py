@@ -1,5 +1,15 @@
-"""Patches."""
+"""The patches for MLIR's GPU pipeline. All but one rename, and are in `remedies.py`."""
 
 from homonym.targets.switches import Patch
 
-PATCHES: tuple[Patch, ...] = ()
+_NO_STAGE = "!failed-in-outlining !failed-in-lowering !failed-in-assembly"
+
+PATCHES = (
+    Patch("callees-unlike-kernels", ("failed-in-outlining",)),
+    Patch("callees-unlike-residents", ("failed-in-outlining", "misbound")),
+    Patch("inner-modules-first", ("failed-in-outlining nested",)),
+    Patch("names-unlike-host-globals", (_NO_STAGE,)),
+    Patch("ptx-identifiers", ("failed-in-assembly",)),
+    Patch("names-unlike-workgroup-buffers", ("failed-in-lowering",)),
+    Patch("names-unlike-c-wrappers", ("failed-in-lowering",)),
+)

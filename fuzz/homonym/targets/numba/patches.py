@@ -1,5 +1,43 @@
-"""Patches."""
+"""The patches for Numba. Most are functions in `remedies.py`; the others change the spelling."""
 
-from homonym.targets.switches import Patch
+from homonym.targets.switches import CONSEQUENCES, STALE_ENTRY, Patch
 
-PATCHES: tuple[Patch, ...] = ()
+_STALE = ("stale-hit", *CONSEQUENCES)
+_CLASH = ("collision", *CONSEQUENCES)
+# Numba's key and its stamp stand for these parts, so an entry that differs in one has another cause.
+_SAME_KEY = "!stale-definition !stale-source !stale-captures !stale-signature"
+
+PATCHES = (
+    # A caller with the symbol of a callee that it has just loaded fails before it is defined.
+    Patch("random-uids", ("clash-across-processes", "rejected loaded same-names"), _CLASH),
+    Patch(
+        "own-flags",
+        # A recursive call is named with its caller's flags, so other flags leave it unresolved.
+        ("inherited-flags !rejected !serial", "inherited-flags rejected recur"),
+        ("wrong-result", "unstable-name", "rejected"),
+    ),
+    Patch("keys-without-uuids", ("captures-function",), ("missed-hit",)),
+    Patch(
+        "sorted-fastmath",
+        ("set-of-flags unstable-name !serial", "set-of-flags missed-hit captures-function"),
+    ),
+    Patch("options-in-key", (f"stale-options {_SAME_KEY}",), _STALE),
+    # A setting that only optimizes makes no entry stale, but under fastmath it changes bits.
+    Patch("settings-in-key", (f"stale-settings {_SAME_KEY}", "history other-context"), _STALE),
+    Patch("other-files-in-stamp", (f"stale-imports {_SAME_KEY}",), _STALE),
+    Patch("old-data-removed", ("stale-with-a-writer-stopped",), _STALE),
+    Patch("stamp-from-import", ("stale-source stamp-after-edit",), _STALE),
+    Patch("unique-data-names", ("stale after-resume",), _STALE),
+    Patch("content-in-stamp", ("stale-source after-edit same-stamp",), _STALE),
+    Patch("kernel-in-wrapper-key", ("foreign-wrapper",), CONSEQUENCES),
+    Patch("unresolved-not-cached", ("unresolved-reference",), CONSEQUENCES),
+    Patch("recursive-not-loaded", ("recursion-loaded",), CONSEQUENCES),
+    Patch("importable-classes", kinds=("missed-hit",)),
+    Patch("distinct-class-names", ("same-class-names",), CONSEQUENCES),
+    Patch("no-enclosed-variables", ("exception",)),
+    Patch("stores-stay-live", ("store", "store_view", "store_each"), ("wrong-result",)),
+    Patch("one-nonlocal-write", kinds=("wrong-result",)),
+    Patch("inner-defaults-passed", kinds=("rejected",)),
+    Patch("fresh-names", ("clash",), _CLASH, broad=True, finds="shared-name"),
+    STALE_ENTRY,
+)

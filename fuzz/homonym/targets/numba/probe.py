@@ -1,4 +1,4 @@
-"""Watches Numba from inside a worker. It and `subjects` hold the harness's private API use."""
+"""Watches Numba from inside a worker. With `subjects` and `skipping`, it uses the private API."""
 
 from __future__ import annotations
 
@@ -8,17 +8,18 @@ import itertools
 import re
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, codegen, errors, lowering, targetconfig
+from numba.core import caching, codegen, compiler_machinery, config, errors, lowering, targetconfig
 from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
 from numba.np.ufunc import wrappers
 from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 
 from homonym.run.worker.channel import emit, observing
-from homonym.targets.numba import subjects
+from homonym.targets.numba import skipping, subjects
 from homonym.targets.numba.subjects import digest
 
 PACKAGES = ("numba", "llvmlite", "numpy")
@@ -51,6 +52,7 @@ def load() -> None:
 
 def warm() -> None:
     load()
+    config.FULL_TRACEBACKS = 1
     wrap(Dispatcher, "compile", _compile)
     wrap(UFuncDispatcher, "compile", _compile)
     wrap(caching.Cache, "__init__", _stamp)
@@ -62,6 +64,11 @@ def warm() -> None:
     wrap(codegen.CPUCodeLibrary, "add_ir_module", _add_module)
     wrap(codegen.CPUCodeLibrary, "serialize_using_object_code", _serialize)
     wrap(codegen.CPUCodegen, "unserialize_library", _unserialize)
+
+
+def switch(off: list[str], dumps: Path | None) -> None:
+    skipping.apply_settings(off, dumps is not None)
+    wrap(compiler_machinery.PassManager, "_runPass", skipping.pass_runner(off, dumps is not None))
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -205,6 +212,8 @@ def define(symbol: str, module: Any) -> None:
         for name, default in _INHERITED.items()
     )
     stem, traits = _UID.sub("", symbol), ["inherited-flags"] if inherited else []
+    if isinstance(options.get("fastmath"), set) and len(options["fastmath"]) > 1:
+        traits.append("set-of-flags")
     emit("Defined", symbol=symbol, body=body, subject=subject, stem=stem, traits=traits)
     meant = [subjects.construction(callee) for callee in subjects.reachable(dispatcher)]
     for function in module.functions:

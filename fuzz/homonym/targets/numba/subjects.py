@@ -30,8 +30,12 @@ def _digest_of(value: object) -> str:
     return digest(repr(value).encode())
 
 
+def is_programs_module(name: str | None) -> bool:
+    return bool(re.fullmatch(r"__main__|lib(_\d+)?", name or ""))
+
+
 def is_programs(dispatcher: Any) -> bool:
-    return bool(re.fullmatch(r"__main__|lib(_\d+)?", dispatcher.py_func.__module__ or ""))
+    return is_programs_module(dispatcher.py_func.__module__)
 
 
 def is_function(value: Any) -> bool:

@@ -4,7 +4,9 @@ import hashlib
 import importlib.metadata
 import itertools
 import os
+import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -14,16 +16,18 @@ from homonym.targets.jax.probe import wrap
 from homonym.targets.jax_cudnn.probe import watch as gpu_probe
 
 from . import running, stages
-from .modules import PassFailed, callees_by_line, fusion_calls, ops_named, parse_module, symbols_in
-from .workarounds import binary_user, fusions_whose_dot, has_two_batch_axes, is_no_matrix_product
+from .modules import PassFailed, callees_by_line, fusion_calls, parse_module, symbols_in
+from .workarounds import fusions_whose_dot, has_two_batch_axes, is_no_matrix_product
 
 PACKAGES = ("enzyme_ad", "jax", "jaxlib", "jax_plugins")
 
 _OPT = os.environ.get("HOMONYM_OPT")
 _run_passes = stages.run_passes
 _scopes = itertools.count()
-_OUTLINER, _FUSION_PREFIX = "enzymexla-cudnn-hlo-opt", "__cudnn_fused_elementwise_dot_"
-_OUTLINED_OPS = {"stablehlo.add", "stablehlo.multiply", "stablehlo.subtract"}
+_OPTIMIZER = "enzyme-hlo-opt"
+_BY_PATTERNS = (
+    "enzyme-hlo-generate-td{patterns=%s},transform-interpreter,enzyme-hlo-remove-transform"
+)
 _TRAITS = {
     "fusions_of_no_matrix_product": is_no_matrix_product,
     "fusions_with_two_batch_axes": has_two_batch_axes,
@@ -75,6 +79,31 @@ def warm() -> None:
     importlib.import_module(f"{__package__}.calls")  # Only now, so that it takes the wrappers.
 
 
+def switch(off: list[str], dumps: Path | None) -> None:
+    """`off` has Enzyme's passes and patterns, `run_pass_pipeline` for its renaming, and XLA's."""
+    patterns = {} if _OPT else _patterns()
+    kept = ";".join(text for text, name in patterns.items() if name not in off)
+
+    def run(original: Callable[..., str], text: str, pipeline: str, taken: Any = ()) -> str:
+        passes = [name for name in pipeline.split(",") if name not in off]
+        if set(off) & {*patterns.values()}:  # The optimizer's own list of patterns is fixed.
+            passes = [_BY_PATTERNS % kept if name == _OPTIMIZER else name for name in passes]
+        return original(text, ",".join(passes), () if "run_pass_pipeline" in off else taken)
+
+    wrap(stages, "run_passes", run)
+    gpu_probe.switch(off, dumps)
+    if dumps:
+        emit("Offered", sort="patterns", names=list(dict.fromkeys(patterns.values())))
+
+
+def _patterns() -> dict[str, str]:
+    """Those of Enzyme-JAX's default pipeline: each as the pipeline spells it, and its bare name."""
+    from enzyme_ad.jax import primitives
+
+    listed = primitives.optimization_passes().partition("patterns=")[2].partition("}")[0]
+    return {text: re.split("[<(]", text)[0] for text in listed.replace("\n", "").split(";")}
+
+
 def is_refusal(error: BaseException) -> bool:
     return isinstance(error, NotReadable) or gpu_probe.is_refusal(error)
 
@@ -103,22 +132,9 @@ def _lower(original: Callable[..., str], *args: Any) -> str:
     return text
 
 
-def _has_rivals_for_a_name(text: str) -> bool:
-    """Each op to be outlined draws on one series of names, where the module may have some too."""
-    module = parse_module(text)
-    ops = {binary_user(dot) for dot in ops_named(module, "stablehlo.dot_general")} & _OUTLINED_OPS
-    return len(ops) + any(name.startswith(_FUSION_PREFIX) for name in symbols_in(text)) > 1
-
-
 def _run(original: Callable[..., str], text: str, pipeline: str, taken: Sequence[str] = ()) -> str:
     emit("Shown", name=f"before {pipeline}", text=text)
-    try:
-        output = original(text, pipeline, taken)
-    except PassFailed:
-        with observing():
-            if pipeline == _OUTLINER and _has_rivals_for_a_name(text):
-                emit("Counted", name="outlinings_failed_with_rivals_for_a_name", count=1)
-        raise
+    output = original(text, pipeline, taken)
     plain = str(parse_module(output))
     emit("Shown", name=f"after {pipeline}", text=plain)
     if taken and not _OPT:

@@ -1,6 +1,7 @@
 """The probe proper: JAX's own, with a count of what becomes of each fusion."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -8,7 +9,7 @@ import jax
 from homonym.run.worker.channel import emit, observing
 from homonym.targets.jax import probe as jax_probe
 
-from . import calls, refusal, toolchain
+from . import calls, compiled, device, refusal, toolchain
 from .compiled import compiled_hlo, fusions_given_to_cudnn, fusions_kept
 from .graph import graph_counts
 from .hlo import CannotEvaluate, HloInstruction, HloModule, backend_config, count_instructions
@@ -41,6 +42,19 @@ def warm() -> None:
     jax_probe.wrap(calls, "compile_graphs", _counting(_count_graphs))
     for depth in ("lowered", "compiled", "graphs"):
         jax_probe.wrap(calls, f"run_{depth}", _evaluate)
+
+
+def switch(off: list[str], dumps: Path | None) -> None:
+    def offering(original: Callable[..., Any], *args: Any) -> Any:
+        flags = original(*args)
+        emit("Offered", sort="flags", names=[f"{name}={value}" for name, value in flags.items()])
+        return flags
+
+    jax_probe.switch(off, dumps)
+    if dumps:
+        jax_probe.wrap(compiled, "gemm_options", offering)
+        jax_probe.wrap(device, "gemm_options", offering)
+        jax_probe.wrap(device, "only_backends", offering)
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -79,11 +93,11 @@ def _note_epilogues(module: HloModule) -> None:
             emit("Counted", name=name, count=count)
 
 
-def _count_compiled(compiled: Any) -> dict[str, int]:
-    _note_epilogues(compiled_hlo(compiled))
+def _count_compiled(stage: Any) -> dict[str, int]:
+    _note_epilogues(compiled_hlo(stage))
     return {
-        "fusions_kept": fusions_kept(compiled),
-        "fusions_run_by_cudnn": fusions_given_to_cudnn(compiled),
+        "fusions_kept": fusions_kept(stage),
+        "fusions_run_by_cudnn": fusions_given_to_cudnn(stage),
     }
 
 

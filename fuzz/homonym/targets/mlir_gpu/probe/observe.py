@@ -8,13 +8,15 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
 
-from homonym.run.worker.channel import emit, observing
+from homonym.run.worker.channel import emit, observing, state
 
 from . import audit, cubin, ir
 from .runtime import Host
@@ -55,6 +57,12 @@ def warm() -> None:
     _names_launches()
 
 
+def switch(off: list[str], dumps: Path | None) -> None:
+    """Every pass is needed to get code that runs, so only flags can go. `Program` reads them."""
+    if dumps:
+        del os.environ["LLVM_DISABLE_SYMBOLIZATION"]
+
+
 def is_refusal(error: BaseException) -> bool:
     return isinstance(error, UnsupportedError)
 
@@ -71,7 +79,10 @@ class Program:
     def __init__(
         self, source: str, units: list[str], passes: dict[str, str], flags: list[str]
     ) -> None:
-        self._passes, self._flags = passes, flags
+        self._passes = passes
+        self._flags = [flag for flag in flags if flag not in state.options["off"]]
+        if state.options["traced"]:
+            emit("Offered", sort="flags", names=[flag.removeprefix("--") for flag in flags])
         self._units: dict[str, tuple[str, str, str]] = {}
         self._hosts: dict[str, Host] = {}
         named = (op for op in map(ir.Op, map(str.strip, source.splitlines())) if op.symbols)
@@ -85,6 +96,7 @@ class Program:
                 if error.stage == "parsing" and error.status == 1:
                     raise AssertionError(f"Homonym wrote an invalid module:\n{source}") from error
                 failure = error
+        emit("Noted", trait=f"failed-in-{failure.stage}")
         if failure.status == 1:
             raise failure
         emit("Ended", status=failure.status, detail=str(failure)[:1000])
@@ -130,15 +142,37 @@ class Program:
             self._units[unit] = (outlined, lowered, host_ir)
 
     def _opt(self, stage: str, text: str) -> str:
-        pipeline = f"--pass-pipeline=builtin.module({self._passes.get(stage, '')})"
-        return _run(stage, [TOOLS.opt, *self._flags, pipeline], text)
+        """A traced run gives each pass a process, to show the one that fails."""
+        pipelines = [self._passes.get(stage, "")]
+        if state.options["traced"] and stage in ("lowering", "assembly"):
+            pipelines = _one_by_one(pipelines[0])
+        for pipeline in pipelines:
+            command = [TOOLS.opt, *self._flags, f"--pass-pipeline=builtin.module({pipeline})"]
+            text = _run(stage, command, text)
+        return text
+
+
+def _one_by_one(pipeline: str) -> list[str]:
+    found = []
+    for anchor, inner in re.findall(r"(?:([\w.]+)\()?((?<=\()[^)]*|[^,()]+)", pipeline):
+        found += [f"{anchor}({name})" if anchor else name for name in inner.split(",")]
+    return found
 
 
 def _run(stage: str, command: list[str], text: str) -> str:
+    passes = re.findall(r"\w+(?:-\w+)+(?=[,){]|$)", command[-1])
+    shown = state.options["traced"] and passes
+    if shown:
+        emit("Shown", name=f"before {passes[-1]}", text=text)
     done = subprocess.run(command, input=text.encode(), capture_output=True)
     if done.returncode:
-        complaint = done.stderr.decode(errors="replace").partition("PLEASE submit")[0]
-        raise CompileError(stage, complaint.strip() or "no message", done.returncode)
+        complaint = done.stderr.decode(errors="replace")
+        if done.returncode != 1:
+            print(complaint, file=sys.stderr, flush=True)  # With its stack.
+        message = complaint.partition("PLEASE submit")[0].strip()
+        raise CompileError(stage, message or "no message", done.returncode)
+    if shown:
+        emit("Shown", name=f"after {passes[-1]}", text=done.stdout.decode())
     return done.stdout.decode()
 
 

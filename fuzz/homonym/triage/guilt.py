@@ -1,0 +1,119 @@
+"""Finding the pass that a failure arises in, and the flags that it needs."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from homonym.case.model import Call, Tensor
+from homonym.run.expectations import expectations
+from homonym.run.runner import Outcome, Runner
+from homonym.targets.enzyme.leads import leads as enzyme
+from homonym.targets.jax.leads import leads as xla
+from homonym.targets.mlir_gpu.leads import leads as mlir
+from homonym.targets.numba.leads import leads as numba
+from homonym.targets.registry import target_named
+from homonym.targets.switches import Guilt, Leads, Switch, TracedRun
+from homonym.triage.backtrace import backtrace
+from homonym.triage.search import Effect, smallest_cure
+from homonym.triage.signature import Signature
+from homonym.triage.suspect import Suspect, effect, impatient, rerun, same
+from homonym_corpus.catalogue import catalogue
+from homonym_oracles.evidence import Output, Returned
+from homonym_oracles.results import wrong_results
+from homonym_oracles.verdict import Verdict
+
+_LEADS = {"numba": numba, "jax": xla, "jax-cudnn": xla, "enzyme": enzyme, "mlir-gpu": mlir}
+_MOST_CHARACTERS = 1 << 16  # Of the IR that a finding keeps.
+
+_Experiment = Callable[[tuple[str, ...]], Effect]
+
+
+def guilt_of(runner: Runner, suspect: Suspect) -> Guilt:
+    """The catalogue only says which pass to try first, or that there is none to look for."""
+    case, entry = suspect.case, catalogue().get(suspect.cause or "")
+    in_no_pass = suspect.verdict.oracle == "cache" or suspect.verdict.aspect == "serial"
+    in_no_pass |= entry is not None and entry.in_no_pass
+    if in_no_pass and suspect.verdict.oracle != "outcome":
+        return Guilt()
+    limits = impatient(runner.limits) if suspect.verdict.kind == "hang" else None
+    outcome = rerun(runner, case, suspect.verdict, suspect.rate, traced=True, limits=limits)
+    verdict = same(suspect.verdict, outcome)
+    if verdict is None:
+        return Guilt()
+    run, trace = _traced(runner, outcome, verdict), backtrace(verdict, outcome)
+    leads = _LEADS[case.target](run)
+    # Any pass that is left out may shift a counter or a key, and so part two names by chance.
+    if in_no_pass or Signature.of(verdict, outcome).signs & {"clash", "stale"}:
+        return Guilt(trace=trace)
+    experiment = functools.cache(lambda off: effect(runner, suspect, case, off))
+    cure = [] if suspect.is_slow else _cure(leads, experiment, entry.guilty if entry else ())
+    off = _off(cure)
+    if off and not entry and effect(runner, suspect, case, off) != "passes":  # It was luck.
+        cure, off = [], ()
+    guilty = cure or ([leads.evident] if leads.evident else [])
+    before, after = (guilty[0].before, guilty[0].after) if guilty else ("", "")
+    if max(len(before), len(after)) > _MOST_CHARACTERS:
+        before = after = ""
+    offered = run.offered("flags")
+    flags = offered if suspect.is_slow else _needed(offered, experiment)
+    return Guilt(tuple(switch.name for switch in guilty), off, before, after, trace, tuple(flags))
+
+
+def _off(switches: Sequence[Switch]) -> tuple[str, ...]:
+    return tuple(switch.off for switch in switches)
+
+
+def _cure(leads: Leads, experiment: _Experiment, likely: Sequence[str]) -> list[Switch]:
+    def search(switches: Sequence[Switch], whole: Switch | None = None) -> list[Switch]:
+        if whole:  # A pattern has the IR of its pass.
+            switches = [replace(whole, name=part.name, off=part.off) for part in switches]
+        first = [switch for switch in switches if switch.name in likely]
+        if first and experiment(_off(first)) == "passes":
+            return first
+        return smallest_cure(switches, lambda group: experiment(_off(group)))
+
+    layers = leads.layers
+    if leads.is_proof:
+        layers = [[leads.evident]] if leads.evident and leads.evident.off else []
+    cure = next(filter(None, map(search, layers)), [])
+    parts = leads.parts.get(cure[0].name, []) if len(cure) == 1 else []
+    finer = search(parts, cure[0]) if parts else []
+    # Its patterns run by another route than the pass, and that alone must not be what cures.
+    other = next((part for part in parts if part.name not in {f.name for f in finer}), None)
+    return finer if finer and other and experiment((other.off,)) == "fails" else cure
+
+
+def _needed(flags: list[str], experiment: _Experiment) -> list[str]:
+    def is_spare(dropped: list[str]) -> bool:
+        return experiment(tuple(f"--{flag.partition('=')[0]}" for flag in dropped)) == "fails"
+
+    if not flags or is_spare(flags):
+        return []
+    spare: list[str] = []
+    for flag in flags:
+        if is_spare([*spare, flag]):
+            spare.append(flag)
+    return [flag for flag in flags if flag not in spare]
+
+
+def _traced(runner: Runner, outcome: Outcome, verdict: Verdict) -> TracedRun:
+    case, step = outcome.case, outcome.case.steps[verdict.step]
+    legal = expectations(case, outcome.meaning, target_named(case.target))
+
+    def is_wrong(arrays: Sequence[NDArray[Any]]) -> bool:
+        outputs = tuple(Output(a.dtype.name, a.shape, a.tobytes()) for a in arrays)
+        returned = Returned(outputs, process=verdict.process, step=verdict.step)
+        return any(wrong_results([returned], legal))
+
+    arguments = list(map(_array, step.args)) if isinstance(step, Call) else []
+    return TracedRun(verdict, outcome.evidence, outcome.log, runner.dumps, arguments, is_wrong)
+
+
+def _array(tensor: Tensor) -> NDArray[Any]:
+    dtype = ml_dtypes.bfloat16 if tensor.dtype == "bfloat16" else tensor.dtype
+    return np.resize(np.array(tensor.data, dtype), tensor.shape)

@@ -1,0 +1,99 @@
+"""Telling causes apart. A cause is the patch that cures it, or else an `Identity`."""
+
+import msgspec
+
+from homonym.case.describe import features
+from homonym.case.files import digest
+from homonym.case.forms import FORMS
+from homonym.case.model import Case
+from homonym.case.ops import OPS
+from homonym.case.reference import CALLS
+from homonym.targets.registry import target_named
+from homonym.targets.switches import Guilt, Patch
+from homonym.triage.signature import Signature
+from homonym_corpus.catalogue import Entry, catalogue
+from homonym_oracles.verdict import Kind
+
+_OPS = frozenset([*OPS, *CALLS, *FORMS])
+# The minimizer leaves these wherever a failure needs some op or some call, and no particular one.
+_FILLERS = frozenset(["add", "call"])
+
+
+class Identity(msgspec.Struct, frozen=True):
+    """Of a failure that no patch cures. None stands for what is not known of it."""
+
+    target: str
+    kind: Kind
+    place: str | None
+    guilty: tuple[str, ...] | None
+    needs: frozenset[str]  # The features that are left after reduction.
+    off: tuple[str, ...] = ()  # The switches that cure it, in any case that has it.
+
+    @classmethod
+    def of(cls, case: Case, kind: Kind, place: str | None, guilt: Guilt | None) -> "Identity":
+        if guilt is None:
+            return cls(case.target, kind, place, None, features(case))
+        # A flag, such as a limit on LLVM's passes, counts what one program makes the compiler do.
+        off = tuple(name for name in guilt.off if not name.startswith("-"))
+        return cls(case.target, kind, place, guilt.names, features(case), off)
+
+    @property
+    def id(self) -> str:
+        known = [self.place or "", *(self.guilty or ())]
+        parts = [*sorted(self.needs), *(f"at {name}" for name in known if name)]
+        return f"{self.target}-{self.kind}-{digest(parts)[:8]}"
+
+    @property
+    def ops(self) -> frozenset[str]:
+        """Those that it cannot do without."""
+        return self.needs & _OPS - _FILLERS or self.needs & _OPS
+
+    def may_be_in(self, other: "Identity") -> bool:
+        """Whether nothing known of the two rules out that `other` is this failure."""
+        if (self.target, self.kind) != (other.target, other.kind):
+            return False
+        pairs = (self.place, other.place), (self.guilty, other.guilty)
+        alike = all(ours is None or theirs is None or ours == theirs for ours, theirs in pairs)
+        return alike and self.needs <= other.needs | _FILLERS - self.ops
+
+    def stands_for(self, other: "Identity") -> bool:
+        """For two reduced cases. Bugs share passes, so one that needs a further op is another."""
+        return self.may_be_in(other) and (other.needs - self.needs) & _OPS <= _FILLERS
+
+
+def cause_of(target: str, patch: Patch | None, signature: Signature) -> str | None:
+    """The catalogue's id, if the patch and the signature are enough for that; else the patch's."""
+    for id_, entry in catalogue().items():
+        alike = target in entry.targets and entry.patch == (patch.name if patch else "")
+        if alike and not entry.needs and _fits(entry, signature):
+            return id_
+    return patch_id(target, patch) if patch else None
+
+
+def _fits(entry: Entry, signature: Signature) -> bool:
+    kind = not entry.kinds or any(kind in signature.signs for kind in entry.kinds)
+    return kind and signature.has(entry.signs) and entry.place in (None, signature.place)
+
+
+def catalogued(target: str) -> dict[str, Identity]:
+    """The causes in the catalogue that have no patch, and are known by what they need."""
+    return {
+        id_: Identity(
+            target, kind, entry.place, entry.guilty or None, frozenset(entry.needs), entry.guilty
+        )
+        for id_, entry in catalogue().items()
+        if target in entry.targets and entry.needs
+        for kind in msgspec.convert(entry.kinds, tuple[Kind])
+    }
+
+
+def patch_id(target: str, patch: Patch) -> str:
+    return f"{target}-{patch.finds or patch.name}"
+
+
+def patch_of(target: str, cause: str | None) -> Patch | None:
+    entry = catalogue().get(cause or "")
+    for patch in target_named(target).patches:
+        if patch.name == entry.patch if entry else patch_id(target, patch) == cause:
+            return patch
+    return None

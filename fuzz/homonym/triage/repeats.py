@@ -1,0 +1,106 @@
+"""Deciding by experiment whether a failure that no patch cures is one that has been seen."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from homonym.case import edit
+from homonym.case.model import Case, Function, Node
+from homonym.case.validate import validate
+from homonym.errors import BadInput
+from homonym.run.runner import Runner
+from homonym.targets.registry import target_named
+from homonym.triage.identity import Identity, catalogued
+from homonym.triage.suspect import Suspect, effect, rerun, same
+
+
+def recognized(runner: Runner, suspect: Suspect, seen: Mapping[str, Identity]) -> Suspect:
+    """With its `cause` if it is the catalogue's, or with what it `repeats` among `seen`.
+
+    A repeat goes away when the other's passes are off, and also when the other's op is replaced.
+    That a case has the other's features is only the reason to try.
+    """
+    if suspect.cause:
+        return suspect
+    case = suspect.case
+    own = Identity.of(case, suspect.verdict.kind, suspect.place, None)
+    for id_, known in catalogued(case.target).items():
+        if known.may_be_in(own) and _is_repeat(runner, suspect, own, [known]):
+            return replace(suspect, cause=id_)
+    likely = {id_: known for id_, known in seen.items() if known.may_be_in(own)}
+    groups = [[id_] for id_ in likely]
+    if len(likely) > 1:  # It may hold several of them, and nothing else.
+        groups.append(list(likely))
+    presumed = None
+    for group in groups:
+        answer = _is_repeat(runner, suspect, own, [likely[id_] for id_ in group])
+        if answer:
+            return replace(suspect, repeats=group[0])
+        if answer is None:
+            presumed = presumed or group[0]
+    if presumed:
+        return replace(suspect, repeats=presumed, is_presumed=True)
+    return _set_apart(runner, suspect, list(likely.values()))
+
+
+def _is_repeat(
+    runner: Runner, suspect: Suspect, own: Identity, others: list[Identity]
+) -> bool | None:
+    """None if there is no experiment that could tell."""
+    off = tuple(name for other in others for name in other.off)
+    if off and effect(runner, suspect, suspect.case, off) != "passes":
+        return False
+    if all(other.stands_for(own) and (other.off or not other.guilty) for other in others):
+        # It has no op beyond theirs. With none at all in it, its other features are still open.
+        is_small = all(own.needs - {"add", "call"} <= other.needs for other in others)
+        if is_small or off:
+            return True
+    changed = _without_ops(suspect.case, others)
+    if changed is None or suspect.is_slow:
+        return None
+    found = effect(runner, suspect, changed)
+    return None if found == "unclear" else found == "passes"
+
+
+def _set_apart(runner: Runner, suspect: Suspect, others: list[Identity]) -> Suspect:
+    """It may hold one of those as well, and must not be reduced to that."""
+    changed = _without_ops(suspect.case, others)
+    if changed:
+        outcome = rerun(runner, changed, suspect.verdict, suspect.rate)
+        if verdict := same(suspect.verdict, outcome):
+            return replace(Suspect.of(outcome, verdict, None), idle=suspect.idle)
+    off = tuple(name for other in others for name in other.off)
+    if off and effect(runner, suspect, suspect.case, off) == "fails":
+        return replace(suspect, apart=off)
+    return suspect
+
+
+def _without_ops(case: Case, others: list[Identity]) -> Case | None:
+    """With something else in the place of one op that each of them needs. Steps stay as they are."""
+    avoided = frozenset(op for other in others for op in other.ops)
+    changed: Case | None = None
+    for other in others:
+        variants = (v for op in sorted(other.ops) for v in _variants(changed or case, op, avoided))
+        if (changed := next(variants, None)) is None:
+            return None
+    return changed
+
+
+def _variants(case: Case, op: str, avoided: frozenset[str]) -> Iterator[Case]:
+    def swapped(other: str) -> Case:
+        return edit.rewrite(case, Node, lambda n: replace(n, op=other) if n.op == op else n)
+
+    def bypassed(function: Function) -> Function:
+        for node in reversed(function.body):
+            if node.op == op and node.args:
+                function = edit.substitute(function, {node.id: node.args[0]})
+        return function
+
+    others = [other for other in ("add", "max", "min", "neg", "abs") if other not in avoided]
+    for variant in (*map(swapped, others), edit.prune(edit.rewrite(case, Function, bypassed))):
+        with contextlib.suppress(BadInput):
+            validate(variant)
+            target_named(case.target).interpret(variant)
+            if len(variant.steps) == len(case.steps):
+                yield variant

@@ -1,0 +1,163 @@
+"""What can be said of a failure with no further run. It knows no particular bug."""
+
+import collections
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from homonym.case.describe import features
+from homonym.case.edit import find
+from homonym.case.model import Case, Process, Record
+from homonym.run.runner import Outcome
+from homonym_oracles.cache import differences, loads, stale_loads, with_outdated
+from homonym_oracles.evidence import (
+    Counted,
+    Defined,
+    Disturbed,
+    Ended,
+    Evidence,
+    Loaded,
+    Missed,
+    Noted,
+    Raised,
+    Shown,
+)
+from homonym_oracles.symbols import clashes, misbindings
+from homonym_oracles.verdict import Verdict
+
+_SOURCE_FILE = re.compile(r"(\w+\.(?:cc|cpp|h)):\d+")
+_FATAL_LINE = re.compile(r"^F\d{4} .*|.*Assertion .* failed.*|^LLVM ERROR", re.MULTILINE)
+# As `faulthandler` prints them, innermost first. Those of Python and of Homonym are no place.
+_FRAME = re.compile(r'^  File "(?:.*/)?(.*)", line \d+ in (.*)', re.MULTILINE)
+_OTHERS = re.compile(r"/homonym/(run|targets)/|/python3[.\d]*/(?!site-packages)")
+
+
+@dataclass(frozen=True)
+class Signature:
+    """`signs` are words. Each says that something was so, up to the end of the failing step.
+
+    | The verdict | Its kind and its aspect |
+    | The case | Its features; `same-names` and `same-class-names` |
+    | Symbols | `clash`, `clash-across-processes`, `misbound` |
+    | The cache | `loaded`, `other-context`; `stale`, and `stale-PART` for each part that differs |
+    | The history | `after-edit`, `after-resume` and so on; `stale-with-a-writer-stopped` |
+    | A probe | Its traits and tallies; `TRAIT-after-edit`; `stopped-in-PASS` |
+    """
+
+    place: str
+    signs: frozenset[str]
+
+    @classmethod
+    def of(cls, verdict: Verdict, outcome: Outcome) -> "Signature":
+        evidence = _until(verdict, outcome.evidence)
+        signs = {
+            verdict.kind,
+            verdict.aspect,
+            *_of_the_case(outcome.case),
+            *_of_symbols(verdict, evidence),
+            *_of_the_cache(verdict, evidence, outcome.case),
+            *_of_probes(verdict, evidence),
+        }
+        return cls(place_of(verdict, outcome), frozenset(signs))
+
+    def has(self, signs: str) -> bool:
+        """All of them, and none of those that are written with `!`."""
+        return all((sign.lstrip("!") in self.signs) != (sign[0] == "!") for sign in signs.split())
+
+
+def place_of(verdict: Verdict, outcome: Outcome) -> str:
+    """Where the compiler gave up. It has no line number, so that it outlives a release."""
+    if verdict.kind == "rejected":
+        raised = (e for e in outcome.evidence if isinstance(e, Raised) and e.step == verdict.step)
+        event = next(raised)
+        native = _SOURCE_FILE.search(event.message)
+        where = native[1] if native else event.place
+        return f"{event.error} in {where}" if where else event.error
+    if verdict.kind != "crash" or verdict.aspect == "memory":
+        return verdict.aspect if verdict.aspect in ("memory", "serial") else ""
+    if fatal := _FATAL_LINE.search(outcome.log):
+        native = _SOURCE_FILE.search(fatal[0])
+        return native[1] if native else "LLVM ERROR"
+    for frame in _FRAME.finditer(outcome.log.partition("Current thread")[2]):
+        if not _OTHERS.search(frame[0]):
+            return "" if re.fullmatch(r"(repro|lib\w*)\.py", frame[1]) else f"{frame[1]}:{frame[2]}"
+    return ""
+
+
+def _until(verdict: Verdict, evidence: Evidence) -> Evidence:
+    """The events up to the end of a verdict's step. Where writers pause, steps overlap."""
+    ends = (
+        n
+        for n, event in enumerate(evidence, 1)
+        if event.step == verdict.step and not isinstance(event, Ended)
+    )
+    return evidence[: max(ends, default=len(evidence))]
+
+
+def _of_the_case(case: Case) -> Iterator[str]:
+    yield from features(case)
+    if len({function.name for function in case.functions.values()}) < len(case.functions):
+        yield "same-names"
+    records = set(find(case.history, Record))
+    if len({record.name for record in records}) < len(records):
+        yield "same-class-names"
+
+
+def _of_symbols(verdict: Verdict, evidence: Evidence) -> Iterator[str]:
+    """A clash in an earlier process counts too: it may have left a wrong cache entry."""
+    for clash in clashes(evidence):
+        if verdict.kind != "collision" or clash.met.step == verdict.step:
+            yield "clash"
+            if clash.crosses_processes:
+                yield "clash-across-processes"
+    if any(misbindings(evidence)):
+        yield "misbound"
+
+
+def _of_the_cache(verdict: Verdict, evidence: Evidence, case: Case) -> Iterator[str]:
+    for load, stores in loads(evidence):
+        if load.subject.context != stores[-1].subject.context:
+            yield "other-context"
+    for load, store in stale_loads(evidence):
+        if verdict.kind == "stale-hit" and load.step != verdict.step:
+            continue
+        yield "stale"
+        yield from (f"stale-{part}" for part in differences(load.subject, store.subject))
+        if load.subject.signature != store.subject.signature:
+            yield "stale-signature"
+        if _has_a_stopped_writer(evidence[evidence.index(store) : evidence.index(load)], case):
+            yield "stale-with-a-writer-stopped"
+
+
+def _has_a_stopped_writer(evidence: Evidence, case: Case) -> bool:
+    """One that has begun to write, and has not gone on."""
+    latest = {event.process: event.by for event in evidence if isinstance(event, Disturbed)}
+    stopped = (case.steps[number] for number, by in latest.items() if by in ("pause", "kill"))
+    halts = (halt for step in stopped if isinstance(step, Process) for halt in step.halts)
+    return any(halt.point != "index" for halt in halts)
+
+
+def _of_probes(verdict: Verdict, evidence: Evidence) -> Iterator[str]:
+    subjects = [site.subject for site in verdict.sites]
+    tallies = collections.Counter[str]()
+    for event, outdated in with_outdated(evidence):
+        if isinstance(event, Noted):
+            yield event.trait
+            if outdated:
+                yield f"{event.trait}-after-edit"
+        elif isinstance(event, Defined):
+            yield from event.traits
+        elif isinstance(event, Missed) and event.step == verdict.step and event.subject in subjects:
+            yield from event.traits
+        elif isinstance(event, Loaded) and event.step == verdict.step:
+            yield "loaded"
+        elif isinstance(event, Disturbed):
+            yield f"after-{event.by}"
+        elif isinstance(event, Counted):
+            tallies[event.name] += event.count
+    yield from +tallies
+    if tallies["fusions_requested"] > 1:
+        yield "several-fusions"
+    shown = [event for event in evidence if isinstance(event, Shown) and event.step == verdict.step]
+    if shown and shown[-1].name.startswith("before "):
+        yield f"stopped-in-{shown[-1].name.removeprefix('before ').partition(',')[0]}"
