@@ -18,10 +18,11 @@ from homonym.run.toolchain import Limits, Toolchain
 from homonym.scratch import Scratch
 from homonym.targets.registry import target_named
 from homonym.text import labelled
-from homonym.triage.blame import Suspect
-from homonym.triage.confirm import Unconfirmed, confirm
+from homonym.triage.confirm import Unconfirmed, explained
+from homonym.triage.examine import examine
 from homonym.triage.finding import Finding
-from homonym.triage.tasks import examine, shrink
+from homonym.triage.shrink import shrink
+from homonym.triage.suspect import Suspect
 
 __all__ = [
     "BadInput",
@@ -67,7 +68,7 @@ def check(case: Case, *, python: _Path = None, preload: _Path = None) -> list[Fa
     """
     runner = _runner(python, preload)
     with _as_cannot_check():
-        failures = [_failure(confirm(runner, s, thorough=False)) for s in _suspects(runner, case)]
+        failures = [_failure(explained(runner, s)) for s in _suspects(runner, case)]
     return [failure for failure in failures if failure.status != "documented"]
 
 

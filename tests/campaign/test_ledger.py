@@ -1,10 +1,10 @@
 from msgspec.structs import replace
 
 from homonym.campaign.ledger import Ledger
-from homonym.triage.blame import Suspect
 from homonym.triage.confirm import Unconfirmed, unexplained_id
 from homonym.triage.finding import Finding
-from homonym.triage.tasks import Shrunk
+from homonym.triage.shrink import Shrunk
+from homonym.triage.suspect import Suspect
 from homonym_oracles.verdict import Verdict
 from support import case_of, closure, use
 

@@ -16,10 +16,11 @@ from homonym.generate.cases import Stream
 from homonym.run.runner import HarnessError
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
-from homonym.triage.blame import Suspect
 from homonym.triage.confirm import confirm
+from homonym.triage.examine import Examination, examine
 from homonym.triage.finding import Finding
-from homonym.triage.tasks import Examination, Progress, examine
+from homonym.triage.shrink import Progress
+from homonym.triage.suspect import Suspect
 from homonym_oracles.verdict import Verdict
 
 CLEAN = {"calls": 1}

@@ -10,7 +10,7 @@ from homonym.corpus import replay as replaying
 from homonym.corpus.folders import Saved
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import described
-from homonym.triage.tasks import examine
+from homonym.triage.examine import examine
 from homonym_corpus.catalogue import Entry, catalogue
 from support import PLANTS, case_of, closure, homonym, latent_collision, use
 

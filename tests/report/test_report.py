@@ -10,8 +10,8 @@ from homonym.report.page import write
 from homonym.report.tree import tree
 from homonym.run.toolchain import Description
 from homonym.triage.confirm import described
+from homonym.triage.examine import examine
 from homonym.triage.finding import Finding
-from homonym.triage.tasks import examine
 from support import case_of, closure, division, latent_collision, runner_with, use
 
 MARKUP = "<script>x<!--{{7*7}}<img src=a>"

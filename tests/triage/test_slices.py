@@ -2,7 +2,8 @@ import math
 
 import msgspec
 
-from homonym.triage.tasks import Progress, examine, shrink, shrink_some
+from homonym.triage.examine import examine
+from homonym.triage.shrink import Progress, shrink, shrink_some
 from support import case_of, closure, fork, runner_with, use
 
 

@@ -13,6 +13,7 @@ from homonym.campaign.supply import GuidedSupply, Supply
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.targets.registry import TARGETS
+from homonym.triage.identity import patch_of
 
 _STEER_AFTER = 3  # Occurrences, so that a cause has a few chances to show a worse symptom.
 _STEERED_SHARE, _BROADLY_STEERED_SHARE = 0.8, 0.4
@@ -31,6 +32,7 @@ class Drawn:
     case: Case
     index: int | None  # In its target's stream. A mutant has none.
     digest: str  # Of the case without remedies.
+    off: tuple[str, ...] = ()  # The passes that it runs without.
 
 
 class Agenda:
@@ -76,7 +78,8 @@ class Agenda:
             case, index = supply.next()
             key = digest(case)
             if not self._store.has_run(key) and all(drawn.digest != key for drawn in under_way):
-                return Drawn(replace(case, remedies=self._steering(name, key, records)), index, key)
+                remedies, off = self._steering(name, key, records)
+                return Drawn(replace(case, remedies=remedies), index, key, off)
         return None
 
     def learn(self, case: Case, symbols: Sequence[str], cpu_seconds: float) -> None:
@@ -89,16 +92,22 @@ class Agenda:
             open_ = [d.index for d in under_way if d.case.target == name and d.index is not None]
             self._state.next_index[self._keys[name]] = min(open_, default=supply.indices.start)
 
-    def _steering(self, target: str, key: str, records: Sequence[Record]) -> tuple[str, ...]:
-        """Most cases run with the remedies of the causes found, to see what those were hiding."""
-        found = {r.id for r in records if r.finding and r.occurrences >= _STEER_AFTER}
+    def _steering(
+        self, target: str, key: str, records: Sequence[Record]
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The patches and the passes off that keep found causes from hiding what lies behind."""
         draw = random.Random(key).random() if self._guidance.steering else 1
-        return tuple(
-            dict.fromkeys(
-                cause.remedy
-                for cause in TARGETS[target].causes
-                if cause.remedy
-                and cause.id in found
-                and draw < (_BROADLY_STEERED_SHARE if cause.broad else _STEERED_SHARE)
-            )
-        )
+        patches = set()
+        off: list[str] = []
+        for record in records:
+            finding = record.finding
+            # The catalogue's case already has the worst symptom that is known.
+            if not finding or (record.occurrences < _STEER_AFTER and not finding.found):
+                continue
+            patch = patch_of(target, record.id)
+            if patch and draw < (_BROADLY_STEERED_SHARE if patch.broad else _STEERED_SHARE):
+                patches.add(patch)
+            elif not patch and finding.target == target and draw < _BROADLY_STEERED_SHARE:
+                off += finding.identity.off
+        in_order = (patch.name for patch in TARGETS[target].patches if patch in patches)
+        return tuple(in_order), tuple(dict.fromkeys(off))

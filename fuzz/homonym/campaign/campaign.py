@@ -1,10 +1,12 @@
 """A campaign of generated cases: what its lanes do next, and what their replies mean."""
 
 import random
+import shutil
 import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from homonym.campaign.agenda import Agenda, Drawn, Guidance
 from homonym.campaign.coordinator import Budget, Coordinator
@@ -13,22 +15,29 @@ from homonym.campaign.ledger import Ledger, Record
 from homonym.campaign.shards import Shard
 from homonym.campaign.store import State, Store, Totals, finding_folder, halting
 from homonym.campaign.summary import Summary, summarized
+from homonym.case import files
 from homonym.case.describe import features
 from homonym.case.model import Case
 from homonym.errors import BadInput, Halt, HomonymError
+from homonym.run.probing import Probing
 from homonym.run.runner import TOO_SLOW, Meaningless, Runner, Skipped
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
-from homonym.triage.blame import Suspect
-from homonym.triage.confirm import Unconfirmed, confirm, hang_seconds
-from homonym.triage.finding import Finding
-from homonym.triage.tasks import Examination, Progress, Shrunk, examine, shrink_some
+from homonym.triage.confirm import Unconfirmed, hang_seconds
+from homonym.triage.examine import Examination, examine
+from homonym.triage.first_look import first_look
+from homonym.triage.folder import is_whole
+from homonym.triage.shrink import Progress, Shrunk, shrink_some
+from homonym.triage.suspect import Suspect
+from homonym_corpus.catalogue import catalogue
 from homonym_oracles.verdict import rank
 
 _SAMPLE_SECONDS = 2
 _LONGEST_ENDGAME_SECONDS = 120
 _MINIMIZE_SECONDS = 10  # Roughly, for one finding.
 _RUNS_AT_A_TIME = 20  # Of a minimization. It is all that a kill can lose.
+_SPARE_SHARE = 0.25  # Of all CPU. While triage has had less, there is some to spare.
+_ERRORS, _UNCONFIRMED = "errors", "unconfirmed"
 
 
 @dataclass(frozen=True)
@@ -63,23 +72,71 @@ class Campaign(Coordinator):
                     "choose a new --out"
                 )
         self.agenda = Agenda(store, self.state, list(targets), guidance, shard, shared_cases)
-        self._unchecked = set(self.agenda.open_targets)
         self._again: list[Drawn] = []  # Their lanes died.
+        self._kept = self._kept_cases()  # Those still to run again, by digest: case and folder.
+        self._again += (Drawn(case, None, key) for key, (case, _) in self._kept.items())
+        self._unconfirmed = [r for r in self.ledger.records if not (r.finding or r.suspect)]
+        self._asked = set(self.agenda.open_targets)
         self._remarks: set[str] = set()
         self._fuzzing_cpu = self._triage_cpu = 0.0
         self._sampled = time.monotonic()
-        self._written: dict[str, Finding] = {}
+        self._written = {
+            record.id: record.finding
+            for record in self.ledger.records
+            if record.finding and is_whole(finding_folder(store.folder, record.id))
+        }
         with halting(store.folder):
             self._commit()
 
     def _summary(self) -> Summary:
         summary = summarized(self.folder, self.state, self.ledger.records)
-        summary.unchecked = [f"{name} checked no call" for name in sorted(self._unchecked)]
+        failing = {r.suspect.case.target for r in self.ledger.records if r.suspect}
+        failing |= {r.finding.target for r in self.ledger.records if r.finding}
+        summary.unchecked = [
+            f"{name} checked no call"
+            for name in sorted(self._asked - failing)
+            if not self.state.targets[name].counts.get("calls")
+        ]
         if not summary.total("cases"):
             summary.unchecked = summary.unchecked or ["this shard has no case"]
+        if self._kept:
+            summary.unchecked.append(f"{len(self._kept)} earlier cases have yet to run again")
         summary.unfinished = len(self._fuzzing())
         summary.remarks = sorted(self._remarks) if summary.waiting else []
+        for sort, count in ((_ERRORS, summary.harness_errors), (_UNCONFIRMED, summary.unconfirmed)):
+            if count:
+                summary.remarks.append(f"See {self.folder / sort}. A resume runs those again.")
         return summary
+
+    def _kept_cases(self) -> dict[str, tuple[Case, Path]]:
+        """Those that were neither a pass nor a finding. What befell them may have been chance."""
+        found = {}
+        for sort in (_ERRORS, _UNCONFIRMED):
+            for file in sorted((self.folder / sort).glob("*/case.json")):
+                case = files.load(file)
+                if case.target in self.targets:
+                    found[files.digest(case)] = case, file.parent
+        return found
+
+    def _forget(self, case: Case, folder: Path) -> None:
+        """A kept case has run again, and that run now speaks for it."""
+        shutil.rmtree(folder, ignore_errors=True)
+        totals = self.state.targets[case.target]
+        if folder.parent.name == _ERRORS:
+            totals.harness_errors = max(totals.harness_errors - 1, 0)
+        if any(kept.target == case.target for kept, _ in self._kept.values()):
+            return
+        self.ledger.records = [r for r in self.ledger.records if not self._is_dropped(r, case)]
+
+    def _is_dropped(self, record: Record, case: Case) -> bool:
+        """Whether it stands for an unconfirmed suspect whose case is no longer kept."""
+        entry = catalogue().get(record.id)
+        own = case.target in entry.targets if entry else record.id.startswith(case.target)
+        return (
+            own
+            and any(record is old for old in self._unconfirmed)
+            and not (record.suspect or record.finding)
+        )
 
     def _fuzzing(self) -> list[Drawn]:
         return [tag for tag in (*self.lanes.running, *self._again) if isinstance(tag, Drawn)]
@@ -97,7 +154,8 @@ class Campaign(Coordinator):
     def _start(self, budget: Budget, left: float) -> bool:
         """Confirming comes first. Minimizing gets half the CPU, and all of it towards the end.
 
-        Until then, a finding that shows no failure yet is minimized only with CPU to spare.
+        Until then, a finding that shows no failure yet is minimized only with CPU to spare. A
+        sample of a cause with a name is reduced only with CPU to spare, also at the end.
         """
         fuzzing = left > 0 and self.started < budget.cases and bool(self.agenda.open_targets)
         endgame = min(budget.seconds / 3, _LONGEST_ENDGAME_SECONDS)
@@ -113,14 +171,18 @@ class Campaign(Coordinator):
                 self._remarks.add(f"Confirming a hang takes a --time of over {needed:g}s.")
                 continue
             if record.stage == "confirm" and (left > 0 or not record.finding):
-                self._submit(tag, target, confirm, suspect, False)
+                self._submit(tag, target, first_look, suspect, self.ledger.seen(target))
                 return True
             minor = rank(suspect.verdict.kind) > rank("rejected")
             due = 2 * (self._triage_cpu + _MINIMIZE_SECONDS) if minor else self._triage_cpu
             its_turn = due <= self._fuzzing_cpu and len(busy) < max(self.lanes.count // 2, 1)
             wanted = its_turn or not fuzzing or left < endgame
+            if record.is_sample and suspect.cause:
+                triage = self.state.triage_cpu_seconds + _MINIMIZE_SECONDS
+                wanted = its_turn and triage < _SPARE_SHARE * self.state.cpu_seconds
             if record.stage == "minimize" and wanted and left > 2:
-                args = (suspect, record.progress, left - 1, _RUNS_AT_A_TIME)
+                seen = self.ledger.seen(target)
+                args = (suspect, record.progress, left - 1, _RUNS_AT_A_TIME, seen)
                 self._submit(tag, target, shrink_some, *args)
                 return True
         open_ = [name for name in self.agenda.open_targets if fuzzing and self._has_room(name)]
@@ -133,9 +195,16 @@ class Campaign(Coordinator):
         return bool(open_)
 
     def _start_case(self, drawn: Drawn) -> None:
-        findings = (record.finding for record in self.ledger.records)
-        escalated = {f.id for f in findings if f and f.kind == "wrong-result" and f.minimized}
-        self._submit(drawn, drawn.case.target, examine, drawn.case, escalated)
+        """A collision is escalated only where no wrong result is in hand, or in the catalogue."""
+        latent_ok = set(catalogue())
+        for record in self.ledger.records:
+            if record.finding and record.finding.kind == "wrong-result":
+                latent_ok.add(record.id)
+            elif record.finding:
+                latent_ok.discard(record.id)
+        target, probing = drawn.case.target, Probing(drawn.off)
+        args = drawn.case, latent_ok, self.ledger.seen(target), probing
+        self._submit(drawn, target, examine, *args)
 
     def _submit(self, tag: object, target: str, task: Callable[..., object], *args: object) -> None:
         self.lanes.submit(tag, _on_toolchain, target, self.targets[target], task, *args)
@@ -151,6 +220,8 @@ class Campaign(Coordinator):
         if isinstance(tag, Drawn):
             self._fuzzing_cpu += reply.cpu_seconds
             self.state.targets[tag.case.target].cpu_seconds += reply.cpu_seconds
+            if kept := self._kept.pop(tag.digest, None):
+                self._forget(*kept)
             self._examined(tag.case, value)
             symbols = value.symbols if isinstance(value, Examination) else []
             self.agenda.learn(tag.case, symbols, reply.cpu_seconds)
@@ -174,8 +245,6 @@ class Campaign(Coordinator):
             totals.add(result)
             for feature in features(case):
                 totals.features[feature] = totals.features.get(feature, 0) + 1
-            if result.suspects or result.counts.get("calls"):
-                self._unchecked.discard(case.target)
             self.state.triage_cpu_seconds += result.triage_cpu_seconds
             for suspect in result.suspects:
                 self.ledger.note(suspect, self._spent().cpu_seconds)
@@ -189,21 +258,24 @@ class Campaign(Coordinator):
             self.ledger.paused(record, suspect, value)
         elif isinstance(value, Shrunk):
             self.ledger.shrunk(record, suspect, value)
-        elif isinstance(value, Finding | Unconfirmed):
-            self.ledger.confirmed(record, suspect, value)
+        elif isinstance(value, Suspect):
+            self.ledger.repeated(record, suspect, value)
+        elif isinstance(value, tuple):
+            now, value = value
+            self.ledger.looked(record, suspect, now, value)
         if isinstance(value, Unconfirmed) and not record.finding:
             if suspect.verdict.kind == "hang" and value.statuses == [0]:
                 self.state.targets[suspect.case.target].skip(TOO_SLOW)
                 self.ledger.drop(record)
             else:
                 notes = f"{suspect.verdict}\ncold statuses: {value.statuses}\n{value.output}"
-                files = {"repro.py": value.reproducer, "notes.txt": notes}
-                self.store.keep("unconfirmed", suspect.case, files)
+                texts = {"repro.py": value.reproducer, "notes.txt": notes}
+                self.store.keep(_UNCONFIRMED, suspect.case, texts)
 
     def _error(self, case: Case, error: HomonymError) -> None:
         self.state.targets[case.target].harness_errors += 1
         self._note_error(error)
-        self.store.keep("errors", case, {"error.txt": str(error)})
+        self.store.keep(_ERRORS, case, {"error.txt": str(error)})
 
     def _save(self) -> None:
         self._commit(sample=True)

@@ -5,17 +5,20 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from homonym.campaign.supply import GuidedSupply
-from homonym.case.describe import call_label, features
+from homonym.case.describe import call_label
 from homonym.case.model import Call, Case
 from homonym.errors import BadInput
 from homonym.run.runner import TOO_SLOW, HarnessError, Outcome, Runner, Skipped
 from homonym.run.toolchain import Description
 from homonym.targets.interface import Target
-from homonym.triage.blame import Suspect, blame, is_cured
-from homonym.triage.confirm import confirm, unexplained_id
+from homonym.triage.blame import blame
+from homonym.triage.confirm import explained
 from homonym.triage.finding import Finding
-from homonym.triage.tasks import shrink
-from homonym_oracles.evidence import Defined, Output, Raised, Returned
+from homonym.triage.identity import Identity
+from homonym.triage.repeats import recognized
+from homonym.triage.shrink import shrink
+from homonym.triage.suspect import Suspect, passes
+from homonym_oracles.evidence import Defined, Output, Returned
 
 Side = Literal["old", "new"]
 Status = Literal["broke", "fixed", "remains", "undecided"]
@@ -30,8 +33,7 @@ class Change:
     fails: Counter[Side] = field(default_factory=Counter)  # Cases.
     only: Counter[Side] = field(default_factory=Counter)  # Those that pass on the other side.
     suspects: dict[Side, Suspect] = field(default_factory=dict)  # The smallest of `only`.
-    needs: frozenset[str] | None = None  # For an unexplained cause, once it is minimized.
-    kind: str = ""
+    identity: Identity | None = None  # For a cause that no patch cures, once it is minimized.
     finding: Finding | None = None
 
     @property
@@ -94,7 +96,7 @@ class Comparison:
                 continue
             suspect = change.suspects[side]
             small = self._minimized(side, suspect)[1] if side == "new" else None
-            result = small or confirm(self.runners[side], suspect, thorough=False)
+            result = small or explained(self.runners[side], suspect)
             change.finding = result if isinstance(result, Finding) else None
             self.unconfirmed += change.finding is None
 
@@ -103,7 +105,10 @@ class Comparison:
         outcomes = {side: runner.run(case) for side, runner in self.runners.items()}
         if any(outcome.too_slow for outcome in outcomes.values()):
             raise Skipped(TOO_SLOW)
-        suspects = {side: list(blame(self.runners[side], outcomes[side])) for side in outcomes}
+        suspects = {
+            side: [recognized(runner, s, {}) for s in blame(runner, outcomes[side])]
+            for side, runner in self.runners.items()
+        }
         for side, found in suspects.items():
             other = OTHER[side]
             for suspect in found:
@@ -114,14 +119,10 @@ class Comparison:
         self._supply.learn(case, symbols)
 
     def _passes(self, side: Side, suspect: Suspect, known: dict[Side, Outcome]) -> bool:
-        """A step that was refused, or that failed in another way, has not passed."""
-        outcome, verdict = known.get(side), suspect.verdict
+        outcome = known.get(side)
         if outcome is None or outcome.case != suspect.case:
             outcome = self.runners[side].run(suspect.case)
-        stopped = any(isinstance(e, Raised) and e.step == verdict.step for e in outcome.evidence)
-        rivals = ("outcome", "results", verdict.oracle)
-        failed = any(v.step == verdict.step and v.oracle in rivals for v in outcome.verdicts)
-        return is_cured(verdict, outcome) and not (stopped or failed or outcome.too_slow)
+        return passes(suspect.verdict, outcome)
 
     def _note(self, side: Side, suspect: Suspect, alone: bool) -> None:
         if suspect.cause:
@@ -134,19 +135,20 @@ class Comparison:
             change.suspects[side] = min(change.suspects.get(side, suspect), suspect, key=_size)
 
     def _unexplained(self, side: Side, suspect: Suspect, alone: bool) -> Change:
-        """Known by the features left after minimizing. Only a change is worth that cost."""
+        """Known by experiment, or after minimizing. Only a change is worth that cost."""
         kind = suspect.verdict.kind
         if not alone:
             id_ = f"{self.target.name}-{kind}-unexplained"
             return self.changes.setdefault(id_, Change(id_))
-        for change in self.changes.values():
-            alike = change.needs is not None and change.needs <= features(suspect.case)
-            if alike and change.kind == kind and change.only[side]:
-                return change
+        seen = {id_: c.identity for id_, c in self.changes.items() if c.identity and c.only[side]}
+        suspect = recognized(self.runners[side], suspect, seen)
+        if suspect.repeats:
+            return self.changes[suspect.repeats]
         small, finding = self._minimized(side, suspect)
-        id_ = unexplained_id(small.case, kind)
-        new = Change(id_, needs=features(small.case), kind=kind, finding=finding)
-        return self.changes.setdefault(id_, new)
+        own = finding.identity if finding else Identity.of(small.case, kind, small.place, None)
+        earlier = (id_ for id_, known in seen.items() if known.stands_for(own))
+        id_ = next(earlier, finding.id if finding else own.id)
+        return self.changes.setdefault(id_, Change(id_, identity=own, finding=finding))
 
     def _minimized(self, side: Side, suspect: Suspect) -> tuple[Suspect, Finding | None]:
         """The small case may fail on both toolchains, and then it shows no change."""

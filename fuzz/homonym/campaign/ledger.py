@@ -3,26 +3,32 @@
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.targets.registry import TARGETS
-from homonym.triage.blame import Suspect
-from homonym.triage.confirm import Unconfirmed, unexplained_id
+from homonym.triage.confirm import Unconfirmed
 from homonym.triage.finding import Finding
-from homonym.triage.tasks import Progress, Shrunk
+from homonym.triage.identity import Identity
+from homonym.triage.shrink import Progress, Shrunk
+from homonym.triage.suspect import Suspect
+from homonym_corpus.catalogue import catalogue
 from homonym_oracles.verdict import rank
 
 Stage = Literal["confirm", "minimize"]
 _MOST_ATTEMPTS = 4
 _BULKY_NODES = 40
-_LONGEST_QUEUE = 12  # Of unexplained suspects of one group.
+_LONGEST_QUEUE = 12  # Of suspects of one group.
+# Which repeats are reduced, in case one is a new bug in disguise: more, where no experiment told.
+_SAMPLED = frozenset(8**n for n in range(1, 8))
+_SAMPLED_IF_PRESUMED = frozenset(2**n for n in range(1, 24))
 
 
 class Record(msgspec.Struct):
     id: str
-    group: str | None  # Target and kind, for a cause that no remedy explains.
+    group: str | None  # Target and kind, for a cause that no patch cures and for a sample.
     first_seen_cpu_seconds: float
     occurrences: int = 1
     finding: Finding | None = None
@@ -33,59 +39,88 @@ class Record(msgspec.Struct):
 
     @property
     def is_provisional(self) -> bool:
-        """An unexplained cause has no identity until it has been minimized."""
+        """A cause that no patch cures has no identity until it has been minimized."""
         return self.group is not None and self.id.endswith("-new")
+
+    @property
+    def is_sample(self) -> bool:
+        """Its suspect has been counted as a repeat, and is only reduced to make sure."""
+        return self.suspect is not None and self.suspect.repeats is not None
 
 
 class Ledger:
     def __init__(self, records: list[Record]) -> None:
         self.records = sorted(records, key=lambda record: record.first_seen_cpu_seconds)
 
-    def note(self, suspect: Suspect, now: float) -> None:
-        group = None if suspect.cause else f"{suspect.case.target}-{suspect.verdict.kind}"
-        record = self._find(suspect.cause) if suspect.cause else self._like(group, suspect.case)
-        if record:
-            record.occurrences += 1
-        # Some repeats of an unexplained cause are minimized, in case one is a new bug in disguise.
-        sampled = record and group and record.occurrences in (4, 16, 64, 256, 1024, 4096)
-        queue = [r for r in self.records if r.group == group and r.is_provisional and r.suspect]
-        if len(queue) >= _LONGEST_QUEUE:  # A new bug that is passed over now will come again.
-            queue[0].occurrences += not record
-        elif record is None or sampled:
-            id_ = suspect.cause or f"{group}-{digest(suspect.case)[:8]}-new"
-            if not self._find(id_):
-                self.records.append(Record(id_, group, now, int(not record), suspect=suspect))
-        elif not group and _deserves_triage(record, suspect):
+    def seen(self, target: str) -> dict[str, Identity]:
+        """The settled findings that no patch cures, by id."""
+        settled = (r for r in self.records if r.group and not r.is_provisional)
+        return {
+            r.id: r.finding.identity for r in settled if r.finding and r.finding.target == target
+        }
+
+    def note(self, suspect: Suspect, now: float, occurrences: int = 1) -> None:
+        record = self._find(suspect.cause or suspect.repeats)
+        if record is None:
+            self._open(replace(suspect, repeats=None), now, occurrences)
+            return
+        record.occurrences += occurrences
+        if suspect.cause and _deserves_triage(record, suspect):
             record.suspect, record.stage, record.progress = suspect, "confirm", None
             record.attempts += 1
+        elif _is_sampled(record, suspect):
+            self._open(replace(suspect, repeats=record.id), now, 0)
 
     def waiting(self, busy: list[Record]) -> list[Record]:
-        """Those that need a lane, most urgent first. Unexplained ones go one a group at a time."""
+        """Those that need a lane, most urgent first.
+
+        Those of a group go one at a time, since each may turn out to be what the next repeats.
+        """
         groups = {record.group for record in busy}
         found = []
-        for record in sorted(self.records, key=lambda record: record.finding is None):
+        for record in sorted(self.records, key=lambda r: (r.finding is None, r.is_sample)):
             if record.suspect and not any(record is other for other in busy):
                 if record.group is None or record.group not in groups:
                     found.append(record)
                 groups.add(record.group)
         return sorted(found, key=lambda r: (r.stage, r.suspect and rank(r.suspect.verdict.kind)))
 
-    def confirmed(self, record: Record, suspect: Suspect, result: Finding | Unconfirmed) -> None:
+    def looked(
+        self, record: Record, suspect: Suspect, now: Suspect, result: Finding | Unconfirmed | None
+    ) -> None:
+        """After the first look at `suspect`, which is `now` better known."""
         if isinstance(result, Finding):
             _offer(record, result)
-        if record.suspect is suspect:
-            record.stage = "minimize"
-            record.suspect = suspect if isinstance(result, Finding) else None
+        if record.suspect is not suspect:
+            return
+        record.stage = "minimize"
+        record.suspect = now if isinstance(result, Finding) and not result.minimized else None
+        if result is None and record.finding is None:
+            self.drop(record)
+        if result is None:
+            count = 1 if record.finding else record.occurrences
+            self.note(now, record.first_seen_cpu_seconds, count)
+
+    def repeated(self, record: Record, suspect: Suspect, small: Suspect) -> None:
+        """Reduced, it is what another record has."""
+        keeper = self._find(small.repeats)
+        if keeper and record.is_provisional:
+            self._merge(record, keeper)
+        elif record.suspect is suspect:  # The other is gone, so the small case starts again.
+            record.suspect, record.progress = replace(small, repeats=None), None
 
     def shrunk(self, record: Record, suspect: Suspect, shrunk: Shrunk) -> None:
         """If the small case fails only in a warm fork, the large one stays as the finding."""
-        result = shrunk.result
-        if isinstance(result, Finding):
-            _offer(record, result)
+        result, was_sample = shrunk.result, record.is_sample
         if record.suspect is suspect:
             record.progress = shrunk.unfinished
             record.suspect = suspect if shrunk.unfinished else None
-        self._identify(record)
+        if not isinstance(result, Finding):
+            self._close(record, was_sample)
+        elif shrunk.unfinished or (result.id == record.id and not record.is_provisional):
+            _offer(record, result)
+        else:
+            self._settle(record, result, is_cured=shrunk.suspect.cause is not None)
 
     def paused(self, record: Record, suspect: Suspect, progress: Progress) -> None:
         if record.suspect is suspect:
@@ -93,44 +128,70 @@ class Ledger:
 
     def abandoned(self, record: Record, suspect: Suspect) -> None:
         """Its triage ended in a harness error. Whatever was confirmed before still stands."""
+        was_sample = record.is_sample
         if record.suspect is suspect:
             record.suspect = record.progress = None
-        self._identify(record)
+        self._close(record, was_sample)
 
     def drop(self, record: Record) -> None:
         self.records = [other for other in self.records if other is not record]
 
-    def _identify(self, record: Record) -> None:
-        if not (record.is_provisional and record.suspect is None and record.finding):
+    def _open(self, suspect: Suspect, now: float, occurrences: int) -> None:
+        if suspect.cause and not suspect.repeats:
+            self.records.append(Record(suspect.cause, None, now, occurrences, suspect=suspect))
             return
-        record.id = unexplained_id(record.finding.case, record.finding.kind)
-        finding = record.finding = msgspec.structs.replace(record.finding, id=record.id)
-        record.occurrences = max(
-            record.occurrences, int(not self._like(record.group, finding.case, record))
-        )
-        # Whichever needs the fewest features stands for all that need those and more.
-        for other in sorted(self.records, key=lambda r: r.is_provisional):
-            case = other.finding.case if other.finding else other.suspect and other.suspect.case
-            if other.group != record.group or not case or (other.is_provisional and other.finding):
-                continue
-            if keeper := self._like(other.group, case, other):
-                keeper.occurrences += other.occurrences
-                keeper.first_seen_cpu_seconds = min(
-                    keeper.first_seen_cpu_seconds, other.first_seen_cpu_seconds
-                )
-                if other.finding and other.id == keeper.id:
-                    _offer(keeper, other.finding)
-                self.drop(other)
+        group = f"{suspect.case.target}-{suspect.verdict.kind}"
+        id_ = f"{group}-{digest(suspect.case)[:8]}-new"
+        queue = [r for r in self.records if r.group == group and r.is_provisional and r.suspect]
+        if same := self._find(id_):
+            same.occurrences += occurrences
+        elif len(queue) >= _LONGEST_QUEUE:  # A new bug that is passed over now will come again.
+            queue[0].occurrences += occurrences
+        else:
+            stage: Stage = "minimize" if suspect.repeats else "confirm"
+            self.records.append(Record(id_, group, now, occurrences, None, suspect, stage))
 
-    def _find(self, id_: str) -> Record | None:
+    def _close(self, record: Record, was_sample: bool) -> None:
+        """Its reduction gave no finding."""
+        if was_sample:
+            self.drop(record)
+        elif record.is_provisional and record.finding and not record.suspect:
+            finding = replace(record.finding, id=record.finding.identity.id)
+            self._settle(record, finding, is_cured=False)
+
+    def _settle(self, record: Record, finding: Finding, is_cured: bool) -> None:
+        """Put a reduced finding in the record with its id, and merge in those it stands for."""
+        keeper = self._find(finding.id)
+        if keeper is None:
+            group = None if is_cured else f"{finding.target}-{finding.kind}"
+            keeper = Record(finding.id, group, record.first_seen_cpu_seconds, 0)
+            self.records.append(keeper)
+        _offer(keeper, finding)
+        if record.is_provisional or not (record.finding and record.finding.minimized):
+            self._merge(record, keeper)
+        keeper.occurrences = max(keeper.occurrences, 1)
+        for id_, other in self.seen(finding.target).items():
+            lesser = self._find(id_)
+            stands_for = not is_cured and finding.identity.stands_for(other)
+            if stands_for and lesser and lesser is not keeper:
+                self._merge(lesser, keeper)
+
+    def _merge(self, record: Record, keeper: Record) -> None:
+        keeper.occurrences += record.occurrences
+        keeper.first_seen_cpu_seconds = min(
+            keeper.first_seen_cpu_seconds, record.first_seen_cpu_seconds
+        )
+        self.drop(record)
+
+    def _find(self, id_: str | None) -> Record | None:
         return next((record for record in self.records if record.id == id_), None)
 
-    def _like(self, group: str | None, case: Case, but: Record | None = None) -> Record | None:
-        for record in self.records:
-            settled = record.group == group and not record.is_provisional and record is not but
-            if settled and record.finding and features(record.finding.case) <= features(case):
-                return record
-        return None
+
+def _is_sampled(record: Record, suspect: Suspect) -> bool:
+    entry = catalogue().get(record.id)
+    if record.suspect or not record.finding or (entry and entry.status == "documented"):
+        return False
+    return record.occurrences in (_SAMPLED_IF_PRESUMED if suspect.is_presumed else _SAMPLED)
 
 
 def _size(case: Case) -> int:
@@ -154,6 +215,8 @@ def _deserves_triage(record: Record, suspect: Suspect) -> bool:
         return _size(best.case) > max(3 * _size(suspect.case), _BULKY_NODES)
     if record.suspect or record.attempts >= _MOST_ATTEMPTS:
         return False
+    if record.finding and record.finding.found:  # The catalogue's case is as small as any.
+        return False
     if record.finding is None or _size(record.finding.case) > _BULKY_NODES:
         return True  # Some cases cannot be made small, though another with the same cause can.
     # A small case is long for the helpers that it needs, so only one that needs less can beat it.
@@ -165,4 +228,4 @@ def _offer(record: Record, new: Finding) -> None:
         return rank(finding.kind), not finding.minimized, len(finding.reproducer.splitlines())
 
     if record.finding is None or badness(new) <= badness(record.finding):
-        record.finding = msgspec.structs.replace(new, id=record.id)
+        record.finding = replace(new, id=record.id)

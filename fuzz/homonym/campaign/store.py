@@ -16,7 +16,7 @@ from homonym.case import files
 from homonym.case.model import Case
 from homonym.errors import BadInput, Halt
 from homonym.run.toolchain import Description
-from homonym.triage.tasks import Examination
+from homonym.triage.examine import Examination
 
 FORMAT = 1
 DATABASE = "campaign.sqlite"

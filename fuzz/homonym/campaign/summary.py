@@ -49,6 +49,7 @@ class Summary:
     cpu_seconds: float = 0
     unconfirmed: int = 0  # Causes that failed in a warm fork, and never in a cold interpreter.
     waiting: int = 0  # Causes whose first triage had to be left for a resume.
+    waiting_causes: list[str] = field(default_factory=list)  # Their ids.
     in_triage: int = 0  # Those, and findings that are still to be improved.
     unfinished: int = 0  # Cases cut short by the end of the run.
     unchecked: list[str] = field(default_factory=list)  # What was asked for and not checked.
@@ -111,6 +112,7 @@ class Summary:
 
 
 def summarized(folder: Path, state: Counted, records: Sequence[Recorded]) -> Summary:
+    records = [r for r in records if r.occurrences or r.finding]  # A sample is counted elsewhere.
     listed = [
         Listed(r.finding, finding_folder(folder, r.id), r.occurrences, r.first_seen_cpu_seconds)
         for r in records
@@ -122,6 +124,7 @@ def summarized(folder: Path, state: Counted, records: Sequence[Recorded]) -> Sum
         cpu_seconds=state.cpu_seconds,
         unconfirmed=sum(not r.finding and not r.suspect for r in records),
         waiting=sum(not r.finding and bool(r.suspect) for r in records),
+        waiting_causes=[r.id for r in records if not r.finding and r.suspect],
         in_triage=sum(bool(r.suspect) for r in records),
         seed=state.seed,
         out=folder,
@@ -145,4 +148,6 @@ def _finding(listed: Listed) -> dict[str, Any]:
         "first_seen_cpu_seconds": round(listed.first_seen_cpu_seconds, 1),
         "minimized": finding.minimized,
         "minimize_runs": finding.minimize_runs,
+        "guilty": list(getattr(finding, "guilty", ())),
+        "failure_rate": round(getattr(finding, "failure_rate", 1.0), 4),
     }

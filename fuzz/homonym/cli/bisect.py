@@ -18,8 +18,9 @@ from homonym.run.runner import HarnessError, Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import Unconfirmed, confirm
-from homonym.triage.finding import recorded
-from homonym.triage.tasks import examine
+from homonym.triage.examine import RUNS_OF_A_FAILING_CASE, examine
+from homonym.triage.folder import about
+from homonym.triage.identity import patch_of
 from homonym_corpus.catalogue import catalogue
 
 
@@ -101,7 +102,7 @@ class _Trials:
         target = TARGETS[self._case.target]
         python = build([requirement], [target], note)
         with Runner(replace(self._base, python=python), self._limits) as runner:
-            examination = examine(runner, self._case, None)
+            examination = examine(runner, self._case, None, runs=RUNS_OF_A_FAILING_CASE)
             for suspect in examination.suspects:
                 entry = catalogue().get(suspect.cause or "")
                 documented = entry and entry.status == "documented"
@@ -123,11 +124,11 @@ class _Trials:
 
 
 def _known_of(file: Path, case: Case) -> tuple[str | None, str | None]:
-    """The cause and a version that has it, from a finding's report or a corpus's file name."""
-    if file.name == "case.json" and (found := recorded(file.parent)):
-        return found
+    """The cause and a version that has it, from a finding's folder or a corpus's file name."""
+    if file.name == "case.json" and (found := about(file.parent)):
+        return found.id, found.version
     name = file.resolve().parent.name if file.name == "case.json" else file.stem
-    if any(cause.id == name for cause in TARGETS[case.target].causes):
+    if name in catalogue() or patch_of(case.target, name):
         return name, None
     return None, None
 

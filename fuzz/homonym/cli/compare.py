@@ -169,11 +169,11 @@ def _change(result: _Result, target: str, change: Change) -> dict[str, Any]:
     if finding:
         path = result.folder() / change.status / target / change.id
         finding.write(path)
-    titles = {cause.id: cause.title for cause in TARGETS[target].causes}
+    title = entry.title if entry else "Failures that are not in the catalogue"
     return {
         "id": change.id,
         "target": target,
-        "title": finding.title if finding else titles.get(change.id, "No remedy explains these"),
+        "title": finding.title if finding else title,
         "kind": finding and finding.kind,
         "known": entry and entry.known,
         "status": entry and entry.status,

@@ -12,7 +12,8 @@ from homonym.errors import BadInput, CannotCheck, HomonymError
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.text import one_line
-from homonym.triage.finding import Finding, recorded
+from homonym.triage.finding import Finding
+from homonym.triage.folder import about
 from homonym_corpus.catalogue import catalogue
 
 
@@ -39,10 +40,10 @@ def add(paths: list[Path], corpus: Path, toolchain: Toolchain) -> int:
 
 def _cause(saved: Saved, runner: Runner) -> str | None:
     """A finding says what it is, whatever toolchain it came from. A bare case has to be run."""
-    if saved.place.is_dir() and (found := recorded(saved.place)):
-        if found[0].endswith("-new"):
+    if saved.place.is_dir() and (found := about(saved.place)):
+        if found.id.endswith("-new"):
             raise BadInput("its cause has no id until it is minimized: run `homonym minimize`")
-        return found[0]
+        return found.id
     replayed = replay(runner, saved)
     if replayed.result == "skipped":
         raise CannotCheck(f"cannot tell whether it passes: {replayed.reason}")

@@ -11,9 +11,11 @@ from homonym.errors import BadInput, CannotCheck
 from homonym.run.runner import HarnessError, Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS
+from homonym.triage.blame import steadied
 from homonym.triage.confirm import Unconfirmed, confirm
+from homonym.triage.examine import RUNS_OF_A_FAILING_CASE, examine
 from homonym.triage.finding import Finding
-from homonym.triage.tasks import examine, shrink
+from homonym.triage.shrink import shrink
 
 
 def minimize(path: Path, out: Path | None, toolchain: Toolchain, limits: Limits) -> Summary:
@@ -36,14 +38,14 @@ def minimize(path: Path, out: Path | None, toolchain: Toolchain, limits: Limits)
 
 def _minimize(summary: Summary, runner: Runner, file: Path, case: Case, out: Path | None) -> None:
     totals = summary.targets[case.target] = Totals(runner.describe(TARGETS[case.target]))
-    examination = examine(runner, case)
+    examination = examine(runner, case, runs=RUNS_OF_A_FAILING_CASE)
     totals.add(examination)
     if examination.refusal:
         summary.unchecked.append(f"{file}: unsupported: {examination.refusal}")
     if not examination.suspects:
         note(f"{file} does not fail on this toolchain, so there is nothing to minimize")
         return
-    suspect = examination.suspects[0]
+    suspect = steadied(runner, examination.suspects[0])
     found = confirm(runner, suspect, thorough=False)
     if isinstance(found, Unconfirmed):
         summary.unconfirmed += 1

@@ -88,7 +88,7 @@ def _remarks(done: list[tuple[Saved, Replayed]]) -> list[str]:
             lines += [f"{label:14} {count} cases: {why}" for why, count in reasons.items()]
             lines += [f"{label:14} {s.name}: {r.reason}" for s, r in these if r.description]
         elif result != "passed":
-            lines += [f"{label:14} {saved.name}" for saved, _ in these]
+            lines += [f"{label:14} {s.name}: {r.reason}".removesuffix(": ") for s, r in these]
     counts = Counter[str](replayed.result for _, replayed in done)
     totals = ", ".join(f"{counts[r]} {r.replace('-', ' ')}" for r in _ORDER if r != "failed")
     return [*lines, f"The corpus: {totals}."] if done else []

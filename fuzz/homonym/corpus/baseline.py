@@ -1,5 +1,6 @@
 """Which findings count against a run, and the baseline file that excuses some."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -20,12 +21,12 @@ class Excuses:
         self._causes = read_document(baseline, _Baseline, FORMAT).causes if baseline else []
         self._allow_known = allow_known
 
-    def of(self, cause: str) -> str:
-        """Why a cause does not count, if it does not."""
+    def of(self, cause: str, aliases: Iterable[str] = ()) -> str:
+        """Why a cause does not count, if it does not. A baseline may have it by an earlier id."""
         entry = catalogue().get(cause)
         if entry and entry.status == "documented":
             return "documented"
-        if cause in self._causes:
+        if {cause, *aliases}.intersection(self._causes):
             return "in the baseline"
         return "known" if entry and self._allow_known else ""
 

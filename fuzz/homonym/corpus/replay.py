@@ -1,20 +1,26 @@
 """Running one saved case, and comparing what happens with what is known of it."""
 
+import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from packaging.version import InvalidVersion, Version
 
 from homonym.corpus.folders import SHIPPED, Saved
 from homonym.errors import CannotCheck
+from homonym.run.probing import THOROUGH
 from homonym.run.runner import Runner, Skipped
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
-from homonym.triage.blame import Suspect
-from homonym.triage.confirm import Unconfirmed, confirm, described
+from homonym.targets.switches import Guilt
+from homonym.triage import folder
+from homonym.triage.confirm import Unconfirmed, described, explained
+from homonym.triage.examine import RUNS_OF_A_FAILING_CASE, Examination, examine
 from homonym.triage.finding import Finding
-from homonym.triage.tasks import Examination, examine
-from homonym_corpus.catalogue import catalogue
+from homonym.triage.identity import patch_id, patch_of
+from homonym.triage.suspect import Suspect
+from homonym_corpus.catalogue import Entry, catalogue
+from homonym_oracles.verdict import Kind
 
 # A case outside a corpus has no past, so it has only `failed`, `passed` and `skipped`.
 Result = Literal["regressed", "failed", "still-failing", "fixed", "passed", "skipped"]
@@ -23,7 +29,7 @@ Result = Literal["regressed", "failed", "still-failing", "fixed", "passed", "ski
 @dataclass
 class Replayed:
     result: Result
-    reason: str = ""  # Why it was skipped.
+    reason: str = ""  # Why it was skipped, or for which other cause it still fails.
     description: Description | None = None
     examination: Examination | None = None
     new: list[Finding | Unconfirmed] = field(default_factory=list)
@@ -37,35 +43,61 @@ def replay(runner: Runner, saved: Saved) -> Replayed:
     except CannotCheck as error:
         return Replayed("skipped", str(error))
     try:
-        examination = examine(runner, saved.case, None)
+        examination = examined(runner, saved)
     except Skipped as reason:
         return Replayed("skipped", str(reason), description)
     replayed = Replayed("passed", "", description, examination)
     for suspect in examination.suspects:
         if is_expected(saved, suspect, description.version):
-            replayed.expected.append(described(runner, suspect))
+            entry = catalogue().get(suspect.cause or "")
+            guilt = Guilt(entry.guilty) if entry else None
+            replayed.expected.append(described(runner, suspect, guilt))
         else:
-            replayed.new.append(confirm(runner, suspect, thorough=False))
+            replayed.new.append(explained(runner, suspect))
     replayed.result, replayed.reason = _result(saved, replayed, examination, description)
     return replayed
 
 
+def examined(runner: Runner, saved: Saved) -> Examination:
+    """A case that is known to have failed may do so only now and then, and gets several runs."""
+    runs, probing = 1, THOROUGH
+    if saved.place.is_dir() and (about := folder.about(saved.place)):
+        runs = about.rate.runs_needed
+        if about.rate.calls_needed > probing.calls:
+            probing = about.rate.probing()
+    elif saved.shelf == "failing" and saved.name not in catalogue():
+        runs = RUNS_OF_A_FAILING_CASE
+    return examine(runner, saved.case, None, probing=probing, runs=runs)
+
+
 def shows(cause: str, suspect: Suspect) -> bool:
-    """An unexplained cause has only its symptom to be known by."""
-    unexplained = f"{suspect.case.target}-{suspect.verdict.kind}-"
-    return suspect.cause == cause if suspect.cause else cause.startswith(unexplained)
+    """An id outside the catalogue may be from another release, so its symptom has to do."""
+    target, patch = suspect.case.target, patch_of(suspect.case.target, suspect.cause)
+    if cause == suspect.cause or (patch and cause == patch_id(target, patch)):
+        return True
+    return cause not in catalogue() and cause.startswith(f"{target}-{suspect.verdict.kind}-")
 
 
 def is_expected(saved: Saved, suspect: Suspect, version: str) -> bool:
     if saved.shelf is None:
         return False
-    entry, own = catalogue().get(suspect.cause or saved.name), shows(saved.name, suspect)
     # A user's case passed on their toolchain. A shipped one may meet a known bug of another.
     if saved.shelf == "passing" and not saved.file.is_relative_to(SHIPPED):
         return False
-    if entry is None or not (own or suspect.cause):
-        return own
-    return not (_reaches(version, entry.until) if entry.until else entry.status == "fixed")
+    if entry := catalogue().get(suspect.cause or ""):
+        return not _is_past_its_fix(entry, version)
+    return saved.shelf == "failing" and (shows(saved.name, suspect) or not _names_a_symptom(saved))
+
+
+def _names_a_symptom(saved: Saved) -> bool:
+    """Whether the name of its file says how it fails, so that failing in another way is news."""
+    kinds = "|".join(get_args(Kind))
+    generated = re.fullmatch(rf"{saved.case.target}-({kinds})-[0-9a-f]{{8}}", saved.name)
+    return saved.name in catalogue() or generated is not None
+
+
+def _is_past_its_fix(entry: Entry, version: str) -> bool:
+    return _reaches(version, entry.until) if entry.until else entry.status == "fixed"
 
 
 def _result(
@@ -77,8 +109,12 @@ def _result(
         return "regressed" if saved.shelf else "failed", ""
     if any(isinstance(result, Unconfirmed) for result in replayed.new):
         return "skipped", "it fails in a warm fork, but not in a new interpreter"
-    if any(shows(saved.name, suspect) for suspect in examination.suspects) and saved.shelf:
-        return "still-failing", ""
+    if saved.shelf == "failing":
+        if any(shows(saved.name, suspect) for suspect in examination.suspects):
+            return "still-failing", ""
+        # What is only documented may be the very failure that a file of any name was kept for.
+        if others := (counted if _names_a_symptom(saved) else failures):
+            return "still-failing", f"it fails for {others[0].id}"
     entry = catalogue().get(saved.name) if saved.shelf == "failing" else None
     is_past_fix = entry and entry.until and _reaches(toolchain.version, entry.until)
     if examination.refusal and not is_past_fix:
@@ -87,8 +123,6 @@ def _result(
         return "skipped", f"it shows at depth {' or '.join(entry.depths)}, not {toolchain.depth}"
     if saved.shelf != "failing":
         return "still-failing" if counted else "passed", ""
-    if counted and not examination.counts.get("calls"):
-        return "skipped", f"{counted[0].id} stops it first"
     predates = entry and entry.since and not _reaches(toolchain.version, entry.since)
     return "passed" if predates else "fixed", ""
 

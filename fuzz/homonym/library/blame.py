@@ -11,12 +11,20 @@ from homonym.library.execute import FLAGS_REMEDY, Library, Run, execute
 from homonym.library.history import Fork, History, cases, last_case, steps, up_to
 from homonym.library.judge import verdicts
 from homonym.run.runner import Runner
-from homonym.targets.numba.causes import CAUSES
+from homonym.targets.numba.patches import PATCHES
+from homonym.triage.identity import patch_id
+from homonym_corpus.catalogue import catalogue
 from homonym_oracles.evidence import Began, Defined, Loaded, Stored
 from homonym_oracles.symbols import Clash, clashes
 from homonym_oracles.verdict import Verdict
 
-_CAUSES = {cause.id: cause for cause in CAUSES}  # The specific before the broad.
+_LABELS = {entry.patch: id_ for id_, entry in catalogue().items() if "numba" in entry.targets}
+# The patch that cures each cause, the specific before the broad.
+_CAUSES = {_LABELS.get(patch.name, patch_id("numba", patch)): patch.name for patch in PATCHES}
+_TITLES = {
+    "numba-shared-name": "Different functions get the same symbol",
+    "numba-stale-entry": "The cache serves one function's entry to another",
+}
 
 
 class Suspect(msgspec.Struct, frozen=True):
@@ -36,7 +44,7 @@ class Suspect(msgspec.Struct, frozen=True):
     def remedy(self) -> str | None:
         """The one that cures it."""
         if self.cause:
-            return _CAUSES[self.cause].remedy
+            return _CAUSES[self.cause]
         return "cache-off" if self.needs_cache else None
 
     @property
@@ -58,7 +66,7 @@ class Suspect(msgspec.Struct, frozen=True):
     @property
     def title(self) -> str:
         if self.cause:
-            return _CAUSES[self.cause].title
+            return _TITLES.get(self.cause) or catalogue()[self.cause].title
         return f"Unexplained {self.verdict.kind} with {', '.join(self.needs) or 'a repeated call'}"
 
 
@@ -85,7 +93,7 @@ class Failure:
     def fits(self, cause: str | None) -> bool:
         if cause is None:
             return True
-        predicate = _PREDICATES.get(_CAUSES[cause].remedy)
+        predicate = _PREDICATES.get(_CAUSES[cause])
         return predicate is not None and predicate(self)
 
     def suspect(self, cause: str | None, needs_cache: bool) -> Suspect:
@@ -200,7 +208,7 @@ def blame(
             (
                 cause
                 for cause in _CAUSES
-                if failure.fits(cause) and experiments.cures(_CAUSES[cause].remedy, verdict.step)
+                if failure.fits(cause) and experiments.cures(_CAUSES[cause], verdict.step)
             ),
             None,
         )

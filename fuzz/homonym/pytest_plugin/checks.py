@@ -3,29 +3,33 @@
 import contextlib
 import fcntl
 import functools
-import shlex
 from pathlib import Path
 from typing import NoReturn
 
 import msgspec
 import pytest
 
-from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.corpus.baseline import Excuses
 from homonym.corpus.folders import Saved
 from homonym.corpus.replay import replay
 from homonym.errors import HomonymError
 from homonym.generate.cases import Stream
+from homonym.run.probing import Probing
 from homonym.run.runner import Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.scratch import Scratch
 from homonym.targets.interface import Target
-from homonym.text import labelled
-from homonym.triage.blame import Suspect
+from homonym.text import command_line, labelled
+from homonym.triage.blame import steadied
 from homonym.triage.confirm import Unconfirmed, confirm, described
+from homonym.triage.examine import examine
 from homonym.triage.finding import Finding
-from homonym.triage.tasks import examine, shrink
+from homonym.triage.first_look import from_catalogue
+from homonym.triage.repeats import recognized
+from homonym.triage.shrink import shrink
+from homonym.triage.suspect import Suspect
+from homonym_corpus.catalogue import catalogue
 
 _stream = functools.cache(Stream)
 
@@ -61,7 +65,9 @@ class Checks:
 
     def generated(self, target: Target, seed: int, index: int) -> None:
         try:
-            examination = examine(self._runner, _stream(target, seed).case(index))
+            examination = examine(
+                self._runner, _stream(target, seed).case(index), probing=Probing()
+            )
             results = [self._triaged(suspect) for suspect in examination.suspects]
         except Skipped as reason:
             pytest.skip(str(reason))
@@ -77,6 +83,7 @@ class Checks:
         runner = self._runner
         if suspect.cause and self._excuses.of(suspect.cause):
             return described(runner, suspect), self._out
+        suspect = steadied(runner, suspect)
         found = confirm(runner, suspect, thorough=False)
         if isinstance(found, Unconfirmed):
             return found, self._out
@@ -85,17 +92,27 @@ class Checks:
         with (self._out / f".{key}").open("a+b") as shared:
             fcntl.lockf(shared, fcntl.LOCK_EX)
             shared.seek(0)
-            for line in shared:
-                small = msgspec.json.decode(line, type=Finding)
-                # As in a campaign, an unexplained cause is known by the features that it needs.
-                if suspect.cause or features(small.case) <= features(suspect.case):
-                    break
-            else:
-                result = shrink(runner, suspect).result
-                small = result if isinstance(result, Finding) else found
+            earlier = {
+                f.id: f for f in (msgspec.json.decode(line, type=Finding) for line in shared)
+            }
+            small = self._among(earlier, suspect) or self._reduced(suspect) or found
+            if small.id not in earlier:
                 small.write(self._folder(small))
                 shared.write(msgspec.json.encode(small) + b"\n")
+            small = earlier.get(small.id, small)
         return small, self._folder(small)
+
+    def _among(self, earlier: dict[str, Finding], suspect: Suspect) -> Finding | None:
+        """The finding that it is shown to repeat."""
+        seen = {id_: finding.identity for id_, finding in earlier.items()}
+        suspect = recognized(self._runner, suspect, seen)
+        return None if suspect.is_presumed else earlier.get(suspect.cause or suspect.repeats or "")
+
+    def _reduced(self, suspect: Suspect) -> Finding | None:
+        if suspect.cause in catalogue() and (known := from_catalogue(self._runner, suspect)):
+            return known
+        result = shrink(self._runner, suspect).result
+        return result if isinstance(result, Finding) else None
 
     def _folder(self, finding: Finding) -> Path:
         return self._out / "findings" / f"{finding.id}-{digest(finding.case)[:6]}"
@@ -103,7 +120,9 @@ class Checks:
     def _conclude(self, results: list[tuple[Finding | Unconfirmed, Path]]) -> list[str]:
         """Fail for what counts. Otherwise say what was excused, unless it is merely documented."""
         findings = [(found, path) for found, path in results if isinstance(found, Finding)]
-        counted = [self._shown(f, path) for f, path in findings if not self._excuses.of(f.id)]
+        counted = [
+            self._shown(f, path) for f, path in findings if not self._excuses.of(f.id, f.aliases)
+        ]
         if counted:
             pytest.fail("\n\n".join(counted), pytrace=False)
         if len(findings) < len(results):
@@ -113,7 +132,10 @@ class Checks:
     def _shown(self, finding: Finding, path: Path) -> str:
         place = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
         flags = (*self._toolchain.flags, *self._limits.flags)
-        facts = [*finding.facts(), ("rerun", shlex.join(["homonym", "replay", str(place), *flags]))]
+        facts = [
+            *finding.facts(),
+            ("rerun", command_line(["homonym", "replay", str(place), *flags])),
+        ]
         return "\n".join([finding.headline, labelled(facts, "  "), "", finding.reproducer])
 
 

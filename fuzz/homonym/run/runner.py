@@ -197,7 +197,9 @@ class Runner:
         verdicts = [verdict for verdict in failures(evidence) if verdict.kind != "rejected"]
         tally = Counted("cases_that_break_a_rule", 1, process=0, step=0)
         unjudged = [event for event in evidence if not isinstance(event, Returned | Raised)]
-        return Outcome(case, meaning, [*unjudged, tally], verdicts, too_slow, log, description.depth)
+        return Outcome(
+            case, meaning, [*unjudged, tally], verdicts, too_slow, log, description.depth
+        )
 
     def run_script(
         self,

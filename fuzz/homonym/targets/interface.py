@@ -14,23 +14,9 @@ from homonym.case.model import Case, Function, Process
 from homonym.case.reference import Instance, Meaning, evaluate
 from homonym.errors import BadInput
 from homonym.targets.profile import Profile
-from homonym.targets.switches import Guilt, Patch
+from homonym.targets.switches import Guilt, Leads, Patch, TracedRun
 from homonym_oracles.evidence import Evidence
 from homonym_oracles.verdict import Verdict
-
-
-@dataclass(frozen=True)
-class Cause:
-    """A mechanism of failure that an experiment can tell from all others.
-
-    A verdict has this cause when `explains` holds and the remedy, if there is one, cures it.
-    """
-
-    id: str
-    title: str
-    explains: Callable[[Verdict, Case, Evidence], bool]
-    remedy: str | None
-    broad: bool = False  # The remedy removes a whole mechanism, and may hide other bugs in it.
 
 
 @dataclass(frozen=True)
@@ -79,7 +65,6 @@ class Example:
 class Target(ABC):
     name: str
     profile: Profile
-    causes: tuple[Cause, ...]  # The specific before the broad: blame tries them in this order.
     patches: tuple[Patch, ...]  # The specific before the broad: they are tried in this order.
     probe: str  # The module that a worker imports; see `run/worker/serve.py`.
     tidy_lines: int | None = None  # A longer reproducer is worth another try, with another case.
@@ -91,6 +76,11 @@ class Target(ABC):
     @abstractmethod
     def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
         """The start-up environment of a process with these settings and this cache folder."""
+
+    @staticmethod
+    @abstractmethod
+    def leads(run: TracedRun) -> Leads:
+        """What can be turned off to find the pass at fault."""
 
     @abstractmethod
     def licences(self, entry: Instance) -> Licence:
@@ -167,9 +157,7 @@ class Target(ABC):
 
     @cached_property
     def remedies(self) -> frozenset[str]:
-        return frozenset(
-            [*(c.remedy for c in self.causes if c.remedy), *(p.name for p in self.patches)]
-        )
+        return frozenset(patch.name for patch in self.patches)
 
     def interpret(self, case: Case) -> Meaning:
         """The meaning of a well-formed case here. Raises BadInput if it has none."""

@@ -77,7 +77,7 @@ class TracedRun:
         return list(dict.fromkeys(name for offer in offers for name in offer.names))
 
     def shown_passes(self) -> tuple[list[Switch], list[Switch]]:
-        """The passes that a probe showed: those that ended, and those that the failure cut short."""
+        """The passes that a probe showed: those that ended, and those that were cut short."""
         ended: list[Switch] = []
         begun: list[tuple[int, Switch]] = []
         for event in self.evidence:
@@ -99,7 +99,9 @@ class Leads:
     # To be searched one after the other. Each has its switches in the order in which they ran.
     layers: Sequence[Sequence[Switch]] = ()
     evident: Switch | None = None  # The pass in which it stopped, or whose output is first wrong.
-    is_proof: bool = False  # Whether `evident` is guilty, whichever other pass may hide the failure.
+    is_proof: bool = (
+        False  # Whether `evident` is guilty, whatever else may hide the failure.
+    )
     parts: Mapping[str, Sequence[Switch]] = field(default_factory=dict)  # Of a pass, by its name.
 
 

@@ -16,7 +16,9 @@ _OWN_FRAME = re.compile(r"^ *(?:@|#\d+|\d+ +\S+) +0x[0-9a-f]+ +(\S.*)", re.MULTI
 # As the C library prints one: the file, the nearest exported symbol if any, and an offset.
 _RAW_FRAME = re.compile(r"^(?:(\S+)\(([^+)]*)\+?(0x[0-9a-f]+)?\) ?)?\[0x[0-9a-f]+\]$", re.MULTILINE)
 _PYTHON_FRAME = re.compile(r'^  File "(.*)", (line \d+ in .*)', re.MULTILINE)
-_FATAL = re.compile(r"^(?:F\d{4} \S+ +\d+ |(?=LLVM ERROR|Fatal Python|.*Assertion .* failed))", re.M)
+_FATAL = re.compile(
+    r"^(?:F\d{4} \S+ +\d+ |(?=LLVM ERROR|Fatal Python|.*Assertion .* failed))", re.M
+)
 _FOLDERS = re.compile(r"(?<![\w.])/(?:\S*/site-packages/|\S*/)")
 
 

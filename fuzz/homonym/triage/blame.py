@@ -11,7 +11,7 @@ from homonym.targets.switches import Patch
 from homonym.triage.identity import cause_of
 from homonym.triage.rate import Rate
 from homonym.triage.signature import Signature, place_of
-from homonym.triage.suspect import Suspect, is_cured, rerun, same, wrong_share
+from homonym.triage.suspect import Suspect, is_cured, measured, rerun, same, wrong_share
 from homonym_oracles.verdict import Verdict, rank
 
 
@@ -130,3 +130,17 @@ class _Search:
 def _suspect(outcome: Outcome, verdict: Verdict, patch: Patch | None) -> Suspect:
     cause = cause_of(outcome.case.target, patch, Signature.of(verdict, outcome))
     return Suspect.of(outcome, verdict, cause)
+
+
+def steadied(runner: Runner, suspect: Suspect) -> Suspect:
+    """With its rate. If only some runs fail, a patch may have cured it by luck: blame it again."""
+    if suspect.is_measured:
+        return suspect
+    suspect = measured(runner, suspect)
+    rate = suspect.rate
+    if rate.runs < 1 and suspect.cause:
+        outcome = rerun(runner, suspect.case, suspect.verdict, rate)
+        for again in blame(runner, outcome, rate):
+            if again.verdict.kind == suspect.verdict.kind:
+                return replace(again, rate=rate, is_measured=True)
+    return suspect

@@ -4,22 +4,25 @@ from dataclasses import replace
 
 import msgspec
 
-from homonym.case.describe import features, history_line
-from homonym.case.files import digest
-from homonym.case.model import Case
+from homonym.case.describe import history_line
 from homonym.run.cold import run_cold
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import target_named
-from homonym.triage.blame import Suspect
+from homonym.targets.switches import Guilt
+from homonym.triage.blame import steadied
 from homonym.triage.finding import Finding
+from homonym.triage.guilt import guilt_of
+from homonym.triage.identity import Identity, patch_of
 from homonym.triage.issue import compose
-from homonym_oracles.verdict import Kind
+from homonym.triage.suspect import Suspect
+from homonym.triage.title import title
+from homonym_corpus.catalogue import catalogue
 
-_RERUNS = 3
 # A step that is merely slow is no hang.
 _COLD_FACTOR = 3
+_LEAST_LOOP = 8  # Runs, for a failure that comes and goes only in a new interpreter.
 _MOST_ATTACHED = 1 << 20  # Characters in a file. This is what bounds the disk for a cause.
 
 
@@ -29,61 +32,79 @@ class Unconfirmed(msgspec.Struct, frozen=True):
     reproducer: str
 
 
-def unexplained_id(case: Case, kind: Kind) -> str:
-    """With no remedy to go by, a cause is its symptom and the features that its case needs."""
-    return f"{case.target}-{kind}-{digest(sorted(features(case)))[:8]}"
-
-
 def hang_seconds(limits: Limits) -> float:
     return _COLD_FACTOR * limits.seconds
 
 
-def confirm(runner: Runner, suspect: Suspect, thorough: bool) -> Finding | Unconfirmed:
-    """Rerun until the reproducer fails; if `thorough`, go on, to learn how often it does."""
-    case, verdict = suspect.case, suspect.verdict
+def explained(runner: Runner, suspect: Suspect) -> Finding | Unconfirmed:
+    """Confirmed as it stands, with its guilty pass."""
+    suspect = steadied(runner, suspect)
+    return confirm(runner, suspect, thorough=False, guilt=guilt_of(runner, suspect))
+
+
+def confirm(
+    runner: Runner, suspect: Suspect, thorough: bool, guilt: Guilt | None = None
+) -> Finding | Unconfirmed:
+    """`thorough` is for a small case: it gets its guilty pass, and all that a report needs."""
+    suspect = steadied(runner, suspect)
+    if guilt is None and thorough:
+        guilt = guilt_of(runner, suspect)
+    case, verdict, rate = suspect.case, suspect.verdict, suspect.rate
     target = target_named(case.target)
-    meaning, description = target.interpret(case), runner.describe(target)
-    finding = described(runner, suspect)
+    meaning, finding = target.interpret(case), described(runner, suspect, guilt)
     seconds = hang_seconds(runner.limits)
-    toolchain, megabytes = runner.toolchain, runner.limits.megabytes
-    under = Conditions(
-        finding.title, toolchain.preload, seconds, megabytes, description.depth, toolchain.opt
+    plain = Conditions(
+        finding.title,
+        runner.toolchain.preload,
+        seconds,
+        runner.limits.megabytes,
+        runner.describe(target).depth,
+        runner.toolchain.opt,
+        rerun=lambda: runner.run(case).evidence,
+        guilt=finding.guilt,
+        calls=rate.calls_needed,
+        runs=rate.runs_needed,
     )
-    under = replace(under, rerun=lambda: runner.run(case).evidence)
-    reproducer = target.reproducer(case, meaning, verdict, under)
+    tries = [plain]
+    if not suspect.is_slow and plain.runs == 1:
+        # Its hash seed may matter, or else it may fail only now and then.
+        tries += [replace(plain, relaunch=True), replace(plain, relaunch=True, runs=_LEAST_LOOP)]
     runs = []
-    for _ in range(1 if verdict.kind == "hang" else _RERUNS):
+    for under in tries:
+        reproducer = target.reproducer(case, meaning, verdict, under)
         runs.append(run_cold(runner, target, reproducer, 5 * seconds + 60))
-        if runs[-1].status == 1 and not thorough:
+        if runs[-1].status == 1:
             break
-    failed = [run for run in runs if run.status == 1]
-    if not failed:
+    else:
         return Unconfirmed([run.status for run in runs], runs[-1].output, reproducer)
+    if under.runs > plain.runs:
+        rate = msgspec.structs.replace(rate, runs=1 / len(runs))
     attachments = suspect.attachments | target.attachments(case, meaning, verdict, under)
     return msgspec.structs.replace(
         finding,
         reproducer=reproducer,
-        output=failed[0].output,
-        failed_reruns=len(failed),
-        reruns=len(runs),
+        output=runs[-1].output,
+        failed_reruns=1,
+        reruns=1,
+        failure_rate=rate.share,
+        rate=rate,
         issue=compose(runner, case, verdict, under) if thorough else None,
         attachments={k: text for k, text in attachments.items() if len(text) <= _MOST_ATTACHED},
     )
 
 
-def described(runner: Runner, suspect: Suspect) -> Finding:
+def described(runner: Runner, suspect: Suspect, guilt: Guilt | None = None) -> Finding:
     """What there is to say of a suspect before any script has run."""
     case, verdict = suspect.case, suspect.verdict
     target = target_named(case.target)
     meaning, description = target.interpret(case), runner.describe(target)
-    cause = next((cause for cause in target.causes if cause.id == suspect.cause), None)
-    needs = ", ".join(sorted(features(case))) or "nothing but a call"
+    entry, patch = catalogue().get(suspect.cause or ""), patch_of(case.target, suspect.cause)
     return Finding(
-        id=suspect.cause or unexplained_id(case, verdict.kind),
+        id=suspect.cause or Identity.of(case, verdict.kind, suspect.place, guilt).id,
         kind=verdict.kind,
         case=case,
-        title=cause.title if cause else f"Unexplained {verdict.kind} in a case with {needs}",
-        remedy=cause.remedy if cause else None,
+        title=entry.title if entry else title(case, verdict, guilt or Guilt()),
+        remedy=patch.name if patch else None,
         expected=verdict.expected,
         actual=verdict.actual,
         shared_name=suspect.shared_name,
@@ -92,4 +113,9 @@ def described(runner: Runner, suspect: Suspect) -> Finding:
         version=description.version,
         python=description.python,
         depth=target.depth_at(case, meaning, verdict.step, description.depth),
+        guilt=guilt or Guilt(),
+        place=suspect.place,
+        is_searched=guilt is not None,
+        failure_rate=suspect.rate.share,
+        rate=suspect.rate,
     )

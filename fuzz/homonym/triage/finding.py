@@ -1,6 +1,5 @@
 """A finding: a confirmed failure, as it is shown and as a folder."""
 
-import re
 from pathlib import Path
 from typing import Protocol
 
@@ -9,15 +8,12 @@ import msgspec
 from homonym.case import files
 from homonym.case.model import Case
 from homonym.targets.switches import Guilt
-from homonym.triage import writeup
+from homonym.triage import folder, writeup
+from homonym.triage.identity import Identity, patch_id, patch_of
 from homonym.triage.issue import Issue
+from homonym.triage.rate import Rate
 from homonym_corpus.catalogue import Entry, catalogue
 from homonym_oracles.verdict import ORACLES, Kind
-
-_SEEN = re.compile(
-    r"^Seen with \S+ (?P<version>\S+) .*\nHomonym calls this cause `(?P<cause>[\w-]{1,100})`",
-    re.MULTILINE | re.ASCII,
-)
 
 
 class Reported(Protocol):
@@ -82,6 +78,26 @@ class Finding(msgspec.Struct, frozen=True):
     failure_rate: float = 1.0  # The share of tries that fail: of calls, or else of whole runs.
     issue: Issue | None = None  # Only the small case of a cause gets one.
     found: Case | None = None  # The generated case, where `case` is the catalogue's.
+    place: str | None = None  # As its signature has it.
+    is_searched: bool = False  # Whether its guilty pass has been looked for.
+    rate: Rate = Rate()
+
+    @property
+    def guilty(self) -> tuple[str, ...]:
+        return self.guilt.names
+
+    @property
+    def identity(self) -> Identity:
+        guilt = self.guilt if self.is_searched else None
+        return Identity.of(self.case, self.kind, self.place, guilt)
+
+    @property
+    def aliases(self) -> set[str]:
+        """The ids that it has in a release that knows less: no label, no patch, no guilty pass."""
+        found = {self.identity.id, Identity.of(self.case, self.kind, None, None).id}
+        if patch := patch_of(self.target, self.id):
+            found.add(patch_id(self.target, patch))
+        return found
 
     @property
     def target(self) -> str:
@@ -102,20 +118,22 @@ class Finding(msgspec.Struct, frozen=True):
     def facts(self) -> list[tuple[str, str]]:
         return writeup.facts(self)
 
-    def write(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        files.save(self.case, folder / "case.json")
-        files.write_whole(folder / "repro.py", self.reproducer)
-        for name, text in self.attachments.items():
-            files.write_whole(folder / name, text)
-        files.write_whole(folder / "report.md", writeup.report(self))
-
-
-def recorded(folder: Path) -> tuple[str, str] | None:
-    """The cause and the compiler's version, if `folder` has the report of a finding."""
-    try:
-        with (folder / "report.md").open(encoding="utf-8", errors="replace") as report:
-            match = _SEEN.search(report.read(4096))
-    except OSError:
-        return None
-    return (match["cause"], match["version"]) if match else None
+    def write(self, path: Path) -> None:
+        path.mkdir(parents=True, exist_ok=True)
+        files.save(self.case, path / folder.CASE)
+        if self.found:
+            files.save(self.found, path / folder.FOUND)
+        else:
+            (path / folder.FOUND).unlink(missing_ok=True)
+        texts = {"repro.py": self.reproducer, **self.attachments, "report.md": writeup.report(self)}
+        about = folder.About(
+            self.id,
+            self.version,
+            self.target,
+            self.kind,
+            self.title,
+            self.guilty,
+            self.failure_rate,
+            self.rate,
+        )
+        folder.write(path, about, texts)

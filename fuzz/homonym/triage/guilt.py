@@ -12,10 +12,6 @@ from numpy.typing import NDArray
 from homonym.case.model import Call, Tensor
 from homonym.run.expectations import expectations
 from homonym.run.runner import Outcome, Runner
-from homonym.targets.enzyme.leads import leads as enzyme
-from homonym.targets.jax.leads import leads as xla
-from homonym.targets.mlir_gpu.leads import leads as mlir
-from homonym.targets.numba.leads import leads as numba
 from homonym.targets.registry import target_named
 from homonym.targets.switches import Guilt, Leads, Switch, TracedRun
 from homonym.triage.backtrace import backtrace
@@ -27,7 +23,6 @@ from homonym_oracles.evidence import Output, Returned
 from homonym_oracles.results import wrong_results
 from homonym_oracles.verdict import Verdict
 
-_LEADS = {"numba": numba, "jax": xla, "jax-cudnn": xla, "enzyme": enzyme, "mlir-gpu": mlir}
 _MOST_CHARACTERS = 1 << 16  # Of the IR that a finding keeps.
 
 _Experiment = Callable[[tuple[str, ...]], Effect]
@@ -46,7 +41,7 @@ def guilt_of(runner: Runner, suspect: Suspect) -> Guilt:
     if verdict is None:
         return Guilt()
     run, trace = _traced(runner, outcome, verdict), backtrace(verdict, outcome)
-    leads = _LEADS[case.target](run)
+    leads = target_named(case.target).leads(run)
     # Any pass that is left out may shift a counter or a key, and so part two names by chance.
     if in_no_pass or Signature.of(verdict, outcome).signs & {"clash", "stale"}:
         return Guilt(trace=trace)

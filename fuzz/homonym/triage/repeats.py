@@ -77,7 +77,7 @@ def _set_apart(runner: Runner, suspect: Suspect, others: list[Identity]) -> Susp
 
 
 def _without_ops(case: Case, others: list[Identity]) -> Case | None:
-    """With something else in the place of one op that each of them needs. Steps stay as they are."""
+    """With something else in the place of one op that each of them needs. No step goes."""
     avoided = frozenset(op for other in others for op in other.ops)
     changed: Case | None = None
     for other in others:

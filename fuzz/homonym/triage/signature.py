@@ -147,8 +147,8 @@ def _of_probes(verdict: Verdict, evidence: Evidence) -> Iterator[str]:
                 yield f"{event.trait}-after-edit"
         elif isinstance(event, Defined):
             yield from event.traits
-        elif isinstance(event, Missed) and event.step == verdict.step and event.subject in subjects:
-            yield from event.traits
+        elif isinstance(event, Missed) and event.step == verdict.step:
+            yield from event.traits if event.subject in subjects else ()
         elif isinstance(event, Loaded) and event.step == verdict.step:
             yield "loaded"
         elif isinstance(event, Disturbed):

@@ -126,7 +126,7 @@ def measured(runner: Runner, suspect: Suspect) -> Suspect:
     """With the rate at which it fails. The run that found it counts as one that did."""
     if suspect.is_measured or suspect.is_slow:
         return suspect
-    shares = []
+    shares: list[float] = []
     while len(shares) < (_STEADY_AFTER if all(shares) else _MOST_MEASURED):
         outcome = runner.run(suspect.case, probing=THOROUGH)
         again = same(suspect.verdict, outcome)

@@ -9,7 +9,8 @@ from homonym.case.reference import leaves
 from homonym.generate.cases import Stream
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import confirm
-from homonym.triage.tasks import elsewhere, examine
+from homonym.triage.examine import examine
+from homonym.triage.shrink import elsewhere
 from support import (
     case_of,
     closure,

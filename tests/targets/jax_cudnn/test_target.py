@@ -11,7 +11,8 @@ from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import TARGETS
-from homonym.triage.tasks import examine, shrink
+from homonym.triage.examine import examine
+from homonym.triage.shrink import shrink
 from homonym_oracles.evidence import Counted
 from homonym_oracles.verdict import Verdict
 from support import case_of, define, matrix, needs, run_script, runner_with

@@ -20,7 +20,7 @@ from homonym.targets.interface import Conditions
 from homonym.targets.mlir_gpu import render
 from homonym.targets.registry import TARGETS
 from homonym.triage.blame import blame
-from homonym.triage.tasks import shrink
+from homonym.triage.shrink import shrink
 from homonym_oracles.verdict import Verdict
 from support import PLANTS, run_script
 

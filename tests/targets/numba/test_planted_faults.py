@@ -8,7 +8,8 @@ from homonym.case.model import Call, Make, Module, Process
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.confirm import confirm
-from homonym.triage.tasks import examine, shrink
+from homonym.triage.examine import examine
+from homonym.triage.shrink import shrink
 from support import (
     PLANTS,
     case_of,

@@ -7,7 +7,8 @@ from homonym.case.model import Call, Factory, Function, Make, Node, Process, Ref
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import confirm
-from homonym.triage.tasks import examine, shrink
+from homonym.triage.examine import examine
+from homonym.triage.shrink import shrink
 from support import (
     case_of,
     closure,

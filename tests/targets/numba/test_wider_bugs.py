@@ -22,7 +22,7 @@ from homonym.case.validate import validate
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.confirm import confirm
-from homonym.triage.tasks import examine
+from homonym.triage.examine import examine
 from support import case_of, closure, define, fork, matrix, number, use
 
 NUMBA = Version(importlib.metadata.version("numba"))

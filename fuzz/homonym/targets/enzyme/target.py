@@ -6,9 +6,9 @@ from dataclasses import replace
 from homonym.case.legal import Licence
 from homonym.case.model import Case
 from homonym.case.reference import Instance, Meaning
-from homonym.targets.enzyme.causes import CAUSES
 from homonym.targets.enzyme.dialect import EnzymeDialect
 from homonym.targets.enzyme.example import examples
+from homonym.targets.enzyme.leads import leads
 from homonym.targets.enzyme.lit import lit_test
 from homonym.targets.enzyme.patches import PATCHES
 from homonym.targets.enzyme.route import OPTIONS, Route, entry_at
@@ -24,8 +24,8 @@ from homonym_oracles.verdict import Verdict
 
 class Enzyme(Jax):
     name = "enzyme"
-    causes = CAUSES
     patches = PATCHES
+    leads = staticmethod(leads)
     probe = "homonym.targets.enzyme.probe.watch"
     package = "enzyme-ad"
     install = "pip install enzyme-ad (on Python 3.11), or pass --opt enzymexlamlir-opt"

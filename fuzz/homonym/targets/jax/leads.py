@@ -66,9 +66,15 @@ def _first_wrong(run: TracedRun, source: str, changes: list[Switch]) -> Switch |
     if wrong[-1] is False:
         counted = (e for e in run.evidence if isinstance(e, Counted) and e.count)
         by_graph = any(event.name == "cudnn_graphs_evaluated" for event in counted)
-        return Switch(_TO_CUDNN, "", texts[-1]) if by_graph else None
+        return Switch(_TO_CUDNN, "", texts[-1], _graph(run)) if by_graph else None
     last_right = max((n for n, is_wrong in enumerate(wrong) if is_wrong is False), default=None)
     return changes[last_right] if last_right is not None and wrong[last_right + 1] else None
+
+
+def _graph(run: TracedRun) -> str:
+    """As XLA dumps it. A reduced case has only one."""
+    graphs = sorted(run.dumps.glob("*/*.cudnn_fusion_*.json"))
+    return graphs[-1].read_text() if graphs else ""
 
 
 def _is_wrong(run: TracedRun, text: str) -> bool | None:

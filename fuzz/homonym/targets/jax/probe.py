@@ -54,7 +54,9 @@ def switch(off: list[str], dumps: Path | None) -> None:
 
     def compile_(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         with observing():
-            (options,) = (a for a in (*args, *kwargs.values()) if hasattr(a, "env_option_overrides"))
+            (options,) = (
+                a for a in (*args, *kwargs.values()) if hasattr(a, "env_option_overrides")
+            )
             given = dict(options.env_option_overrides)
             flags = {name: value for name, value in given.items() if f"--{name}" not in off}
             passes = [flags.get("xla_disable_hlo_passes"), *(p for p in off if p[:2] != "--")]

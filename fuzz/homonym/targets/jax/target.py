@@ -5,21 +5,21 @@ from homonym.case.model import Call, Case, Function
 from homonym.case.ops import OPS
 from homonym.case.reference import CALLS, Instance, Meaning
 from homonym.errors import BadInput
-from homonym.targets.interface import Cause
-from homonym.targets.jax.causes import CAUSES
 from homonym.targets.jax.dialect import JaxDialect
+from homonym.targets.jax.leads import leads
 from homonym.targets.jax.patches import PATCHES
 from homonym.targets.profile import Profile
 from homonym.targets.script.checks import CACHE_COMPLAINTS, Additions, fail_if, unchanged
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.target import ScriptTarget
+from homonym.targets.switches import Patch
 from homonym_oracles.verdict import Verdict
 
 
 class Jax(ScriptTarget):
     name = "jax"
-    causes: tuple[Cause, ...] = CAUSES
-    patches = PATCHES
+    patches: tuple[Patch, ...] = PATCHES
+    leads = staticmethod(leads)
     probe = "homonym.targets.jax.probe"
     package = "jax"
     packages: tuple[str, ...] = ("jaxlib",)

@@ -11,7 +11,6 @@ from homonym.errors import BadInput
 from homonym.targets.interface import Conditions, Example
 from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn import example
-from homonym.targets.jax_cudnn.causes import CAUSES
 from homonym.targets.jax_cudnn.dialect import BACKENDS, CudnnDialect, depth_of
 from homonym.targets.jax_cudnn.patches import PATCHES
 from homonym.targets.jax_cudnn.rules import FUSIBLE, breaks_a_rule, is_fused
@@ -23,7 +22,6 @@ from homonym_oracles.verdict import Verdict
 
 class JaxCudnn(Jax):
     name = "jax-cudnn"
-    causes = CAUSES
     patches = PATCHES
     probe = "homonym.targets.jax_cudnn.probe.watch"
     packages = ("jaxlib", "jax-cuda13-plugin", "jax-cuda12-plugin")

@@ -5,8 +5,8 @@ from homonym.case.model import Call, Case
 from homonym.case.reference import Instance, Meaning
 from homonym.targets.interface import Conditions, Example, Script, Target
 from homonym.targets.mlir_gpu import example, lit, pipeline, render, reproducer, rules
-from homonym.targets.mlir_gpu.causes import CAUSES
 from homonym.targets.mlir_gpu.layout import unit_of, units
+from homonym.targets.mlir_gpu.leads import leads
 from homonym.targets.mlir_gpu.patches import PATCHES
 from homonym.targets.mlir_gpu.remedies import remedied
 from homonym.targets.profile import Profile
@@ -15,8 +15,8 @@ from homonym_oracles.verdict import Verdict
 
 class MlirGpu(Target):
     name = "mlir-gpu"
-    causes = CAUSES
     patches = PATCHES
+    leads = staticmethod(leads)
     probe = "homonym.targets.mlir_gpu.probe.observe"
     install = "apt install mlir-22-tools && pip install llvmlite"
     scrubbed = ("CUDA_",)

@@ -20,7 +20,8 @@ _ELSEWHERE = " everywhere"  # Also in the functions that Numba itself is written
 
 def leads(run: TracedRun) -> Leads:
     ended, cut_short = run.shown_passes()
-    own, elsewhere = [], []
+    own: list[Switch] = []
+    elsewhere: list[Switch] = []
     for switch in each_once([*ended, *cut_short]):
         name = switch.name.removesuffix(_ELSEWHERE)
         if name not in _ESSENTIAL:

@@ -4,7 +4,7 @@ from homonym.targets.switches import CONSEQUENCES, STALE_ENTRY, Patch
 
 _STALE = ("stale-hit", *CONSEQUENCES)
 _CLASH = ("collision", *CONSEQUENCES)
-# Numba's key and its stamp stand for these parts, so an entry that differs in one has another cause.
+# Numba's key and its stamp stand for these parts, so a difference in one has another cause.
 _SAME_KEY = "!stale-definition !stale-source !stale-captures !stale-signature"
 
 PATCHES = (

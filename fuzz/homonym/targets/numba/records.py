@@ -28,17 +28,16 @@ class Records:
     def _class(self, record: Record) -> list[str]:
         name = handle(record) if self._distinct else record.name
         if record.form == "namedtuple":
-            lines = [f'{name} = namedtuple("{name}", "value")']
-        else:
-            lines = [
-                "@structref.register",
-                *block(f"class {name}Type(types.StructRef)", []),
-                *block(f"class {name}(structref.StructRefProxy)", []),
-                f'structref.define_proxy({name}, {name}Type, ["value"])',
-            ]
-        marked = f"{name}.serial" + f" = {name}Type.serial" * (record.form == "struct")
-        lines.append(f"{marked} = {record.serial}")
-        return lines + [f"{handle(record)} = {name}"] * (name != handle(record))
+            names = " = ".join(dict.fromkeys([handle(record), name]))
+            return [f'{names} = namedtuple("{name}", "value")', f"{name}.serial = {record.serial}"]
+        lines = [
+            "@structref.register",
+            *block(f"class {name}Type(types.StructRef)", []),
+            *block(f"class {name}(structref.StructRefProxy)", []),
+            f'structref.define_proxy({name}, {name}Type, ["value"])',
+            f"{name}.serial = {name}Type.serial = {record.serial}",
+        ]
+        return lines if name == handle(record) else [*lines, f"{handle(record)} = {name}"]
 
 
 def handle(record: Record) -> str:

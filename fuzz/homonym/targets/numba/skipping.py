@@ -30,7 +30,9 @@ def apply_settings(off: list[str], traced: bool) -> None:
 def pass_runner(off: list[str], traced: bool) -> Callable[..., None]:
     """A wrapper for `PassManager._runPass`."""
 
-    def run(manager: Any, original: Callable[..., None], index: int, pass_: Any, state: Any) -> None:
+    def run(
+        manager: Any, original: Callable[..., None], index: int, pass_: Any, state: Any
+    ) -> None:
         name, own = pass_.name(), subjects.is_programs_module(state.func_id.modname)
         if f"{name} everywhere" in off or (own and name in off):
             return

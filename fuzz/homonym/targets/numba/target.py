@@ -9,8 +9,8 @@ from homonym.case.model import Case
 from homonym.case.ops import OPS
 from homonym.case.reference import CALLS, Instance, Meaning
 from homonym.targets.numba import rules
-from homonym.targets.numba.causes import CAUSES
 from homonym.targets.numba.dialect import OPTIONS, NumbaDialect
+from homonym.targets.numba.leads import leads
 from homonym.targets.numba.patches import PATCHES
 from homonym.targets.profile import DISRUPTIONS, SPELLINGS, Profile
 from homonym.targets.script.checks import (
@@ -43,8 +43,8 @@ _SETTINGS = {
 
 class Numba(ScriptTarget):
     name = "numba"
-    causes = CAUSES
     patches = PATCHES
+    leads = staticmethod(leads)
     probe = "homonym.targets.numba.probe"
     tidy_lines = 60
     package = "numba"

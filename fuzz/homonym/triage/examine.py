@@ -1,0 +1,80 @@
+"""Running a case, and naming the cause of each failure as far as that is cheap."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from homonym.case.edit import prune
+from homonym.case.model import Case
+from homonym.case.validate import validate
+from homonym.errors import BadInput
+from homonym.run.probing import THOROUGH, Probing
+from homonym.run.runner import TOO_SLOW, Outcome, Runner, Skipped
+from homonym.triage.blame import blame
+from homonym.triage.escalate import witnesses
+from homonym.triage.identity import Identity
+from homonym.triage.repeats import recognized
+from homonym.triage.suspect import Suspect
+from homonym_oracles.evidence import Defined
+
+# Runs that must pass before a case that is said to fail is said not to.
+RUNS_OF_A_FAILING_CASE = 8
+
+
+@dataclass
+class Examination:
+    suspects: list[Suspect] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+    refusal: str | None = None
+    triage_cpu_seconds: float = 0
+    symbols: list[str] = field(default_factory=list)
+
+
+def examine(
+    runner: Runner,
+    case: Case,
+    latent_ok: Set[str] | None = frozenset(),
+    seen: Mapping[str, Identity] = {},
+    probing: Probing = THOROUGH,
+    runs: int = 1,
+) -> Examination:
+    """Run a case, up to `runs` times until it fails, and blame what fails.
+
+    A collision is escalated unless its cause is in `latent_ok`; None stands for every cause.
+    `seen` has the earlier findings that no patch cures.
+    """
+    for _ in range(runs):
+        outcome = runner.run(case, probing=probing)
+        if outcome.verdicts or outcome.refusal or outcome.too_slow:
+            break
+    started = runner.cpu_seconds() if outcome.verdicts else 0
+    failed = any(verdict.aspect != "serial" for verdict in outcome.verdicts)
+    if probing.off and failed:  # A compiler that lacks a pass may fail for that alone.
+        outcome = runner.run(case, probing=replace(probing, off=()))
+    if outcome.too_slow and not outcome.verdicts:
+        raise Skipped(TOO_SLOW)
+    result = Examination([], dict(outcome.counts()), outcome.refusal)
+    result.symbols = [event.symbol for event in outcome.evidence if isinstance(event, Defined)]
+    for suspect in blame(runner, outcome):
+        wanted = latent_ok is not None and suspect.cause not in latent_ok
+        if wanted and suspect.verdict.kind == "collision":
+            suspect = _escalated(runner, suspect, outcome)
+        result.suspects.append(recognized(runner, suspect, seen))
+    if started:
+        result.triage_cpu_seconds = runner.cpu_seconds() - started
+    return result
+
+
+def _escalated(runner: Runner, suspect: Suspect, outcome: Outcome) -> Suspect:
+    for case in witnesses(suspect.case, outcome.meaning, suspect.verdict.step):
+        try:
+            validate(case)
+            after = runner.run(prune(case))
+        except BadInput:
+            continue
+        if after.verdicts and after.verdicts[0].kind == "wrong-result":
+            worse = blame(runner, after)[0]
+            if worse.cause == suspect.cause and worse.verdict.kind == "wrong-result":
+                return worse
+    return suspect

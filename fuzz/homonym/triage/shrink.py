@@ -1,0 +1,204 @@
+"""Reducing a suspect without letting its cause slip, in as many sittings as it takes."""
+
+import contextlib
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from homonym.case.files import digest
+from homonym.case.model import Case
+from homonym.errors import BadInput, CannotCheck
+from homonym.run.runner import Outcome, Runner, Skipped
+from homonym.targets.registry import TARGETS
+from homonym.triage.blame import applicable, blame, steadied
+from homonym.triage.confirm import Unconfirmed, confirm
+from homonym.triage.finding import Finding
+from homonym.triage.guilt import guilt_of
+from homonym.triage.identity import Identity, patch_of
+from homonym.triage.minimize import Minimizer
+from homonym.triage.repeats import recognized
+from homonym.triage.signature import place_of
+from homonym.triage.suspect import Suspect, impatient, rerun
+from homonym_corpus.catalogue import catalogue
+from homonym_oracles.verdict import Verdict
+
+MOST_RUNS = 100
+_LAST_RUNS = 5  # Kept back for guesses, which go on past the budget, and for checking the cause.
+_MOST_HANG_RUNS = 40
+
+
+class Progress(msgspec.Struct):
+    """How far a minimization has come. The minimizer is deterministic, so its answers resume it."""
+
+    best: Suspect
+    answers: dict[str, Verdict | Literal["refused"] | None] = {}  # By the digest of a candidate.
+    runs: int = 0
+    strict: bool = False  # The cause slipped once, so every candidate is blamed in full.
+
+
+@dataclass
+class Shrunk:
+    suspect: Suspect
+    result: Finding | Unconfirmed
+    unfinished: Progress | None = None
+
+
+class _Paused(Exception):
+    pass
+
+
+def shrink(runner: Runner, suspect: Suspect) -> Shrunk:
+    """Minimize a suspect, and confirm what is left."""
+    fresh = replace(steadied(runner, suspect), repeats=None)
+    shrunk = shrink_some(runner, fresh, None, math.inf, math.inf, {})
+    assert isinstance(shrunk, Shrunk)
+    return shrunk
+
+
+def shrink_some(
+    runner: Runner,
+    suspect: Suspect,
+    progress: Progress | None,
+    seconds: float,
+    runs: float,
+    seen: Mapping[str, Identity],
+) -> Shrunk | Progress | Suspect:
+    """Go on from `progress` for some runs. If time ends first, the best so far is confirmed.
+
+    It gives a suspect if what is left repeats one of `seen`, or what `suspect` was a sample of.
+    """
+    deadline = time.monotonic() + seconds
+    reduction = _Reduction(runner, suspect, progress or Progress(suspect), deadline, runs)
+    progress = reduction.progress
+    try:
+        small = reduction.run()
+    except _Paused:
+        if time.monotonic() < deadline or suspect.repeats:
+            return progress
+        result = confirm(runner, progress.best, thorough=False)
+        if isinstance(result, Finding):
+            result = replace(result, minimize_runs=progress.runs)
+        return Shrunk(progress.best, result, progress)
+    if small.cause and small.cause == suspect.repeats:
+        return replace(small, repeats=small.cause)
+    if small.cause not in catalogue() or small.rate.share < 1:  # Reducing changes the rate.
+        small = steadied(runner, replace(small, is_measured=False))
+    guilt = guilt_of(runner, small)
+    own = Identity.of(small.case, small.verdict.kind, small.place, guilt)
+    for id_, known in seen.items():
+        if not small.cause and known.stands_for(own):
+            return replace(small, repeats=id_)
+    result = confirm(runner, small, thorough=True, guilt=guilt)
+    if isinstance(result, Finding):
+        others = {} if result.entry else elsewhere(runner, small)
+        result = replace(result, minimize_runs=progress.runs, minimized=True, elsewhere=others)
+    return Shrunk(small, result)
+
+
+class _Reduction:
+    def __init__(
+        self, runner: Runner, suspect: Suspect, progress: Progress, deadline: float, runs: float
+    ) -> None:
+        self.progress = progress
+        self._runner, self._suspect = runner, suspect
+        self._deadline, self._last_run = deadline, runner.runs + runs
+        self._patch = patch_of(suspect.case.target, suspect.cause)
+        hangs = suspect.verdict.kind == "hang"
+        self._budget = (_MOST_HANG_RUNS if hangs else MOST_RUNS) - _LAST_RUNS
+        self._budget *= suspect.rate.runs_needed
+        self._limits = impatient(runner.limits) if hangs else None  # Confirming has the full ones.
+        self._unasked = set(progress.answers)
+
+    def run(self) -> Suspect:
+        """The small suspect, with the cause that it has on its own."""
+        suspect, progress = self._suspect, self.progress
+        while True:
+            Minimizer(suspect.case, suspect.verdict, self._test, self._may_go_on).run()
+            best = progress.best
+            if digest(best.case) == digest(suspect.case) or suspect.is_slow:
+                return replace(best, repeats=None)
+            outcome = rerun(self._runner, best.case, best.verdict, best.rate, limits=self._limits)
+            if small := self._blamed(outcome):
+                return recognized(self._runner, small, {})
+            if progress.strict:
+                return replace(best, repeats=None)
+            progress.best, progress.answers, progress.strict = suspect, {}, True
+
+    def _may_go_on(self) -> bool:
+        rounds = 2 if self.progress.strict else 1
+        return bool(self._unasked) or self.progress.runs < self._budget * rounds
+
+    def _test(self, case: Case) -> Verdict | None:
+        key, before, answers = digest(case), self._runner.runs, self.progress.answers
+        self._unasked.discard(key)
+        if key not in answers:
+            self._unasked.clear()
+            if before >= self._last_run or time.monotonic() >= self._deadline:
+                raise _Paused
+            try:
+                answers[key] = self._failing(case)
+            except BadInput:
+                answers[key] = "refused"
+            self.progress.runs += self._runner.runs - before
+        answer = answers[key]
+        if isinstance(answer, str):  # It did not run, so it shows nothing of what the bug needs.
+            raise BadInput("the target refuses this case")
+        return answer
+
+    def _failing(self, case: Case) -> Verdict | None:
+        suspect, strict = self._suspect, self.progress.strict
+        probing = suspect.rate.probing(() if strict else suspect.apart)
+        for _ in range(suspect.rate.runs_needed):
+            outcome = self._runner.run(case, self._limits, probing)
+            verdict = next((v for v in outcome.verdicts if self._is_alike(v, outcome)), None)
+            if verdict:
+                found = self._blamed(outcome) if strict else self._like(outcome, verdict)
+                self.progress.best = found or self.progress.best
+                return found.verdict if found and found.case == case else None
+        return None
+
+    def _is_alike(self, verdict: Verdict, outcome: Outcome) -> bool:
+        """No patch that has yet to be tried on it may come before its own."""
+        suspect = self._suspect
+        if verdict.kind != suspect.verdict.kind:
+            return False
+        if not self._patch and suspect.place not in (None, place_of(verdict, outcome)):
+            return False
+        tried = {*suspect.idle, *suspect.case.remedies}
+        untried = (patch for patch in applicable(verdict, outcome) if patch.name not in tried)
+        return next(untried, None) == self._patch
+
+    def _like(self, outcome: Outcome, verdict: Verdict) -> Suspect:
+        found = Suspect.of(outcome, verdict, self._suspect.cause)
+        return replace(found, rate=self._suspect.rate, is_measured=self._suspect.is_measured)
+
+    def _blamed(self, outcome: Outcome) -> Suspect | None:
+        """Its failure, if the same patch still cures it, or still none."""
+        suspect = self._suspect
+        for found in blame(self._runner, outcome, suspect.rate):
+            same_patch = patch_of(suspect.case.target, found.cause) == self._patch
+            if same_patch and found.verdict.kind == suspect.verdict.kind:
+                return replace(found, rate=suspect.rate, is_measured=suspect.is_measured)
+        return None
+
+
+def elsewhere(runner: Runner, suspect: Suspect) -> dict[str, str]:
+    """For a wrong result, how the case fares on each other target that can run it here."""
+    found = {}
+    for target in TARGETS.values():
+        if target.name != suspect.case.target and suspect.verdict.kind == "wrong-result":
+            with contextlib.suppress(BadInput, CannotCheck, Skipped):
+                outcome = runner.run(target.adopt(suspect.case))
+                kinds = [v.kind for v in outcome.verdicts if v.oracle in ("results", "outcome")]
+                agrees = (
+                    "did not run it"
+                    if outcome.refusal or outcome.too_slow
+                    else "agrees with the reference"
+                )
+                found[target.name] = f"fails too ({kinds[0]})" if kinds else agrees
+    return found
