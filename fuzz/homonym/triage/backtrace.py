@@ -19,6 +19,8 @@ _PYTHON_FRAME = re.compile(r'^  File "(.*)", (line \d+ in .*)', re.MULTILINE)
 _FATAL = re.compile(
     r"^(?:F\d{4} \S+ +\d+ |(?=LLVM ERROR|Fatal Python|.*Assertion .* failed))", re.M
 )
+_DYING = re.compile(r"(__GI_)?abort\b|llvm::report_fatal_error|absl::\w+::log_internal|llvm::sys::")
+_OURS = re.compile(r"/homonym/(run|targets)/|/repro\.py$|<string>")  # A worker's, not a reader's.
 _FOLDERS = re.compile(r"(?<![\w.])/(?:\S*/site-packages/|\S*/)")
 
 
@@ -31,8 +33,10 @@ def backtrace(verdict: Verdict, outcome: Outcome) -> str:
         return ""
     log = outcome.log
     native = _OWN_FRAME.findall(log) or _symbolized(_RAW_FRAME.findall(log))
+    dying = [n for n, frame in enumerate(native[:_MOST_FRAMES]) if _DYING.match(frame)]
+    native = native[max(dying, default=-1) + 1 :]
     frames = _PYTHON_FRAME.findall(log.partition("Current thread")[2])
-    python = [f'File "{file}", {where}' for file, where in frames if "/homonym/" not in file]
+    python = [f'File "{file}", {where}' for file, where in frames if not _OURS.search(file)]
     lines = _message(log)
     for title, stack in (("Native", native), ("Python", python)):
         if stack:

@@ -23,6 +23,7 @@ from homonym_oracles.evidence import Output, Returned
 from homonym_oracles.results import wrong_results
 from homonym_oracles.verdict import Verdict
 
+_MOST_PATTERNS = 4
 _MOST_CHARACTERS = 1 << 16  # Of the IR that a finding keeps.
 
 _Experiment = Callable[[tuple[str, ...]], Effect]
@@ -64,23 +65,33 @@ def _off(switches: Sequence[Switch]) -> tuple[str, ...]:
 
 
 def _cure(leads: Leads, experiment: _Experiment, likely: Sequence[str]) -> list[Switch]:
-    def search(switches: Sequence[Switch], whole: Switch | None = None) -> list[Switch]:
-        if whole:  # A pattern has the IR of its pass.
-            switches = [replace(whole, name=part.name, off=part.off) for part in switches]
-        first = [switch for switch in switches if switch.name in likely]
-        if first and experiment(_off(first)) == "passes":
-            return first
-        return smallest_cure(switches, lambda group: experiment(_off(group)))
-
     layers = leads.layers
     if leads.is_proof:
         layers = [[leads.evident]] if leads.evident and leads.evident.off else []
-    cure = next(filter(None, map(search, layers)), [])
-    parts = leads.parts.get(cure[0].name, []) if len(cure) == 1 else []
-    finer = search(parts, cure[0]) if parts else []
-    # Its patterns run by another route than the pass, and that alone must not be what cures.
-    other = next((part for part in parts if part.name not in {f.name for f in finer}), None)
-    return finer if finer and other and experiment((other.off,)) == "fails" else cure
+    first = [[switch] for layer in layers for switch in layer if switch.name in likely]
+    cures = (smallest_cure(layer, lambda s: experiment(_off(s))) for layer in (*first, *layers))
+    cure = next(filter(None, cures), [])
+    if len(cure) == 1 and (parts := leads.parts.get(cure[0].name)):
+        named = [replace(cure[0], name=part.name, off=part.off) for part in parts]
+        return _patterns(named, experiment, likely) or cure
+    return cure
+
+
+def _patterns(parts: list[Switch], experiment: _Experiment, likely: Sequence[str]) -> list[Switch]:
+    """Patterns have no order that would tell the guilty from those that prepare its input.
+
+    So these are all that the failure needs. They run by another route than their pass does, and
+    the failure has to be there by that route too.
+    """
+    found = [p for p in parts if p.name in likely and experiment((p.off,)) == "passes"]
+    while not likely or not found:
+        rest = [part for part in parts if part not in found]
+        more = smallest_cure(rest, lambda group: experiment(_off(group)))
+        found += more
+        if not more or len(found) >= _MOST_PATTERNS:
+            break
+    spare = next(part for part in parts if part not in found)
+    return sorted(found, key=parts.index) if experiment((spare.off,)) == "fails" else []
 
 
 def _needed(flags: list[str], experiment: _Experiment) -> list[str]:

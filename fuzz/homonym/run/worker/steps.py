@@ -47,13 +47,13 @@ def step(number: int) -> Iterator[None]:
     except BaseException as error:
         with observing():
             frames = frames_of(error)
-            inner = [frame for frame in frames if frame.filename != "repro.py"]
+            places = [f"{os.path.basename(frame.filename)}:{frame.name}" for frame in frames]
             emit(
                 "Raised",
                 error=type(error).__name__,
                 message=str(error).replace(os.getcwd() + os.sep, "")[:4000],
                 refusal=bool(state.probe.is_refusal(error)),
-                place=f"{os.path.basename(inner[-1].filename)}:{inner[-1].name}" if inner else "",
+                place=places[-1] if places else "",
                 trace="".join(traceback.format_list(frames)),
             )
             emit("Finished")

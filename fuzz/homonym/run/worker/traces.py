@@ -17,11 +17,11 @@ _handlers: list[object] = []  # C holds pointers to them.
 
 
 def frames_of(error: BaseException) -> list[traceback.FrameSummary]:
-    """Those of the compiler and the program, outermost first, with paths that any reader has."""
+    """Those of the compiler, outermost first, with paths that any reader has."""
     kept = []
     for frame in traceback.extract_tb(error.__traceback__):
         _, installed, name = frame.filename.rpartition("site-packages/")
-        if frame.filename.startswith(_HOMONYM):
+        if frame.filename.startswith((_HOMONYM, os.getcwd() + os.sep)):
             continue
         if installed or not frame.filename.startswith(_STANDARD):
             name = name if installed else os.path.basename(name)

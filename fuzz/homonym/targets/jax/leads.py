@@ -31,14 +31,18 @@ def leads(run: TracedRun) -> Leads:
     ]
     if not dumps:
         return Leads()
-    if run.verdict.oracle == "outcome":
-        last = dumps[-1]
-        if last.before not in _NO_PASS:
+    evident, last = None, dumps[-1]
+    if run.verdict.oracle == "outcome" and last.before not in _NO_PASS:
+        # XLA verifies a module that a pass has changed after it has dumped it.
+        unverified = run.verdict.kind == "rejected" and changes and changes[-1].after is last.text
+        if not unverified:
             changes.append(Switch(last.before, last.before, last.text))
-        return Leads([each_once(changes)], changes[-1] if changes else None)
+        evident = changes[-1]
     if run.verdict.aspect == "value" and (proof := _first_wrong(run, dumps[0].text, changes)):
-        return Leads([[proof]] if proof.off else [], proof, is_proof=True)
-    return Leads([each_once(changes)])
+        return Leads([], proof, is_proof=True)
+    # With many passes off, XLA fails alike for other reasons, so each is first tried alone.
+    passes = each_once(changes)
+    return Leads([*([switch] for switch in reversed(passes)), passes], evident)
 
 
 def _dumps(folder: Path, step: int) -> list[_Dump]:
