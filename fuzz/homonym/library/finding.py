@@ -128,7 +128,7 @@ class Finding(msgspec.Struct, frozen=True):
         ]
         if suspect.shared_name:
             tail.append(item("Symbols", code(suspect.shared_name)))
-        tail += known(self.entry) if self.entry else [item("Note", self._advice)]
+        tail += known(self.entry, self.version) if self.entry else [item("Note", self._advice)]
         lead = f"Save this as {code(self.file)}, and run {command} (attached):"
         program = [lead, "", *fenced(library_source, "python"), ""]
         if len(head + program + tail) > MOST_LINES:

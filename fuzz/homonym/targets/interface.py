@@ -66,8 +66,8 @@ class Example:
 
     text: str
     language: str = "python"
-    # Where the text runs by itself: the file to save it in, and the command. `script` is Python that
-    # does just the same, and `script_off` does so with the guilty passes off.
+    # Where the text runs by itself: the file to save it in, and the command. `script` is Python
+    # that does just the same, and `script_off` does so with the guilty passes off.
     file: str = ""
     command: str = ""
     script: str = ""

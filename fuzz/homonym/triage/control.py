@@ -38,13 +38,19 @@ class Variant:
 
 
 def changed_lines(old: str, new: str) -> list[str]:
-    """As a diff has them, with no context."""
-    diff = difflib.unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm="")
-    return [line for line in list(diff)[2:] if line[0] in "+-" and line[1:].strip()]
+    """As a diff has them, with no context, and with no line that has only been indented."""
+    a, b = ([line for line in text.splitlines() if line.strip()] for text in (old, new))
+    matcher = difflib.SequenceMatcher(None, [*map(str.strip, a)], [*map(str.strip, b)], False)
+    lines = []
+    for tag, start, end, new_start, new_end in matcher.get_opcodes():
+        if tag != "equal":
+            lines += [f"-{line}" for line in a[start:end]]
+            lines += [f"+{line}" for line in b[new_start:new_end]]
+    return lines
 
 
 def variants(case: Case, meaning: Meaning, verdict: Verdict) -> list[Variant]:
-    """Cases one step away. Those that must give the same result come first, and then the nearest."""
+    """Cases one step away. Those that must give the same result come first, then the nearest."""
     target = target_named(case.target)
     listing = target.listing(case, meaning)
     ranked = []

@@ -56,6 +56,7 @@ def outcomes(finding: "Finding") -> tuple[str, str]:
     if finding.oracle == "outcome":
         actual, why = gist(actual), last_words(finding.output) if finding.kind == "crash" else ""
         return expected, actual if why in actual else f"{actual}: {why}"
+    actual = re.sub(r", \d{3,} ulps away", "", actual)  # As earlier releases stored it.
     if " ulp" in actual:
         return expected, actual
     return _BITS.sub("", expected), _BITS.sub("", actual)
@@ -74,25 +75,24 @@ def how_often(finding: "Finding") -> str:
 def standing(entry: Entry | None, version: str) -> str:
     if entry is None:
         return "not in the catalogue"
-    if fix := fixed_in(entry, version):
-        return f"{entry.known} ({fix})"
-    return f"{entry.known} ({entry.status})"
-
-
-def fixed_in(entry: Entry, version: str) -> str:
     if not entry.until:
-        return ""
+        return f"{entry.known} ({entry.status})"
     fix = f"fixed in {entry.until}"
     if entry.status not in ("fixed", "unreported", "open"):
         fix = f"{entry.status}; gone in {entry.until}"
-    try:
-        ours, first, last = Version(version), Version(entry.since or "0"), Version(entry.until)
-    except InvalidVersion:
-        return fix
-    if ours >= last:
-        return f"{fix}, yet it fails in {version}"
+    if reaches(version, entry.until):
+        fix += f", yet it fails in {version}"
     # An earlier number is that of another package, through which this one was reached.
-    return f"{fix}; you have {version}" if ours >= first else fix
+    elif reaches(version, entry.since or "0"):
+        fix += f"; you have {version}"
+    return f"{entry.known} ({fix})"
+
+
+def reaches(version: str, release: str) -> bool:
+    try:
+        return Version(version) >= Version(release)
+    except InvalidVersion:
+        return False
 
 
 def never_on_a_gpu(finding: "Finding") -> bool:

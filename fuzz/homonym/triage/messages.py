@@ -1,5 +1,6 @@
 """What a compiler said, cut to its cause."""
 
+import itertools
 import re
 
 from homonym.targets.ir import without_metadata
@@ -12,8 +13,13 @@ _FRAMES = 6
 _WRAPPING = re.compile(rf"^({'|'.join(WRAPPERS)}): |stage \w+: |(<stdin>|bug\.mlir):\d+:\d+: ")
 # After any of these comes only a quotation of the program, or how the compiler got there.
 _CONTEXT = re.compile(r'\n\s*(During: |File "|.*\n *\^|.*note: see current|PLEASE submit)')
+_PYTHON_STACK = re.compile(r"Suspected Python Code Location:.*?(?=Failed after|\Z)", re.DOTALL)
 _LOG_PREFIX = re.compile(r"^[EF]\d{4} [\d:.]+ +\d+ ")
 _LAST_WORDS = re.compile(r"^F\d{4} |Check failed|LLVM ERROR|Assertion .* failed|UNREACHABLE|Fatal ")
+# Frames that only report a failure.
+_DYING = re.compile(
+    r"log_internal|LogMessage|PrintStackTrace|SignalHandler|fatal_error|libc\.so|\b(abort|raise)\b"
+)
 _FOLDERS = re.compile(r"(?<![\w.>)\]])(?:/\S*/site-packages/|\.?/(?:[\w.+@-]+/)+)|external/xla/")
 
 
@@ -23,7 +29,7 @@ def without_paths(text: str) -> str:
 
 def gist(message: str) -> str:
     """One line. If it is still too long it loses its middle, since the cause often comes last."""
-    text = _CONTEXT.split(_WRAPPING.sub("", message), maxsplit=1)[0]
+    text = _CONTEXT.split(_PYTHON_STACK.sub("", _WRAPPING.sub("", message)), maxsplit=1)[0]
     text = without_paths(without_metadata(text, configs=False))
     text = " ".join(re.sub(r" at 0x[0-9a-f]+", "", text).split())
     if len(text) > _WIDTH:
@@ -34,11 +40,17 @@ def gist(message: str) -> str:
 def last_words(output: str) -> str:
     """Why a process aborted, if it said."""
     lines = (line for line in output.splitlines() if _LAST_WORDS.search(line))
-    return gist(_LOG_PREFIX.sub("", next(lines, "")))
+    return gist(_LOG_PREFIX.sub("", next(lines, ""))).removesuffix(" {")
 
 
 def innermost_frames(trace: str) -> list[str]:
-    """Of a Python traceback, which ends with them, or of a native one, which begins with them."""
-    lines = [one_line(without_paths(line), 160) for line in trace.splitlines() if line.strip()]
-    python = [line for line in lines if line.startswith('File "')]
-    return python[-_FRAMES:] if python else lines[:_FRAMES]
+    """Of a Python traceback, which ends with them, or else of the first stack of a crash."""
+    lines = trace.splitlines()
+    if trace.startswith("Traceback"):
+        stack = itertools.takewhile(lambda line: line.startswith(" "), lines[1:])
+        frames = [line for line in stack if line.startswith('  File "')][-_FRAMES:]
+    else:
+        start = next((n + 1 for n, line in enumerate(lines) if "stack, innermost" in line), 0)
+        stack = itertools.takewhile(lambda line: line.startswith(" "), lines[start:])
+        frames = list(itertools.dropwhile(_DYING.search, stack))[:_FRAMES]
+    return [one_line(without_paths(frame), 160) for frame in frames]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from homonym.targets import ir
 from homonym.targets.registry import target_named
 from homonym.text import code, fenced, printable, prose
-from homonym.triage.glance import facts, headline, how_often, never_on_a_gpu, outcomes
+from homonym.triage.glance import facts, headline, how_often, never_on_a_gpu, outcomes, reaches
 from homonym.triage.issue import Issue
 from homonym.triage.messages import innermost_frames
 from homonym.triage.title import culprits, listed
@@ -30,7 +30,7 @@ def report(finding: "Finding") -> str:
     issue = finding.issue or Issue()
     head = [f"# {prose(finding.title)}", "", _versions(finding, issue), ""]
     tail = ["", *_outcome(finding), *_cause(finding), *_control(finding), *_setting(finding, issue)]
-    tail += known(finding.entry)
+    tail += known(finding.entry, finding.version)
     return "\n".join([*head, *_program(finding, issue, MOST_LINES - len(head + tail)), *tail, ""])
 
 
@@ -38,13 +38,15 @@ def item(label: str, text: str) -> str:
     return f"- **{label}:** {text}"
 
 
-def known(entry: Entry | None) -> list[str]:
+def known(entry: Entry | None, version: str) -> list[str]:
     if entry is None:
         return []
     notes = [f"See {entry.report} ({prose(entry.status)})."] if entry.report else []
     if not entry.report and entry.status != "unreported":
         notes.append(f"Status: {prose(entry.status)}.")
-    if entry.until:
+    if entry.until and reaches(version, entry.until):
+        notes.append(f"It was thought to be gone in {entry.until}.")
+    elif entry.until:
         notes.append(f"It no longer fails in {entry.until}.")
     notes += [prose(entry.note)] if entry.note else []
     lines = [item("Known", " ".join(notes))] if notes else []
@@ -56,7 +58,7 @@ def _versions(finding: "Finding", issue: Issue) -> str:
     compiler = f"{target.package or 'MLIR'} {finding.version}"
     if not finding.version[:1].isdigit():  # A tool of the user's own, by its name.
         compiler = finding.version
-    parts = [compiler, *issue.packages]
+    parts = [compiler, *(p for p in issue.packages if finding.depth != "cpu" or "cuda" not in p)]
     if target.package or not issue.command:
         parts.append(f"Python {finding.python}")
     return prose(", ".join(filter(None, [*parts, issue.system]))) + "."
@@ -123,8 +125,9 @@ def _cause(finding: "Finding") -> list[str]:
     if not guilt.names:
         return stack
     names = culprits(finding.target, guilt.names, code)
-    if "=" in guilt.names[0]:
-        return [item("Cause", f"It goes away with {names}."), *stack]
+    if "=" in guilt.names[0]:  # A setting is no culprit, and as a rule it is the control.
+        is_control = finding.issue is not None and finding.issue.off == guilt.names
+        return stack if is_control else [item("Cause", f"It goes away with {names}."), *stack]
     cause = item("Cause", names[:1].upper() + names[1:])
     if tensors := ir.cudnn_tensors(guilt.after):
         return [f"{cause}, which gives cuDNN these tensors:", *_cut(tensors), *stack]
@@ -176,7 +179,10 @@ def _control(finding: "Finding") -> list[str]:
 def _setting(finding: "Finding", issue: Issue) -> list[str]:
     """All in which the run differed from a user's."""
     lines = []
-    if flags := finding.guilt.flags:
+    flags = finding.guilt.flags
+    if flags and (finding.kind == "hang" or " of memory" in finding.actual):  # Too slow to search.
+        lines.append(item("Flags", f"It ran with {listed(list(map(code, flags)))}."))
+    elif flags:
         needs = listed(list(map(code, flags)))
         lines.append(item("Flags", f"It needs {needs}, and does not fail with the defaults."))
     elif target_named(finding.target).takes_flags(finding.case, finding.step):
@@ -184,7 +190,7 @@ def _setting(finding: "Finding", issue: Issue) -> list[str]:
         if issue.command or finding.guilt.names:
             lines.append(item("Flags", "It fails with the default flags."))
         else:
-            lines.append(item("Flags", "Those in `repro.py`. It was not tried with the defaults."))
+            lines.append(item("Flags", "Those that `repro.py` sets."))
     if never_on_a_gpu(finding):
         lines.append(item("Hardware", "This program has not run on a GPU."))
     if issue.preloaded:

@@ -64,7 +64,7 @@ def lit_test(title: str, verdict: Verdict, evidence: Evidence, opt: str | None) 
 
 def _passes(run: list[Shown]) -> list[str]:
     """Those that failed or changed the module."""
-    passes = []
+    passes: list[str] = []
     for before, after in itertools.zip_longest(run[::2], run[1::2]):
         if after is None or ir.tidy(before.text) != ir.tidy(after.text):
             passes += filter(None, before.name.removeprefix("before ").split(","))
@@ -106,13 +106,13 @@ def _repeats_its_names(source: str, output: str, splits: int) -> list[str]:
 
 
 def _undoes_the_change(source: str, output: str) -> list[str]:
-    """The case is minimal, so what is wrong is the last op that went, or else the last one that came."""
+    """In a minimal case, what is wrong is the last op that went, or else the last that came."""
     before, after = list(_operations(source)), list(_operations(output))
     outlined = [f"CHECK-DAG: {_FUSION}"] if _FUSION in output else []
     lost = {op for op, *_ in before} - {op for op, *_ in after}
-    for op, *_ in reversed(before):
+    for op, _, _, line in reversed(before):
         if op in lost:
-            return [*outlined, f"CHECK-DAG: {op} "]
+            return [*outlined, f"CHECK-DAG: = {_literal(''.join(line.partition('%')[:2]))}"]
     known = {(op, operands) for op, operands, *_ in before}
     for op, operands, header, line in reversed(after):
         if (op, operands) not in known:

@@ -9,11 +9,12 @@ from homonym_oracles.verdict import Verdict
 
 # As little of a device as XLA can compile for.
 _H100 = '''\
-H100 = """platform_name: "CUDA" gpu_device_info { cuda_compute_capability { major: 9 } core_count: 132
-  threads_per_warp: 32 threads_per_block_limit: 1024 block_dim_limit_x: 2147483647 dnn_version: "9.19.0"
-  shared_memory_per_block: 49152 shared_memory_per_block_optin: 232448 device_memory_size: 80000000000 }"""
-h100 = topologies.get_topology_desc(platform="cuda", target_config=H100, topology="1x1x1").devices[0]
-gpu = jax.sharding.SingleDeviceSharding(h100)'''
+H100 = """platform_name: "CUDA" gpu_device_info { cuda_compute_capability { major: 9 }
+  dnn_version: "9.19.0" core_count: 132 threads_per_warp: 32 threads_per_block_limit: 1024
+  block_dim_limit_x: 2147483647 device_memory_size: 80000000000 shared_memory_per_block: 49152
+  shared_memory_per_block_optin: 232448 }"""
+topology = topologies.get_topology_desc(platform="cuda", target_config=H100, topology="1x1x1")
+gpu = jax.sharding.SingleDeviceSharding(topology.devices[0])'''
 # For each depth: what a reproducer does to compile, and then to get values.
 _METHODS = {
     "lowered": ("lowers it for CUDA", "evaluates that HLO with NumPy"),

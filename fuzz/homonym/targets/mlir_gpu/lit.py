@@ -1,6 +1,6 @@
 """`repro.mlir`: a lit test that says what a correct compiler makes of the module.
 
-Names are spelled out. Only one that is taken already is captured, since a fix has to choose another.
+Names are spelled out. One that is taken already is captured, since a fix must choose another.
 """
 
 import itertools
@@ -26,6 +26,8 @@ from homonym.text import one_line
 from homonym_oracles.verdict import Verdict
 
 _ANY_SYMBOL = '("[^"]*"|[^ :("]+)'
+# A definition under a captured name.
+_RENAMED = r"CHECK: (func\.func|memref\.global) [^@]*@\[\[NAME"
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,10 @@ def lit_test(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) 
     root = parse(source)
     outlining = Test(_command(case, root, "outlining", under), _launches(root))
     if stage in ("parsing", "outlining"):
-        return outlining.text(under.title, source)
+        renaming = (
+            t for t in candidates(case, root, under) if re.search(_RENAMED, "\n".join(t.checks))
+        )
+        return next(renaming, outlining).text(under.title, source)
     if stage and not _nested(root) and "has no kernel" not in verdict.actual:
         checks = (
             list(_host_checks(root))
@@ -222,7 +227,7 @@ def _lowered(case: Case, root: Op, stage: str, under: Conditions) -> list[str]:
     names = _Names(root)
     if "to-binary" in passes_to(case, stage, under)[-1]:
         modules = dict.fromkeys(map(names.of_module, names.wanted))
-        return [f"CHECK-DAG: gpu.binary {_spelled(name)} " for name in modules]
+        return [f"CHECK-DAG: gpu.binary {_spelled(name)} [#gpu.object" for name in modules]
     kernels = dict.fromkeys(names.of_member(launch, target(launch)) for launch in names.wanted)
     return [f"CHECK-DAG: llvm.func {_spelled(name)}(" for name in kernels]
 
@@ -259,17 +264,33 @@ class _Outlined:
             opening += ["CHECK: gpu.launch_func" for _ in before]
             opening.append(f"CHECK: gpu.launch_func @[[MODULE:{_ANY_SYMBOL}]]::")
             opening.append("CHECK: gpu.module @[[MODULE]] {")
+        closing = self.closing(module)
         to_kernel = opening if launch in spellings else [*opening, *self.earlier_kernels(launch)]
         yield [*to_kernel, *self.definition(launch, dict(spellings))]
         for op in _reached(launch)[1:]:
             if op in spellings:
-                yield [*opening, *self.definition(op, dict(spellings))]
+                yield [*opening, *self.definition(op, dict(spellings)), *closing]
             elif op in map(target, _uses(launch)):  # It is known only by the use of it.
                 known = dict(spellings)
                 kernel = self.definition(launch, known)
                 use = next(line for line in kernel if known[op].removesuffix("]]") + ":" in line)
                 use = re.sub(r"%\[\[V\d+\]\]", "%{{.+}}", use.partition(" = ")[2])
-                yield [*to_kernel, kernel[0], f"CHECK: {use}", *self.definition(op, known)]
+                yield [
+                    *to_kernel,
+                    kernel[0],
+                    f"CHECK: {use}",
+                    *self.definition(op, known),
+                    *closing,
+                ]
+
+    def closing(self, module: str | None) -> list[str]:
+        """What follows a given kernel module, so that no host's symbol passes for its own."""
+        if module not in self.module.members:
+            return []
+        rest = self.module.body[self.module.body.index(self.module.members[module]) :]
+        after = next(op for op in rest if op.kind in ("func", "memref.global"))
+        head = re.split(SYMBOL, after.line)[0]
+        return [f"CHECK: {head}{_literal(after.symbols[0])}{'(' if after.kind == 'func' else ' :'}"]
 
     def earlier_kernels(self, launch: Op) -> list[str]:
         sharing = self.names.sharing(launch)
