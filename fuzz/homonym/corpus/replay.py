@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from msgspec.structs import replace
 from packaging.version import InvalidVersion, Version
 
 from homonym.corpus.folders import SHIPPED, Saved
@@ -63,8 +64,7 @@ def examined(runner: Runner, saved: Saved) -> Examination:
     runs, probing = 1, THOROUGH
     if saved.place.is_dir() and (about := folder.about(saved.place)):
         runs = about.rate.runs_needed
-        if about.rate.calls_needed > probing.calls:
-            probing = about.rate.probing()
+        probing = replace(probing, calls=max(probing.calls, about.rate.calls_needed))
     elif saved.shelf == "failing" and saved.name not in catalogue():
         runs = RUNS_OF_A_FAILING_CASE
     return examine(runner, saved.case, None, probing=probing, runs=runs)

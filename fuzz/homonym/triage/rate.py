@@ -9,7 +9,7 @@ from homonym.run.probing import Probing
 _MISS = 0.01  # The chance that all tries pass, though the failure is still there.
 # How often a race is lost depends on the machine's load, so calls are planned for a low rate.
 _CAUTION, _HIGHEST_PLANNED = 0.25, 0.005
-_MOST_CALLS, _MOST_RUNS, _SECONDS = 20_000, 40, 10
+_MOST_CALLS, _MOST_RUNS, _SECONDS = 20_000, 40, 5
 
 
 class Rate(msgspec.Struct, frozen=True):
@@ -22,6 +22,7 @@ class Rate(msgspec.Struct, frozen=True):
 
     @property
     def calls_needed(self) -> int:
+        """For a script, which may run on any machine."""
         if self.calls == 1:
             return 1
         return min(_tries(min(_CAUTION * self.calls, _HIGHEST_PLANNED)), _MOST_CALLS)
@@ -34,7 +35,7 @@ class Rate(msgspec.Struct, frozen=True):
     def probing(self, off: tuple[str, ...] = (), traced: bool = False) -> Probing:
         if self.calls == 1:
             return Probing(off, traced)
-        return Probing(off, traced, self.calls_needed, _SECONDS)
+        return Probing(off, traced, min(_tries(_CAUTION * self.calls), _MOST_CALLS), _SECONDS)
 
 
 def _tries(share: float) -> int:

@@ -1,6 +1,7 @@
 """Deciding by experiment whether a failure that no patch cures is one that has been seen."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
@@ -14,11 +15,13 @@ from homonym.targets.registry import target_named
 from homonym.triage.identity import Identity, catalogued
 from homonym.triage.suspect import Suspect, effect, rerun, same
 
+_MOST_VARIANTS = 3
+
 
 def recognized(runner: Runner, suspect: Suspect, seen: Mapping[str, Identity]) -> Suspect:
     """With its `cause` if it is the catalogue's, or with what it `repeats` among `seen`.
 
-    A repeat goes away when the other's passes are off, and also when the other's op is replaced.
+    A repeat goes away when the other's passes are off, and also when one of its ops is replaced.
     That a case has the other's features is only the reason to try.
     """
     if suspect.cause:
@@ -56,17 +59,17 @@ def _is_repeat(
         is_small = all(own.needs - {"add", "call"} <= other.needs for other in others)
         if is_small or off:
             return True
-    changed = _without_ops(suspect.case, others)
-    if changed is None or suspect.is_slow:
+    if suspect.is_slow:
         return None
-    found = effect(runner, suspect, changed)
-    return None if found == "unclear" else found == "passes"
+    found = {effect(runner, suspect, case) for case in _each_without_an_op(suspect.case, others)}
+    if "fails" in found:
+        return False
+    return True if "passes" in found else None
 
 
 def _set_apart(runner: Runner, suspect: Suspect, others: list[Identity]) -> Suspect:
     """It may hold one of those as well, and must not be reduced to that."""
-    changed = _without_ops(suspect.case, others)
-    if changed:
+    for changed in _each_without_an_op(suspect.case, others):
         outcome = rerun(runner, changed, suspect.verdict, suspect.rate)
         if verdict := same(suspect.verdict, outcome):
             return replace(Suspect.of(outcome, verdict, None), idle=suspect.idle)
@@ -76,15 +79,16 @@ def _set_apart(runner: Runner, suspect: Suspect, others: list[Identity]) -> Susp
     return suspect
 
 
-def _without_ops(case: Case, others: list[Identity]) -> Case | None:
-    """With something else in the place of one op that each of them needs. No step goes."""
+def _each_without_an_op(case: Case, others: list[Identity]) -> Iterator[Case]:
+    """Variants in which none of those can show: each has lost an op that it needs."""
     avoided = frozenset(op for other in others for op in other.ops)
-    changed: Case | None = None
-    for other in others:
-        variants = (v for op in sorted(other.ops) for v in _variants(changed or case, op, avoided))
-        if (changed := next(variants, None)) is None:
-            return None
-    return changed
+    choices = itertools.product(*(sorted(other.ops) for other in others))
+    for ops in itertools.islice(choices if others else (), _MOST_VARIANTS):
+        changed: Case | None = case
+        for op in dict.fromkeys(ops):
+            changed = changed and next(_variants(changed, op, avoided), None)
+        if changed:
+            yield changed
 
 
 def _variants(case: Case, op: str, avoided: frozenset[str]) -> Iterator[Case]:

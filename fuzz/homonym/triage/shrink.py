@@ -15,6 +15,7 @@ from homonym.case.model import Case
 from homonym.errors import BadInput, CannotCheck
 from homonym.run.runner import Outcome, Runner, Skipped
 from homonym.targets.registry import TARGETS
+from homonym.targets.switches import Patch
 from homonym.triage.blame import applicable, blame, steadied
 from homonym.triage.confirm import Unconfirmed, confirm
 from homonym.triage.finding import Finding
@@ -107,12 +108,15 @@ class _Reduction:
         self.progress = progress
         self._runner, self._suspect = runner, suspect
         self._deadline, self._last_run = deadline, runner.runs + runs
-        self._patch = patch_of(suspect.case.target, suspect.cause)
         hangs = suspect.verdict.kind == "hang"
         self._budget = (_MOST_HANG_RUNS if hangs else MOST_RUNS) - _LAST_RUNS
         self._budget *= suspect.rate.runs_needed
         self._limits = impatient(runner.limits) if hangs else None  # Confirming has the full ones.
         self._unasked = set(progress.answers)
+
+    @property
+    def _patch(self) -> Patch | None:
+        return patch_of(self._suspect.case.target, self.progress.best.cause)
 
     def run(self) -> Suspect:
         """The small suspect, with the cause that it has on its own."""
@@ -155,27 +159,31 @@ class _Reduction:
         probing = suspect.rate.probing(() if strict else suspect.apart)
         for _ in range(suspect.rate.runs_needed):
             outcome = self._runner.run(case, self._limits, probing)
-            verdict = next((v for v in outcome.verdicts if self._is_alike(v, outcome)), None)
-            if verdict:
-                found = self._blamed(outcome) if strict else self._like(outcome, verdict)
-                self.progress.best = found or self.progress.best
-                return found.verdict if found and found.case == case else None
+            found = next(filter(None, (self._like(v, outcome) for v in outcome.verdicts)), None)
+            if found:
+                found = self._blamed(outcome) if strict else found
+                if not found or found.case != case:
+                    return None
+                self.progress.best = found
+                return found.verdict
         return None
 
-    def _is_alike(self, verdict: Verdict, outcome: Outcome) -> bool:
-        """No patch that has yet to be tried on it may come before its own."""
-        suspect = self._suspect
-        if verdict.kind != suspect.verdict.kind:
-            return False
-        if not self._patch and suspect.place not in (None, place_of(verdict, outcome)):
-            return False
-        tried = {*suspect.idle, *suspect.case.remedies}
-        untried = (patch for patch in applicable(verdict, outcome) if patch.name not in tried)
-        return next(untried, None) == self._patch
+    def _like(self, verdict: Verdict, outcome: Outcome) -> Suspect | None:
+        """With no run: no patch that has yet to be tried on it may come before its own.
 
-    def _like(self, outcome: Outcome, verdict: Verdict) -> Suspect:
-        found = Suspect.of(outcome, verdict, self._suspect.cause)
-        return replace(found, rate=self._suspect.rate, is_measured=self._suspect.is_measured)
+        A sample may also lose what its patch acts on. Then the patch was hiding another bug.
+        """
+        suspect, best = self._suspect, self.progress.best
+        if verdict.kind != suspect.verdict.kind:
+            return None
+        if not self._patch and best.place not in (None, place_of(verdict, outcome)):
+            return None
+        tried = {*suspect.idle, *suspect.case.remedies}
+        first = next((p for p in applicable(verdict, outcome) if p.name not in tried), None)
+        if first != self._patch and (first or not suspect.repeats):
+            return None
+        found = Suspect.of(outcome, verdict, best.cause if first == self._patch else None)
+        return replace(found, rate=suspect.rate, is_measured=suspect.is_measured)
 
     def _blamed(self, outcome: Outcome) -> Suspect | None:
         """Its failure, if the same patch still cures it, or still none."""

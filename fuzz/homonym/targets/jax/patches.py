@@ -4,11 +4,6 @@ from homonym.targets.switches import STALE_ENTRY, Patch
 
 PATCHES = (
     Patch("captures-in-closures", kinds=("wrong-result",)),
-    Patch(
-        "no-ynn-fusions",
-        ("matmul sum", "matmul amax", "matmul grad"),
-        ("wrong-result",),
-        broad=True,
-    ),
+    Patch("no-ynn-fusions", when=()),  # Only for cases that have it: one pass off does the same.
     STALE_ENTRY,
 )
