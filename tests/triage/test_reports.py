@@ -90,7 +90,7 @@ def test_an_unknown_bug_gets_a_title_a_program_that_fails_and_a_control(tmp_path
     assert text.startswith("# Wrong result from subtraction\n\nnumba 1.0, llvmlite 0.")
     assert not OWN_WORDS.search(text)
     program, control = blocks(text)
-    assert control.splitlines() == ["-        return x - k", "+        return x + k"]
+    assert control.splitlines() == ["-a = make(1.0)", "-a(3.0)", "+a = make(1)", "+a(3)"]
     assert run_script(program, tmp_path) == 1
 
 

@@ -17,6 +17,8 @@ _MLIR_METADATA = re.compile(
     r"| attributes \{mhlo\.num_partitions = 1 : i32, mhlo\.num_replicas = 1 : i32\}"
     r"|, precision = \[DEFAULT, DEFAULT\]"
 )
+# Numba prints the operands of a call twice.
+_NUMBA_CALL = re.compile(r"(, )?func=\S+, args=.*, vararg=None, varkwarg=None, target=None\)")
 _UNSET = re.compile(r"0|(\w+_)?(DEFAULT|INVALID|UNSET|UNSPECIFIED)|")
 
 
@@ -26,8 +28,13 @@ def tidy(text: str) -> str:
     lines = (line.rstrip() for line in text.splitlines() if not line.startswith("#loc"))
     # Numba lists the variables of each statement in a column of their own.
     lines = (re.sub(r" +\[('[^']*'(, )?)*\]$", "", line) if "'" in line else line for line in lines)
-    text = "\n".join(_MLIR_METADATA.sub("", line) for line in lines if line)
+    text = "\n".join(_NUMBA_CALL.sub(")", _MLIR_METADATA.sub("", line)) for line in lines if line)
     return re.sub(r"^module @jit_\w* \{", "module {", text)
+
+
+def skeleton(line: str) -> str:
+    """The same for two lines that differ only in how values are numbered."""
+    return re.sub(r"%[\w$.-]+|(\.\d+|\.clone)+\b", "", line).strip()
 
 
 def without_metadata(text: str, configs: bool = True) -> str:

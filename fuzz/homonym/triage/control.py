@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -26,6 +27,7 @@ _PASSES = (
     values.shrink_shapes,
     values.plain_dtypes,
 )
+_IMPORT = re.compile(r"(from|import) ")  # One that is no longer used can just as well stay.
 _MOST_VARIANTS = 100
 MOST_CHANGED_LINES = 8
 
@@ -38,13 +40,14 @@ class Variant:
 
 
 def changed_lines(old: str, new: str) -> list[str]:
-    """As a diff has them, with no context, and with no line that has only been indented."""
+    """As a diff has them, with no context."""
     a, b = ([line for line in text.splitlines() if line.strip()] for text in (old, new))
-    matcher = difflib.SequenceMatcher(None, [*map(str.strip, a)], [*map(str.strip, b)], False)
+    key = str.strip if old.startswith("module") else str  # Indentation means nothing to MLIR.
+    matcher = difflib.SequenceMatcher(None, [*map(key, a)], [*map(key, b)], autojunk=False)
     lines = []
     for tag, start, end, new_start, new_end in matcher.get_opcodes():
         if tag != "equal":
-            lines += [f"-{line}" for line in a[start:end]]
+            lines += [f"-{line}" for line in a[start:end] if not _IMPORT.match(line)]
             lines += [f"+{line}" for line in b[new_start:new_end]]
     return lines
 

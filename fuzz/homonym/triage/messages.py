@@ -16,22 +16,25 @@ _CONTEXT = re.compile(r'\n\s*(During: |File "|.*\n *\^|.*note: see current|PLEAS
 _PYTHON_STACK = re.compile(r"Suspected Python Code Location:.*?(?=Failed after|\Z)", re.DOTALL)
 _LOG_PREFIX = re.compile(r"^[EF]\d{4} [\d:.]+ +\d+ ")
 _LAST_WORDS = re.compile(r"^F\d{4} |Check failed|LLVM ERROR|Assertion .* failed|UNREACHABLE|Fatal ")
+# A worker's script has other lines than the one that a reader gets.
+_IN_THE_WORKER = re.compile(r'  File "(repro\.py|<string>)"')
 # Frames that only report a failure.
 _DYING = re.compile(
-    r"log_internal|LogMessage|PrintStackTrace|SignalHandler|fatal_error|libc\.so|\b(abort|raise)\b"
+    r"log_internal|LogMessage|PrintStackTrace|SignalHandler|[fF]atal|libc\.so|\b(abort|raise)\b"
 )
 _FOLDERS = re.compile(r"(?<![\w.>)\]])(?:/\S*/site-packages/|\.?/(?:[\w.+@-]+/)+)|external/xla/")
 
 
 def without_paths(text: str) -> str:
-    return _FOLDERS.sub("", text)
+    """And without addresses, which are as much one machine's own."""
+    return re.sub(r" at 0x[0-9a-f]+", "", _FOLDERS.sub("", text))
 
 
 def gist(message: str) -> str:
     """One line. If it is still too long it loses its middle, since the cause often comes last."""
     text = _CONTEXT.split(_PYTHON_STACK.sub("", _WRAPPING.sub("", message)), maxsplit=1)[0]
     text = without_paths(without_metadata(text, configs=False))
-    text = " ".join(re.sub(r" at 0x[0-9a-f]+", "", text).split())
+    text = " ".join(text.split())
     if len(text) > _WIDTH:
         text = f"{text[: _WIDTH * 2 // 3]} ... {text[-_WIDTH // 3 :]}"
     return one_line(text, 2 * _WIDTH)
@@ -39,13 +42,19 @@ def gist(message: str) -> str:
 
 def last_words(output: str) -> str:
     """Why a process aborted, if it said."""
-    lines = (line for line in output.splitlines() if _LAST_WORDS.search(line))
-    return gist(_LOG_PREFIX.sub("", next(lines, ""))).removesuffix(" {")
+    lines = output.splitlines()
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if _LAST_WORDS.search(line):
+            whole = f"{line} {following}" if line.endswith(":") else line
+            return gist(_LOG_PREFIX.sub("", whole)).removesuffix(" {")
+    return ""
 
 
 def innermost_frames(trace: str) -> list[str]:
     """Of a Python traceback, which ends with them, or else of the first stack of a crash."""
-    lines = trace.splitlines()
+    lines = [line for line in trace.splitlines() if not _IN_THE_WORKER.match(line)]
+    if "\nJaxRuntimeError: " in trace:  # It comes from C++, and these frames only lead there.
+        return []
     if trace.startswith("Traceback"):
         stack = itertools.takewhile(lambda line: line.startswith(" "), lines[1:])
         frames = [line for line in stack if line.startswith('  File "')][-_FRAMES:]

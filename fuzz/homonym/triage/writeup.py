@@ -1,6 +1,7 @@
 """report.md: a finding as an issue that can be filed with the compiler's maintainers as it is."""
 
 import difflib
+import itertools
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from homonym.targets.registry import target_named
 from homonym.text import code, fenced, printable, prose
 from homonym.triage.glance import facts, headline, how_often, never_on_a_gpu, outcomes, reaches
 from homonym.triage.issue import Issue
-from homonym.triage.messages import innermost_frames
+from homonym.triage.messages import innermost_frames, without_paths
 from homonym.triage.title import culprits, listed
 from homonym_corpus.catalogue import Entry
 
@@ -141,10 +142,19 @@ def _cause(finding: "Finding") -> list[str]:
 
 
 def _diff(before: str, after: str) -> list[str]:
-    """With as much around the change as there is room for."""
-    for context in (_MOST_IR_LINES, 2, 1, 0):
-        diff = difflib.unified_diff(before.splitlines(), after.splitlines(), n=context, lineterm="")
-        lines = ["..." if line.startswith("@@") else line for line in list(diff)[3:]]
+    """With as much context as fits. If none does, a line that was only renumbered is no change."""
+    old, new = (without_paths(text).splitlines() for text in (before, after))
+    lines: list[str] = []
+    for key, context in itertools.product((str, ir.skeleton), (_MOST_IR_LINES, 2, 1, 0)):
+        matcher = difflib.SequenceMatcher(None, [*map(key, old)], [*map(key, new)], autojunk=False)
+        diff = []
+        for group in matcher.get_grouped_opcodes(context):
+            diff.append("...")
+            for tag, start, end, new_start, new_end in group:
+                if tag != "equal":
+                    diff += [f"-{line}" for line in old[start:end]]
+                diff += [(" " if tag == "equal" else "+") + line for line in new[new_start:new_end]]
+        lines = diff[1:] or lines
         if len(lines) <= _MOST_IR_LINES:
             break
     return lines
