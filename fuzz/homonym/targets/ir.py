@@ -19,6 +19,10 @@ _MLIR_METADATA = re.compile(
 )
 # Numba prints the operands of a call twice.
 _NUMBA_CALL = re.compile(r"(, )?func=\S+, args=.*, vararg=None, varkwarg=None, target=None\)")
+# The outliner opens each kernel by asking for every id and size, which few kernels use.
+_UNUSED_INDEX = re.compile(
+    r"^ *(%\w+) = gpu\.\w+ +[xyz]\n(?!(?:(?! *gpu\.return).*\n)*?.*\1\b)", re.MULTILINE
+)
 _UNSET = re.compile(r"0|(\w+_)?(DEFAULT|INVALID|UNSET|UNSPECIFIED)|")
 
 
@@ -29,12 +33,14 @@ def tidy(text: str) -> str:
     # Numba lists the variables of each statement in a column of their own.
     lines = (re.sub(r" +\[('[^']*'(, )?)*\]$", "", line) if "'" in line else line for line in lines)
     text = "\n".join(_NUMBA_CALL.sub(")", _MLIR_METADATA.sub("", line)) for line in lines if line)
+    text = _UNUSED_INDEX.sub("", text)
+    text = re.sub(r"-> \((tensor<[^<>]*>)\) \{$", r"-> \1 {", text, flags=re.M)  # As it is printed.
     return re.sub(r"^module @jit_\w* \{", "module {", text)
 
 
 def skeleton(line: str) -> str:
     """The same for two lines that differ only in how values are numbered."""
-    return re.sub(r"%[\w$.-]+|(\.\d+|\.clone)+\b", "", line).strip()
+    return re.sub(r"%[\w$.-]+|(\.\d+|\.clone)+\b|\s", "", line)
 
 
 def without_metadata(text: str, configs: bool = True) -> str:

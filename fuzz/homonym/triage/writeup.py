@@ -3,7 +3,7 @@
 import difflib
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from homonym.targets import ir
@@ -145,7 +145,8 @@ def _diff(before: str, after: str) -> list[str]:
     """With as much context as fits. If none does, a line that was only renumbered is no change."""
     old, new = (without_paths(text).splitlines() for text in (before, after))
     lines: list[str] = []
-    for key, context in itertools.product((str, ir.skeleton), (_MOST_IR_LINES, 2, 1, 0)):
+    keys: list[Callable[[str], str]] = [str, ir.skeleton]
+    for key, context in itertools.product(keys, (_MOST_IR_LINES, 2, 1, 0)):
         matcher = difflib.SequenceMatcher(None, [*map(key, old)], [*map(key, new)], autojunk=False)
         diff = []
         for group in matcher.get_grouped_opcodes(context):

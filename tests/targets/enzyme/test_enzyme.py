@@ -159,7 +159,19 @@ def test_a_strided_slice_of_a_dot_is_told_apart(runner):
 def test_a_lit_test_fails_only_while_the_bug_is_there(runner, case, opt_tool, tmp_path):
     _, lit = files_of(runner, case, runner.run(case).verdicts[0])
     assert not lit_passes(lit, opt_tool(), tmp_path)
-    assert lit_passes(lit, opt_tool("skips passes"), tmp_path)
+    assert not lit_passes(lit, opt_tool("skips passes"), tmp_path)
+    # The same checks, on a module that the pass gets right.
+    sound = lit.replace("stablehlo.multiply", "stablehlo.add").replace("[0:3:2]", "[0:2]")
+    assert lit_passes(sound, opt_tool(), tmp_path)
+
+
+def test_a_lit_test_rules_out_the_one_wrong_line(opt_tool, tmp_path):
+    case = calling(fusions("sub"))
+    with runner_with("enzyme/swapped_fusion_operands", seconds=120) as planted:
+        _, lit = files_of(planted, case, planted.run(case).verdicts[0])
+    assert "// CHECK-NOT: stablehlo.subtract %0, %arg2 : " in lit
+    assert lit_passes(lit, opt_tool(), tmp_path)
+    assert not lit_passes(lit, opt_tool("skips passes"), tmp_path)
 
 
 def test_a_lit_test_shows_names_that_depend_on_history(runner, opt_tool, tmp_path):

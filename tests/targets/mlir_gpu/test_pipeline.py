@@ -18,9 +18,13 @@ from homonym.run.selftest import selftest
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Conditions
 from homonym.targets.mlir_gpu import render
+from homonym.targets.mlir_gpu.lit import candidates
+from homonym.targets.mlir_gpu.probe.ir import parse
+from homonym.targets.mlir_gpu.remedies import remedied
 from homonym.targets.registry import TARGETS
 from homonym.triage.blame import blame
 from homonym.triage.shrink import shrink
+from homonym_corpus.catalogue import catalogue
 from homonym_oracles.verdict import Verdict
 from support import PLANTS, run_script
 
@@ -96,14 +100,13 @@ def runner():
         yield runner
 
 
-def files(runner, case, verdict, cause=None):
-    title = next((known.title for known in TARGET.causes if known.id == cause), "Unexplained")
+def files(runner, case, verdict, seconds=60):
     depth, opt = runner.describe(TARGET).depth, runner.toolchain.opt
     arguments = (
         case,
         TARGET.interpret(case),
         verdict,
-        Conditions(title, None, 1, 4096, depth, opt),
+        Conditions("A bug", None, seconds, 4096, depth, opt),
     )
     return TARGET.reproducer(*arguments), TARGET.attachments(*arguments)["repro.mlir"]
 
@@ -156,15 +159,17 @@ def test_a_real_bug_is_blamed_and_both_reproducers_show_it(name, runner, tmp_pat
         pytest.skip("pip install nvidia-cuda-nvcc")
     (suspect,) = blame(runner, runner.run(case))
     assert (suspect.verdict.kind, suspect.cause) == (kind, f"mlir-gpu-{cause}")
-    script, lit = files(runner, case, suspect.verdict, suspect.cause)
+    script, lit = files(runner, case, suspect.verdict)
     assert run_script(script, tmp_path) == 1
-    assert "repro.py" not in (lit_complaint(lit, tmp_path) or "repro.py")
+    assert "repro.py" not in lit
+    assert lit_complaint(lit, tmp_path)
     if kind == "wrong-result" or name == "nested":
-        remedy = next(known.remedy for known in TARGET.causes if known.id == suspect.cause)
+        remedy = catalogue()[suspect.cause].patch
         cured = replace(case, remedies=(remedy,))
-        script, lit = files(runner, cured, suspect.verdict, suspect.cause)
+        script, lit = files(runner, cured, suspect.verdict)
         assert run_script(script, tmp_path) == 0
         assert lit_complaint(lit, tmp_path) is None
+        assert lit_complaint(lit.replace("gpu-kernel-outlining", "cse"), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -187,7 +192,7 @@ def test_a_planted_fault_is_seen_and_not_taken_for_a_known_bug(plant, case, kind
         outcome = runner.run(case)
         assert {verdict.kind for verdict in outcome.verdicts} == kinds
         assert [suspect.cause for suspect in blame(runner, outcome)] == [None]
-        script, _ = files(runner, case, outcome.verdicts[-1])
+        script, _ = files(runner, case, outcome.verdicts[-1], seconds=1)
     assert run_script(script, tmp_path) == 1
     if plant != "hang":
         assert subprocess.call([sys.executable, "repro.py", OPT], cwd=tmp_path) == 0
@@ -202,9 +207,37 @@ def test_generated_cases_pass_and_so_do_their_check_lines(runner, tmp_path):
         outcome = runner.run(case)
         assert not outcome.verdicts
         assert outcome.counts()["calls_bit_exact"] == len(case.steps) - 1
-        script, lit = files(runner, case, verdict, TARGET.causes[0].id)
+        script, lit = files(runner, case, verdict)
         (tmp_path / "repro.py").write_text(script)
         assert lit_complaint(lit, tmp_path) is None
+        assert_each_possible_test_passes(runner, case, tmp_path)
+
+
+def assert_each_possible_test_passes(runner, case, folder):
+    under = Conditions("A bug", None, 60, 4096, "ptx", runner.toolchain.opt)
+    source = TARGET.listing(case, TARGET.interpret(case))
+    for test in candidates(remedied(case), parse(source), under):
+        assert lit_complaint(test.text("A bug", source), folder) is None
+
+
+def test_a_lit_test_of_a_wrong_result_passes_once_the_outliner_is_right(runner, tmp_path):
+    case = two_launches("outline-twice")
+    with runner_for(PLANTS / "mlir_gpu/second_outlining") as planted:
+        _, lit = files(planted, case, planted.run(case).verdicts[0])
+    assert "arith.sub" in lit.splitlines()[-1]
+    assert lit_complaint(lit, tmp_path)
+    fixed = lit.replace(str(PLANTS / "mlir_gpu/second_outlining"), OPT)
+    assert lit_complaint(fixed, tmp_path) is None
+
+
+def test_a_script_cannot_tell_with_a_tool_that_lacks_its_pass(runner, tmp_path):
+    case = calling("f_kernel")
+    script, _ = files(runner, case, runner.run(case).verdicts[0])
+    assert run_script(script, tmp_path) == 1
+    lacking = tmp_path / "lacking-opt"
+    lacking.write_text(f'#!/usr/bin/env bash\nexec {OPT} "${{@//gpu-kernel/absent}}"\n')
+    lacking.chmod(0o755)
+    assert subprocess.call([sys.executable, "repro.py", lacking], cwd=tmp_path) == 2
 
 
 def test_generated_modules_pass_the_verifier():
@@ -236,7 +269,7 @@ def test_names_stay_text(runner, tmp_path):
     case = program(kernel("k1", 1, None, "named"), host=name)
     assert not runner.run(case).verdicts
     verdict = Verdict("wrong-result", 0, 1, "", "", index=(0,))
-    script, lit = files(runner, case, verdict, TARGET.causes[0].id)
+    script, lit = files(runner, case, verdict)
     assert run_script(script, tmp_path) == 0
     assert lit_complaint(lit, tmp_path) is None
 
