@@ -14,6 +14,7 @@ from homonym.case.edit import rewrite
 from homonym.case.model import Case, Tensor, plain_number
 from homonym.case.reference import evaluate
 from homonym.case.validate import validate
+from homonym.case.work import least_work
 from homonym.errors import BadInput
 
 FORMAT = 1
@@ -29,6 +30,7 @@ def load(path: str | os.PathLike[str]) -> Case:
     try:
         validate(case)
         case = rewrite(case, Tensor, _normalized)
+        least_work(case)
         evaluate(case)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None

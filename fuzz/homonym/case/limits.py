@@ -1,5 +1,7 @@
 """How large a case may be. docs/case-format.md lists these for users."""
 
+from homonym.errors import BadInput
+
 FILE_BYTES = 1 << 20
 JSON_DEPTH = 32
 FUNCTIONS = 512
@@ -21,3 +23,10 @@ RANK = 4
 ELEMENTS = 1 << 21
 OPERATIONS = 50_000
 WORK = 1 << 27  # Elements computed in all, which bounds the reference's time.
+
+
+def check_work(operations: int, elements: int) -> None:
+    if operations > OPERATIONS:
+        raise BadInput(f"the case takes more than {OPERATIONS} operations")
+    if elements > WORK:
+        raise BadInput(f"the case computes more than {WORK} elements")

@@ -167,10 +167,7 @@ class _Evaluator:
     def spend(self, work: int) -> None:
         self.operations += 1
         self.work += work
-        if self.operations > limits.OPERATIONS:
-            raise BadInput(f"the case takes more than {limits.OPERATIONS} operations")
-        if self.work > limits.WORK:
-            raise BadInput(f"the case computes more than {limits.WORK} elements")
+        limits.check_work(self.operations, self.work)
 
     def load(self, tensor: Tensor) -> Value:
         value = legal.load(tensor, self.licence)
