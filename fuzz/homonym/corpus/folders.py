@@ -4,6 +4,7 @@ A corpus is a folder with `corpus.json`, `failing/CAUSE.json` and `passing/NAME.
 index, so two people can add to it without a conflict, and moving a file changes what it means.
 """
 
+import os
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -14,8 +15,10 @@ import msgspec
 from homonym.campaign.store import DATABASE, is_library
 from homonym.case import files
 from homonym.case.model import Case
+from homonym.disk import unwritable
 from homonym.errors import BadInput
 from homonym.targets.registry import target_named
+from homonym.walk import json_files
 
 FORMAT = 1
 SHIPPED = Path(str(resources.files("homonym_corpus"))) / "cases"
@@ -53,12 +56,20 @@ def in_corpus(folder: Path) -> list[Saved]:
     if not is_corpus(folder):
         raise BadInput(f"{folder}: is no corpus: it has no {_MARKER}. `corpus add` starts one")
     files.read_document(folder / _MARKER, _Marker, FORMAT)
-    found = [Saved(f, loaded(f), shelf) for shelf in _SHELVES for f in _json_under(folder / shelf)]
-    stray = {*_json_under(folder)} - {folder / _MARKER, *(saved.file for saved in found)}
-    for file in sorted(stray):
-        if b'"history"' in file.read_bytes():  # It would never be replayed. A baseline may stay.
+    found = [Saved(f, loaded(f), shelf) for shelf in _SHELVES for f in json_files(folder / shelf)]
+    shelved = {saved.file.resolve() for saved in found}
+    for file in json_files(folder):
+        # It would never be replayed. A baseline may stay.
+        if file.resolve() not in shelved and _looks_like_a_case(file):
             raise BadInput(f"{file}: a case of a corpus belongs in failing/ or passing/")
     return found
+
+
+def _looks_like_a_case(file: Path) -> bool:
+    try:
+        return b'"history"' in file.read_bytes().replace(b"\0", b"")  # In UTF-16 too.
+    except OSError as error:
+        raise BadInput(f"{file}: {error.strerror}") from None
 
 
 def under(path: Path, targets: list[str]) -> list[Saved]:
@@ -75,7 +86,7 @@ def case_files(path: Path) -> list[Path]:
         return [path]
     if (path / DATABASE).is_file() or is_library(path):  # Its other cases are not findings.
         path = path / "findings"
-    found = [file for file in _json_under(path) if file.name != _MARKER]
+    found = [file for file in json_files(path) if file.name != _MARKER]
     if not found:
         raise BadInput(f"{path}: holds no case file")
     return found
@@ -106,17 +117,13 @@ def add(folder: Path, case: Case, cause: str | None, present: list[Saved]) -> Sa
             raise BadInput(f"a duplicate: {saved.file} has the same {same}")
     shelf: Shelf = "failing" if cause else "passing"
     file = folder / shelf / f"{cause or f'{case.target}-{key[:8]}'}.json"
+    if os.path.lexists(file):
+        raise BadInput(f"{file} exists, and holds another case: rename it first")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         if not is_corpus(folder):
             files.write_document(folder / _MARKER, _Marker(), FORMAT)
         files.save(case, file)
     except OSError as error:
-        raise BadInput(f"--corpus {folder}: {error.strerror}") from None
+        raise unwritable(f"--corpus {folder}", error) from None
     return Saved(file, case, shelf)
-
-
-def _json_under(folder: Path) -> list[Path]:
-    """Less hidden files, such as those that macOS puts into archives."""
-    found = (file for file in folder.rglob("*.json") if not file.name.startswith("."))
-    return sorted(file for file in found if file.is_file())

@@ -15,13 +15,16 @@ from homonym.library.judge import examine
 from homonym.library.schedule import forks_are_valid
 from homonym.run.runner import TOO_SLOW, Runner
 from homonym.text import one_line
+from homonym.walk import json_files
 
 
 def saved_histories(paths: list[Path]) -> dict[Path, history.History]:
     files = []
     for path in paths:
         folder = path / "findings" if is_library(path) else path
-        found = sorted(folder.rglob("case.json")) if path.is_dir() else [path]
+        found = [path]
+        if path.is_dir():
+            found = [file for file in json_files(folder) if file.name.lower() == "case.json"]
         if not found:
             raise BadInput(f"{path}: holds no case file")
         files += found

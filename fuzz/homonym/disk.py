@@ -1,0 +1,29 @@
+"""Telling a full disk from the failures that it causes."""
+
+import errno
+import shutil
+import tempfile
+from pathlib import Path
+
+from homonym.errors import BadInput, Halt, HomonymError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+_LEAST_FREE_BYTES = 32 << 20
+
+
+def unwritable(place: str, error: OSError) -> HomonymError:
+    """A full disk is no mistake of the user's."""
+    return (Halt if error.errno in NO_ROOM else BadInput)(f"{place}: {error.strerror}")
+
+
+def is_full(folder: Path) -> bool:
+    try:
+        return shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
+    except OSError:  # The folder is gone, which its user will find out and say.
+        return False
+
+
+def require_room(scratch: Path) -> None:
+    """A compiler that cannot write fails in many ways, and none of them is its fault."""
+    if is_full(scratch):
+        raise Halt(f"the disk of {tempfile.gettempdir()} is full: free some, or set TMPDIR")
