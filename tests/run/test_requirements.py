@@ -1,27 +1,38 @@
+import json
 import subprocess
-import zipfile
+from pathlib import Path
 
 import pytest
+from packaging.version import Version
 
+from homonym.corpus.releases import releases
 from homonym.errors import BadInput, CannotCheck
 from homonym.run.requirements import build
+from wheels import only_from, wheel
+
+OVERRIDE = 'override-dependencies = ["tiny==2.0"]\n'
 
 
 @pytest.fixture(autouse=True)
 def offline(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("UV_OFFLINE", "1")
+    for name, value in only_from(tmp_path).items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def two_releases(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for version in ("1.0", "2.0"):
+        wheel(tmp_path, "tiny", version)
 
 
 def requirement(folder, python):
-    path = folder / "tiny-1.0-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w") as wheel:
-        wheel.writestr("tiny.py", "")
-        metadata = f"Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\nRequires-Python: {python}\n"
-        wheel.writestr("tiny-1.0.dist-info/METADATA", metadata)
-        wheel.writestr("tiny-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr("tiny-1.0.dist-info/RECORD", "")
-    return f"tiny @ {path.as_uri()}"
+    return f"tiny @ {wheel(folder, 'tiny', '1.0', python).as_uri()}"
+
+
+def installed(python):
+    code = "import tiny; print(tiny.VERSION)"
+    return subprocess.check_output([python, "-c", code], text=True).strip()
 
 
 def test_a_toolchain_is_built_once(tmp_path):
@@ -41,3 +52,29 @@ def test_no_suitable_python_is_said_and_leaves_no_half_built_toolchain(tmp_path)
 def test_a_requirement_is_never_an_option():
     with pytest.raises(BadInput, match="not a requirement"):
         build(["--index-url=x"], [], print)
+
+
+def test_the_current_projects_overrides_do_not_apply(two_releases, monkeypatch):
+    Path("pyproject.toml").write_text(f"[tool.uv]\n{OVERRIDE}")
+    Path("overrides.txt").write_text("tiny==2.0")
+    monkeypatch.setenv("UV_OVERRIDE", "overrides.txt")
+    assert installed(build(["tiny==1.0"], [], print)) == "1.0"
+    assert releases("tiny", None, None) == [Version("1.0"), Version("2.0")]
+
+
+def test_another_version_than_was_asked_for_is_refused_and_not_kept(two_releases, monkeypatch):
+    Path("mine.toml").write_text(OVERRIDE)
+    monkeypatch.setenv("UV_CONFIG_FILE", "mine.toml")
+    with pytest.raises(CannotCheck, match=r"asked for tiny==1\.0, uv installed 2\.0"):
+        build(["tiny==1.0"], [], print)
+    assert not list(Path().glob("cache/homonym/toolchains/*/"))
+    with pytest.raises(CannotCheck, match=r"asked for tiny<2\.0, uv chose 2\.0"):
+        releases("tiny", Version("1.0"), None)
+
+
+def test_a_wrong_toolchain_in_the_cache_is_built_again(two_releases):
+    said = []
+    python = build(["tiny==1.0"], [], said.append)
+    (Path(python).parents[1] / "installed.json").write_text(json.dumps({"tiny": "2.0"}))
+    assert installed(build(["tiny==1.0"], [], said.append)) == "1.0"
+    assert len(said) == 2

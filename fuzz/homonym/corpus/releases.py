@@ -1,12 +1,13 @@
 """The releases of a package, from whichever index the user's uv is set up for."""
 
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from homonym.errors import CannotCheck
+from homonym.run.uv import uv
 
 _PYTHONS = ("3.14", "3.13", "3.12", "3.11", "3.10")
 _DEFAULT_COUNT = 12
@@ -39,16 +40,15 @@ def releases(package: str, oldest: Version | None, newest: Version | None) -> li
 
 
 def _newest(requirement: str, python: str) -> str:
-    command = [sys.executable, "-m", "uv", "pip", "compile", "-", "--quiet", "--no-deps"]
-    command += [
-        "--no-header",
-        "--no-annotate",
-        "--only-binary",
-        ":all:",
-        "--prerelease",
-        "disallow",
-    ]
-    command += ["--python", sys.executable, "--python-version", python]
-    result = subprocess.run(command, input=requirement, capture_output=True, text=True, check=False)
+    flags = ["--quiet", "--no-deps", "--no-header", "--no-annotate", "--only-binary", ":all:"]
+    flags += ["--prerelease", "disallow", "--python", sys.executable, "--python-version", python]
+    result = uv("pip", "compile", "-", *flags, stdin=requirement)
     version = result.stdout.strip().rpartition("==")[2]
-    return str(Version(version)) if version and not result.returncode else ""
+    if result.returncode or not version:
+        return ""
+    if not Requirement(requirement).specifier.contains(version, prereleases=True):
+        raise CannotCheck(
+            f"asked for {requirement}, uv chose {version}. "
+            "Look for override-dependencies in your uv.toml"
+        )
+    return str(Version(version))

@@ -4,22 +4,26 @@ import fcntl
 import json
 import os
 import shutil
-import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from homonym.case.files import digest
+from homonym.case.files import digest, write_whole
 from homonym.errors import BadInput, CannotCheck
 from homonym.run.toolchain import Toolchain
+from homonym.run.uv import uv
 from homonym.targets.interface import Target
 from homonym.targets.registry import TARGETS, target_named
 
 _OLDEST_PYTHON = (3, 10)  # For the worker.
+
+
+class _Overridden(Exception):
+    """uv reported success, and installed something else."""
 
 
 def chosen(
@@ -58,11 +62,12 @@ def build(
         folder.parent.mkdir(parents=True, exist_ok=True)
         with folder.with_suffix(".lock").open("w") as lock:
             fcntl.lockf(lock, fcntl.LOCK_EX)
-            if not (done.exists() and Path(python).exists()):
+            versions = _recorded(done)
+            if not (versions and Path(python).exists()) or _unmet(wanted, versions):
                 say(f"building a toolchain with {' '.join(wanted)} in {folder}")
                 _create(folder, wanted)
-                done.write_text(json.dumps(_versions(python)))
-            versions = json.loads(done.read_text())
+                versions = _versions(python)
+                write_whole(done, json.dumps(versions))
             for extra in filter(None, (target.companions(versions) for target in targets)):
                 marker = folder / f"with-{digest(extra)[:8]}"
                 if not marker.exists():
@@ -72,6 +77,9 @@ def build(
                         say(f"could not add them: {failure}")
                     else:
                         marker.touch()
+    except _Overridden as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise CannotCheck(f"cannot build a toolchain: {error}") from None
     except OSError as error:
         raise CannotCheck(f"cannot build a toolchain in {folder}: {error.strerror}") from None
     return python
@@ -85,21 +93,35 @@ def _parsed(text: str) -> str:
         raise BadInput(f"--with {text!r} is not a requirement: {reason}") from None
 
 
-def _uv(*args: str) -> "subprocess.CompletedProcess[str]":
-    command = [sys.executable, "-m", "uv", *args]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
-
-
 def _install(python: str, requirements: Sequence[str]) -> str:
     """Why it failed, if it did. Without bytecode, every cold start would compile the compiler."""
-    result = _uv("pip", "install", "--compile-bytecode", "--python", python, "--", *requirements)
-    if not result.returncode:
-        return ""
-    return " ".join(result.stderr.split())[-400:] or "uv failed"
+    result = uv("pip", "install", "--compile-bytecode", "--python", python, "--", *requirements)
+    if result.returncode:
+        return " ".join(result.stderr.split())[-400:] or "uv failed"
+    if unmet := _unmet(requirements, _versions(python)):
+        raise _Overridden(f"{unmet}. Look for override-dependencies in your uv.toml")
+    return ""
+
+
+def _unmet(requirements: Sequence[str], versions: Mapping[str, str]) -> str:
+    """What is not as it was asked for. A marker is for the toolchain's interpreter to judge."""
+    for requirement in map(Requirement, requirements):
+        found = versions.get(canonicalize_name(requirement.name))
+        met = found is not None and requirement.specifier.contains(found, prereleases=True)
+        if not (met or requirement.marker):
+            return f"asked for {requirement}, uv installed {found or 'no version of it'}"
+    return ""
+
+
+def _recorded(file: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads(file.read_text()))
+    except (FileNotFoundError, ValueError):  # Its build was cut short.
+        return {}
 
 
 def _versions(python: str) -> dict[str, str]:
-    listed = json.loads(_uv("pip", "list", "--format", "json", "--python", python).stdout)
+    listed = json.loads(uv("pip", "list", "--format", "json", "--python", python).stdout)
     return {canonicalize_name(package["name"]): package["version"] for package in listed}
 
 
@@ -107,7 +129,7 @@ def _create(folder: Path, requirements: Sequence[str]) -> None:
     failures = []
     for version, interpreter in _interpreters():
         shutil.rmtree(folder, ignore_errors=True)
-        created = _uv("venv", "--no-project", "--python", interpreter, str(folder))
+        created = uv("venv", "--no-project", "--python", interpreter, str(folder))
         failure = created.stderr if created.returncode else ""
         failure = failure or _install(str(folder / "bin" / "python"), requirements)
         if not failure:
@@ -129,7 +151,7 @@ def _interpreters() -> list[tuple[str, str]]:
         minor = path.parents[1].name.split(".")[1]
         if minor.isdigit():
             found.setdefault((3, int(minor)), str(path))
-    listing = _uv("python", "list", "--only-installed", "--output-format", "json")
+    listing = uv("python", "list", "--only-installed", "--output-format", "json")
     for entry in json.loads(listing.stdout or "[]"):
         if entry["implementation"] == "cpython":
             parts = entry["version_parts"]
