@@ -13,6 +13,9 @@ from pathlib import Path
 import msgspec
 import psutil
 
+from homonym.disk import require_room
+from homonym.errors import Halt
+from homonym.run.meters import Clock, family, megabytes
 from homonym.run.server import ForkServer, Lines
 from homonym.run.toolchain import Limits
 from homonym.run.worker.steps import PAUSED
@@ -46,33 +49,6 @@ class _Fresh:
     channel: Lines
 
 
-class _Clock:
-    """Time spent working or asleep. Waiting for a busy machine's CPU must not make a hang."""
-
-    def __init__(self) -> None:
-        self.case = 0.0
-        self.working = self.asleep = 0.0  # Since the last sign of progress.
-        self._used: dict[psutil.Process, float] = {}
-
-    def progress(self) -> None:
-        self.working = self.asleep = 0.0
-
-    def tick(self, process: psutil.Process | None, seconds: float) -> None:
-        used, running = 0.0, False
-        with contextlib.suppress(psutil.Error):
-            if process:
-                with process.oneshot():
-                    total, state = sum(process.cpu_times()[:2]), process.status()
-                used, running = total - self._used.get(process, 0), state == psutil.STATUS_RUNNING
-                self._used[process] = total
-        if used or running:
-            self.working += min(used, seconds)
-            self.case += min(used, seconds)
-        else:
-            self.asleep += seconds
-            self.case += seconds
-
-
 def run_history(
     script: Path,
     servers: Mapping[int, ForkServer],
@@ -95,6 +71,7 @@ def run_history(
                     os.killpg(fresh.pid, signal.SIGKILL)
         for fresh in unfinished:
             fresh.server.wait(fresh.pid)
+    require_room(script.parent)
     return run.evidence, run.too_slow
 
 
@@ -113,7 +90,7 @@ class _Run:
         self.paused: dict[int, _Fresh] = {}
         self.alive: dict[int, psutil.Process] = {}  # By number.
         self.at = (0, 0)  # The process and the step that began last.
-        self.clock = _Clock()
+        self.clock = Clock()
         self.too_slow = False
 
     def watch(self, limits: Limits) -> None:
@@ -130,6 +107,7 @@ class _Run:
                     self.exceeded(limit, f"more than {limits.seconds:g} s")
                     break
                 if self.megabytes() > limits.megabytes:
+                    self.require_headroom(limits)
                     self.exceeded("memory", f"{limits.megabytes} MiB")
                     break
                 if self.clock.case > _LIMITS_IN_A_CASE * limits.seconds:
@@ -196,11 +174,20 @@ class _Run:
 
     def megabytes(self) -> float:
         """Of the largest process: forks share most of their pages, so a sum would overstate."""
-        largest = 0
-        for process in self.alive.values():
-            with contextlib.suppress(psutil.Error):
-                largest = max(largest, process.memory_info().rss)
-        return largest / 2**20
+        processes = list(self.alive.values())
+        # Finding children is slow. A process that has started a tool sleeps until that ends.
+        if self.clock.is_idle and self.at[0] in self.alive:
+            processes += family(self.alive[self.at[0]])
+        return max(map(megabytes, processes), default=0)
+
+    def require_headroom(self, limits: Limits) -> None:
+        """A case is not to blame for a limit that was half used up before it began."""
+        held = max(fresh.server.megabytes() for fresh in self.stack)
+        if 2 * held > limits.megabytes:
+            raise Halt(
+                f"--memory {limits.megabytes} is too low to tell a blow-up: the compiler and any "
+                f"preload hold {held:.0f} MiB before a case starts. Allow more than twice that"
+            )
 
     def exceeded(self, limit: str, amount: str) -> None:
         process, step = self.at

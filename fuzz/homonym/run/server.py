@@ -3,20 +3,26 @@
 import contextlib
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
+import time
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 import homonym
+from homonym.disk import require_room
 from homonym.errors import BadInput, CannotCheck
-from homonym.run.toolchain import Toolchain
+from homonym.run.meters import Clock, family, megabytes
+from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Target
 
 _START_SECONDS = 180
+_LEAST_STALL_SECONDS = 2  # Even a healthy start may stand still for a moment.
+_POLL_SECONDS = 0.5
 # Loads this package by its path, so that the interpreter need not have it, and nothing that is
 # installed beside it leaks in. The inner exec leaves `__main__` empty for the case.
 _BOOTSTRAP = """exec('''
@@ -51,7 +57,15 @@ class Lines:
 
 
 class ForkServer:
-    def __init__(self, toolchain: Toolchain, target: Target, env: dict[str, str], home: Path):
+    def __init__(
+        self,
+        toolchain: Toolchain,
+        target: Target,
+        env: dict[str, str],
+        home: Path,
+        limits: Limits = Limits(),  # noqa: B008
+    ) -> None:
+        require_room(home)
         preload = home / "preload.py"
         if toolchain.preload is not None:
             preload.write_text(toolchain.preload, encoding="utf-8")
@@ -77,7 +91,7 @@ class ForkServer:
                 ours.close()
                 raise BadInput(f"--python {toolchain.python}: {error.strerror}") from None
         try:
-            self._await_ready()
+            self._await_ready(limits)
         except BaseException:
             self.close()
             raise
@@ -110,6 +124,9 @@ class ForkServer:
         """Its own, and that of every process that it has reaped."""
         return float(sum(psutil.Process(self._process.pid).cpu_times()[:4]))
 
+    def megabytes(self) -> float:
+        return megabytes(psutil.Process(self._process.pid))
+
     def close(self) -> None:
         with contextlib.suppress(psutil.Error):
             for child in psutil.Process(self._process.pid).children(recursive=True):
@@ -131,15 +148,19 @@ class ForkServer:
                     return message
             self._read()
 
-    def _await_ready(self) -> None:
+    def _await_ready(self, limits: Limits) -> None:
         python, name = self._toolchain.python, self._target.name
         self._lines.connection.settimeout(_START_SECONDS)
         try:
+            self._watch_start(limits)
             message = self._next("ready", "failed")
         except (EOFError, OSError):
             log = self._log.read_text(errors="replace")[-500:].strip()
-            suspect = "the interpreter" + " or the preload" * (self._toolchain.preload is not None)
-            raise CannotCheck(f"{python} did not start a worker: check {suspect}. {log}") from None
+            require_room(self._log.parent)
+            problem = f"{python} did not start a worker: check {self._suspects()}. {log}"
+            raise CannotCheck(problem) from None
+        if "failed" in message:
+            require_room(self._log.parent)
         if message.get("failed") == "preload":
             raise BadInput(f"the preload raised {message['error']}")
         if message.get("failed") == "import":
@@ -147,3 +168,35 @@ class ForkServer:
             raise CannotCheck(f"{python} cannot run {name} ({message['error']}); {remedy}")
         if "failed" in message:
             raise CannotCheck(f"this version of {name} is not supported: {message['error']}")
+
+    def _watch_start(self, limits: Limits) -> None:
+        """Until it says something. Importing takes memory, so a change in that is progress."""
+        process, clock, sizes = psutil.Process(self._process.pid), Clock(), list[float]()
+        patience = max(limits.seconds, _LEAST_STALL_SECONDS)
+        began = measured = time.monotonic()
+        while not select.select([self._lines], [], [], _POLL_SECONDS)[0]:
+            now, members = time.monotonic(), family(process) or [process]
+            clock.tick(members[-1], now - measured)
+            before, sizes, measured = sizes, list(map(megabytes, members)), now
+            if sizes != before:
+                clock.progress()
+            if max(sizes) > limits.megabytes:
+                raise BadInput(
+                    f"--memory {limits.megabytes}: a worker takes more than that before any case "
+                    f"starts. Allow more, or check {self._suspects()}"
+                )
+            if clock.working + clock.asleep > patience:
+                raise self._timed_out(f"{patience:g} s with no progress (see --timeout)")
+            if now - began > max(_START_SECONDS, patience):
+                raise self._timed_out(f"{now - began:.0f} s")
+
+    def _timed_out(self, after: str) -> CannotCheck:
+        return CannotCheck(
+            f"starting a worker for {self._target.name} timed out after {after}: "
+            f"check {self._suspects()}"
+        )
+
+    def _suspects(self) -> str:
+        if self._toolchain.preload is None:
+            return "the interpreter"
+        return "the interpreter or the preload"
