@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: fuzz test test-newest lint
+.PHONY: fuzz test test-newest test-lowest lint
 
 # Every target that can run here. Findings are the expected result, so they do not fail the make.
 fuzz: $(VENV)/.all
@@ -17,6 +17,10 @@ NEWEST := --with jax==0.12.1 --cases 15 --seed 1 --jobs 1 --allow-known
 test-newest: $(VENV)/.all
 	$(BIN)/homonym fuzz jax $(NEWEST)
 	$(BIN)/homonym fuzz jax-cudnn $(NEWEST)
+
+# The lowest versions that pyproject.toml allows, installed as a user would.
+test-lowest: $(VENV)/.all
+	ci/lowest $(BIN)/python
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -1,4 +1,9 @@
-"""The pytest plugin. Every pytest run imports this file, so it holds the options and no more."""
+"""The pytest plugin. Every pytest run imports this file, so it holds the options and no more.
+
+It has to load under any pytest, however old, since Homonym may be installed beside one.
+"""
+
+from __future__ import annotations
 
 import pytest
 
@@ -40,11 +45,25 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     option = config.option
+    runs_cases = option.homonym_corpus or option.homonym_replay or option.homonym_fuzz is not None
+    if runs_cases or option.homonym_audit:
+        _require_recent_pytest()
     if option.homonym_audit:
         from homonym.pytest_plugin import audit
 
         audit.start(config)
-    if option.homonym_corpus or option.homonym_replay or option.homonym_fuzz is not None:
+    if runs_cases:
         from homonym.pytest_plugin import collection
 
         collection.start(config)
+
+
+def _require_recent_pytest() -> None:
+    """Pytest 7 will do too, if its pluggy knows new-style hook wrappers."""
+    import pluggy
+    from packaging.version import Version
+
+    if Version(pytest.__version__) < Version("7") or Version(pluggy.__version__) < Version("1.2"):
+        raise pytest.UsageError(
+            f"the --homonym options need pytest 8 or later, and this is {pytest.__version__}"
+        )
