@@ -25,6 +25,12 @@ def test_report_shows_every_finding_and_changes_no_state(released):
         assert (released / folder / state).read_bytes() == before
 
 
+def test_a_cause_of_both_sorts_of_campaign_is_one_entry_in_their_report(released):
+    assert homonym("report", "campaign", "library-campaign", cwd=released).returncode == 0
+    page = (released / "report.html").read_text()
+    assert [page.count(f"<h2>{id_}</h2>") for id_ in (KNOWN, UNEXPLAINED)] == [1, 1]
+
+
 def test_a_campaign_replays_and_its_baseline_excuses_both_findings(released):
     status, summary = answer(
         "replay", "campaign", *PLANTED, "--baseline", "baseline.json", cwd=released

@@ -45,7 +45,7 @@ def test_names_and_compiler_output_stay_text_while_the_campaign_runs(tmp_path):
     with store.opened(tmp_path) as opened:
         state = store.State(1, {"numba": totals}, cpu_seconds=3, seconds=2)
         opened.commit(state, [record], sample=True)
-        page = Page(write(tmp_path, None).read_text())
+        page = Page(write([tmp_path], None).read_text())
     assert not page.tags & {"script", "img", "link"}
     assert {"svg", "polyline", "circle"} <= page.tags
     assert page.text.count(MARKUP) >= 6
@@ -54,10 +54,10 @@ def test_names_and_compiler_output_stay_text_while_the_campaign_runs(tmp_path):
 
 def test_a_folder_that_is_no_campaign_is_refused(tmp_path):
     with pytest.raises(BadInput, match="no campaign's folder"):
-        write(tmp_path, None)
+        write([tmp_path], None)
     (tmp_path / store.DATABASE).write_text("not a database, though long enough to look like one")
     with pytest.raises(BadInput, match="not a database"):
-        write(tmp_path, None)
+        write([tmp_path], None)
 
 
 def test_the_picture_has_each_process_and_marks_the_failing_step():

@@ -4,22 +4,30 @@ import contextlib
 import ctypes
 import os
 import pickle
-import shutil
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from homonym.disk import require_room
 from homonym.errors import Halt, HomonymError
 from homonym.run.runner import HarnessError, Runner
 from homonym.run.toolchain import Limits, Toolchain
 
 _PR_SET_PDEATHSIG = 1
-_LEAST_FREE_BYTES = 32 << 20
+
+MakeRunner = Callable[[Toolchain, Limits, Path | None], Runner]
 
 
-def serve(connection: Any, toolchain: Toolchain, limits: Limits, scratch: Path | None) -> NoReturn:
+def serve(
+    connection: Any,
+    toolchain: Toolchain,
+    limits: Limits,
+    scratch: Path | None,
+    make: MakeRunner = Runner,
+) -> NoReturn:
     """Answer each pickled (task, args) with a pickled (value, CPU seconds), until told to end."""
     parent = os.getppid()
     signal.signal(signal.SIGTERM, _leave)
@@ -28,7 +36,7 @@ def serve(connection: Any, toolchain: Toolchain, limits: Limits, scratch: Path |
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
     try:
-        with Runner(toolchain, limits, scratch) as runner:
+        with make(toolchain, limits, scratch) as runner:
             try:
                 _work(connection, runner)
             finally:
@@ -55,9 +63,10 @@ def _work(connection: Any, runner: Runner) -> None:
             value = error
         except Exception:
             value = HarnessError(traceback.format_exc())
-        # A compiler that cannot write fails in many ways, and none of them is its fault.
-        if shutil.disk_usage(runner.scratch).free < _LEAST_FREE_BYTES:
-            value = Halt(f"the disk of {runner.scratch.parent} is full: free some, or set TMPDIR")
+        try:
+            require_room(runner.scratch)
+        except Halt as error:
+            value = error
         used = max(runner.cpu_seconds(), reported)
         connection.send_bytes(pickle.dumps((value, used - reported)))
         reported = used

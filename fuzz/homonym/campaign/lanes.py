@@ -14,9 +14,9 @@ from typing import Any, NoReturn, Protocol
 import multiprocess
 from multiprocess.connection import wait
 
-from homonym.campaign.lane import serve
+from homonym.campaign.lane import MakeRunner, serve
 from homonym.errors import CannotCheck
-from homonym.run.runner import HarnessError
+from homonym.run.runner import HarnessError, Runner
 from homonym.run.toolchain import Limits, Toolchain
 
 POLL_SECONDS = 0.25
@@ -62,7 +62,10 @@ class _Lane:
 class Lanes:
     """Use it in a `with` statement: leaving it ends every process and removes every file."""
 
-    def __init__(self, count: int, toolchain: Toolchain, limits: Limits) -> None:
+    def __init__(
+        self, count: int, toolchain: Toolchain, limits: Limits, make: MakeRunner = Runner
+    ) -> None:
+        self._make = make
         self.count, self._toolchain, self._limits = count, toolchain, limits
         try:
             self._scratch = Path(tempfile.mkdtemp(prefix="homonym-"))
@@ -122,7 +125,7 @@ class Lanes:
     def _serve(self, connection: Any, inherited: list[Any]) -> NoReturn:
         for other in inherited:
             other.close()
-        serve(connection, self._toolchain, self._limits, self._scratch)
+        serve(connection, self._toolchain, self._limits, self._scratch, self._make)
 
 
 class Retries:

@@ -1,7 +1,6 @@
 """A campaign's folder: its state in SQLite, and a folder for each finding."""
 
 import contextlib
-import errno
 import fcntl
 import os
 import shutil
@@ -14,6 +13,7 @@ import msgspec
 from homonym.campaign.ledger import Record
 from homonym.case import files
 from homonym.case.model import Case
+from homonym.disk import is_full, unwritable
 from homonym.errors import BadInput, Halt
 from homonym.run.toolchain import Description
 from homonym.triage.tasks import Examination
@@ -21,6 +21,7 @@ from homonym.triage.tasks import Examination
 FORMAT = 1
 DATABASE = "campaign.sqlite"
 LIBRARY_STATE = "library.json"  # What a --library campaign has in its place.
+_PLACEHOLDERS = (".gitkeep", ".gitignore", ".keep", ".DS_Store", "lost+found")
 _MOST_KEPT = 20  # Of each sort of case that is kept for a person to look at.
 _MOST_SAMPLES_READ = 400
 _SCHEMA = f"""
@@ -152,13 +153,48 @@ def is_library(folder: Path) -> bool:
     return os.path.exists(folder / LIBRARY_STATE)
 
 
+def require_own(folder: Path) -> None:
+    """A campaign may write only to a folder that is new, is empty, or has a campaign's state."""
+    with _explained(folder):
+        if not folder.is_dir() or is_library(folder) or _has_begun(folder):
+            return
+        others = sorted(file.name for file in folder.iterdir() if not _is_harmless(file))
+    if "findings" in others:
+        raise BadInput(
+            f"{folder}: has findings, but the campaign's state ({DATABASE} or {LIBRARY_STATE}) is "
+            "missing or empty. Restore it, or choose a new --out; `replay` still runs the findings"
+        )
+    if others:
+        raise BadInput(
+            f"--out {folder}: is no campaign's folder, and not empty: it has {others[0]}"
+        )
+
+
+def _has_begun(folder: Path) -> bool:
+    if not (folder / DATABASE).is_file():
+        return False
+    with contextlib.closing(_snapshot(folder)) as database:
+        _check_format(database, folder)
+        if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return False
+        return database.execute("SELECT 1 FROM campaign").fetchone() is not None
+
+
+def _is_harmless(file: Path) -> bool:
+    """What a campaign that was killed at its start leaves, and what a new folder may come with."""
+    if file.name == "lock":
+        return file.is_file() and not file.stat().st_size
+    ours = [DATABASE + suffix for suffix in ("", "-wal", "-shm", "-journal")]
+    return file.name in (*ours, f".{LIBRARY_STATE}.partial", *_PLACEHOLDERS)
+
+
 @contextlib.contextmanager
 def locked(folder: Path, library: bool) -> Iterator[None]:
     """Keeps a second campaign out of the folder, which is made if need be."""
     with contextlib.ExitStack() as stack:
         with _explained(folder):
             folder.mkdir(parents=True, exist_ok=True)
-            lock = stack.enter_context((folder / "lock").open("w"))
+            lock = stack.enter_context((folder / "lock").open("a"))
             # Unlike flock, this lock does not pass to the lanes, so it ends with the coordinator.
             fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if (folder / (DATABASE if library else LIBRARY_STATE)).exists():
@@ -183,20 +219,23 @@ def opened(folder: Path) -> Iterator[Store]:
 @contextlib.contextmanager
 def read_only(folder: Path) -> Iterator[Store]:
     """The store as it is at this moment. Its campaign may be running."""
-    path = folder / DATABASE
-    if not path.is_file():
+    if not (folder / DATABASE).is_file():
         raise BadInput(f"{folder}: is no campaign's folder: it has no {DATABASE}")
-    # With no log, no campaign is writing, and SQLite need not create files to find that out.
-    mode = "mode=ro" if path.with_name(f"{DATABASE}-wal").exists() else "immutable=1"
     with contextlib.ExitStack() as stack:
         with _explained(folder):
-            database = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
-            stack.callback(database.close)
-            database.execute("BEGIN")
+            database = stack.enter_context(contextlib.closing(_snapshot(folder)))
             _check_format(database, folder)
             store = _readable(folder, database)
         with halting(folder):
             yield store
+
+
+def _snapshot(folder: Path) -> sqlite3.Connection:
+    # With no log, no campaign is writing, and SQLite need not create files to find that out.
+    mode = "mode=ro" if (folder / f"{DATABASE}-wal").exists() else "immutable=1"
+    database = sqlite3.connect(f"{(folder / DATABASE).resolve().as_uri()}?{mode}", uri=True)
+    database.execute("BEGIN")
+    return database
 
 
 @contextlib.contextmanager
@@ -204,8 +243,19 @@ def halting(folder: Path) -> Iterator[None]:
     """Around work that writes to a store. What was committed before the failure stands."""
     try:
         yield
-    except (sqlite3.Error, OSError) as error:
-        raise Halt(f"{folder}: {getattr(error, 'strerror', None) or error}") from None
+    except OSError as error:
+        raise Halt(f"{folder}: {error.strerror or error}") from None
+    except sqlite3.Error as error:
+        raise _halt(folder, error) from None
+
+
+def _halt(folder: Path, error: sqlite3.Error) -> Halt:
+    """SQLite calls most failures to write "disk I/O error", a full disk among them."""
+    if is_full(folder):
+        return Halt(f"the disk of {folder} is full: free some, or choose another --out")
+    if str(error) == "disk I/O error":
+        return Halt(f"{folder / DATABASE}: {error}: check the disk, your quota and `ulimit -f`")
+    return Halt(f"{folder / DATABASE}: {error}")
 
 
 @contextlib.contextmanager
@@ -215,18 +265,18 @@ def _explained(folder: Path) -> Iterator[None]:
     except BlockingIOError:
         raise BadInput(f"{folder}: another campaign is running in this folder") from None
     except OSError as error:
-        problem = Halt if error.errno in (errno.ENOSPC, errno.EDQUOT) else BadInput
-        raise problem(f"{folder}: cannot be a campaign's folder: {error.strerror}") from None
+        raise unwritable(f"{folder}: cannot be a campaign's folder", error) from None
     except sqlite3.Error as error:
-        unwritable = error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR"))
-        raise (Halt if unwritable else BadInput)(f"{folder / DATABASE}: {error}") from None
+        if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            raise _halt(folder, error) from None
+        raise BadInput(f"{folder / DATABASE}: {error}") from None
     except msgspec.DecodeError as error:
         raise BadInput(f"{folder / DATABASE}: is damaged: {error}") from None
 
 
 def require_format(path: Path, found: int, wanted: int) -> None:
     if found != wanted:
-        advice = ": upgrade Homonym" * (found > wanted)
+        advice = ": upgrade Homonym" if found > wanted else ""
         raise BadInput(
             f"{path}: has format {found}, and this Homonym reads format {wanted}{advice}"
         )

@@ -23,6 +23,7 @@ from homonym.cli.options import (
     Timeout,
     With,
     WriteBaseline,
+    expanded,
 )
 from homonym.errors import BadInput
 
@@ -60,6 +61,9 @@ def fuzz(
     targets: Annotated[
         list[str] | None, typer.Argument(metavar="[TARGET]...", help="Default: all installed.")
     ] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The same as a TARGET. May repeat.")
+    ] = None,
     time: Time = None,
     cases: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after N cases.")
@@ -74,7 +78,11 @@ def fuzz(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Resumes if it exists. Default: new, in homonym-out/."),
+        typer.Option(
+            parser=expanded,
+            metavar="DIR",
+            help="Resumes if it exists. Default: new, in homonym-out/.",
+        ),
     ] = None,
     library: Library = None,
     python: Python = None,
@@ -94,7 +102,9 @@ def fuzz(
     from homonym.cli.conclusion import Conclusion
     from homonym.run.requirements import chosen
     from homonym.run.toolchain import Limits
+    from homonym.targets.registry import targets_typed
 
+    targets = targets_typed([*(targets or []), *(target or [])])
     toolchain, limits = chosen(python, with_, opt, preload, targets), Limits(timeout, memory)
     conclusion = Conclusion(
         toolchain, limits, json, baseline, write_baseline, allow_known, exit_zero
@@ -102,12 +112,12 @@ def fuzz(
     if library:
         from homonym.cli import library as own
 
-        if shard or scheduler or opt or targets not in (None, [], ["numba"]):
+        if shard or scheduler or opt or targets not in ([], ["numba"]):
             raise BadInput("--library takes no --shard, --scheduler or --opt, and only numba")
         summary = own.fuzz(library, toolchain, limits, time, cases, seed, jobs, out)
     else:
         summary = command.fuzz(
-            targets or [], toolchain, limits, time, cases, seed, jobs, out, shard, scheduler
+            targets, toolchain, limits, time, cases, seed, jobs, out, shard, scheduler
         )
     raise typer.Exit(conclusion.conclude(summary))
 
@@ -117,6 +127,7 @@ def replay(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
+            parser=expanded,
             metavar="[PATH]...",
             help="Case files, findings or corpora. Default: the shipped corpus.",
         ),
@@ -147,7 +158,9 @@ def replay(
     from homonym.cli.conclusion import Conclusion
     from homonym.run.requirements import chosen
     from homonym.run.toolchain import Limits
+    from homonym.targets.registry import targets_typed
 
+    target = targets_typed(target)
     toolchain, limits = chosen(python, with_, opt, preload), Limits(timeout, memory)
     conclusion = Conclusion(
         toolchain, limits, json, baseline, write_baseline, allow_known, exit_zero
@@ -159,18 +172,23 @@ def replay(
             raise BadInput("--library needs a PATH, and takes no --shard, --target or --opt")
         summary = own.replay(paths, library, toolchain, limits)
     else:
-        summary = command.replay(paths or [], target or [], toolchain, limits, jobs, shard)
+        summary = command.replay(paths or [], target, toolchain, limits, jobs, shard)
     raise typer.Exit(conclusion.conclude(summary))
 
 
 @app.command()
 def minimize(
     path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="A case file or a finding's folder.")
+        Path,
+        typer.Argument(parser=expanded, metavar="PATH", help="A case file or a finding's folder."),
     ],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="The finding's folder. Default: new, in homonym-out/."),
+        typer.Option(
+            parser=expanded,
+            metavar="DIR",
+            help="The finding's folder. Default: new, in homonym-out/.",
+        ),
     ] = None,
     python: Python = None,
     with_: With = None,
@@ -207,8 +225,10 @@ def compare(
     ] = None,
     cases: Annotated[int, typer.Option(min=1, metavar="N", help="For each target.")] = 100,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Default: random.")] = None,
+    jobs: Jobs = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Default: new, in homonym-out/.")
+        Path | None,
+        typer.Option(parser=expanded, metavar="DIR", help="Default: new, in homonym-out/."),
     ] = None,
     python: Annotated[
         str | None, typer.Option(metavar="EXE", help="The interpreter beside a tool or a preload.")
@@ -220,17 +240,19 @@ def compare(
     """Run the same cases on two toolchains, and list what was fixed and what broke."""
     from homonym.cli.compare import compare as command
     from homonym.run.toolchain import Limits
+    from homonym.targets.registry import targets_typed
 
-    limits = Limits(timeout, memory)
+    names, limits = targets_typed(target), Limits(timeout, memory)
     raise typer.Exit(
-        command({"old": old, "new": new}, target or [], python, limits, cases, seed, out, json)
+        command({"old": old, "new": new}, names, python, limits, cases, seed, jobs, out, json)
     )
 
 
 @app.command()
 def bisect(
     path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="A finding's folder or a case file.")
+        Path,
+        typer.Argument(parser=expanded, metavar="PATH", help="A finding's folder or a case file."),
     ],
     oldest: Annotated[
         str | None, typer.Option("--from", metavar="VERSION", help="Default: 12 releases back.")
@@ -253,24 +275,38 @@ def bisect(
 
 @app.command()
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A campaign's folder.")],
+    folders: Annotated[
+        list[Path], typer.Argument(parser=expanded, metavar="DIR...", help="Campaigns or shards.")
+    ],
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: DIR/report.html.")
+        Path | None,
+        typer.Option(
+            parser=expanded,
+            metavar="FILE",
+            help="Default: DIR/report.html, or for several, ./report.html.",
+        ),
     ] = None,
 ) -> None:
-    """Write a campaign, running or not, as one HTML file."""
+    """Write campaigns, running or not, as one HTML file with one entry for each cause."""
     from homonym.report.page import write
+    from homonym.text import printable
 
-    print(write(folder, out))
+    print(printable(str(write(folders, out)), 4096))
 
 
 @corpus.command("add")
 def corpus_add(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Findings, campaigns or case files.")
+        list[Path],
+        typer.Argument(
+            parser=expanded, metavar="PATH...", help="Findings, campaigns or case files."
+        ),
     ],
     folder: Annotated[
-        Path, typer.Option("--corpus", metavar="DIR", help="It is started if it does not exist.")
+        Path,
+        typer.Option(
+            "--corpus", parser=expanded, metavar="DIR", help="It is started if it does not exist."
+        ),
     ],
     python: Python = None,
     with_: With = None,
@@ -287,7 +323,10 @@ def corpus_add(
 @corpus.command("list")
 def corpus_list(
     folder: Annotated[
-        Path | None, typer.Option("--corpus", metavar="DIR", help="Default: the shipped corpus.")
+        Path | None,
+        typer.Option(
+            "--corpus", parser=expanded, metavar="DIR", help="Default: the shipped corpus."
+        ),
     ] = None,
     json: Json = False,
 ) -> None:
@@ -300,7 +339,10 @@ def corpus_list(
 @app.command()
 def audit(
     folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="Folders that hold Numba cache files.")
+        list[Path],
+        typer.Argument(
+            parser=expanded, metavar="DIR...", help="Folders that hold Numba cache files."
+        ),
     ],
     json: Json = False,
     exit_zero: ExitZero = False,

@@ -5,18 +5,22 @@ import os
 import random
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
-from homonym.campaign.comparison import Change, Comparison, Side, Status
+from homonym.campaign import comparing
+from homonym.campaign.comparing import Compared
+from homonym.campaign.comparison import Change, Side, Status
+from homonym.campaign.lanes import Lanes, cores, replies
 from homonym.case import files
 from homonym.cli.shared import Interruption, new_folder, note, require_empty
-from homonym.errors import BadInput, CannotCheck
+from homonym.disk import unwritable
+from homonym.errors import BadInput, CannotCheck, Halt, HomonymError
 from homonym.run.requirements import chosen
-from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
-from homonym.targets.registry import TARGETS, target_named
+from homonym.targets.registry import TARGETS
 from homonym.text import printable
 from homonym_corpus.catalogue import catalogue
 
@@ -30,7 +34,7 @@ _MOST_DIFFERENCES_KEPT = 5
 class _Result:
     seed: int
     out: Path | None
-    comparisons: list[Comparison] = field(default_factory=list)
+    comparisons: list[Compared] = field(default_factory=list)
     cpu_seconds: float = 0
     interrupted: bool = False
 
@@ -47,27 +51,25 @@ def compare(
     limits: Limits,
     cases: int,
     seed: int | None,
+    jobs: int | None,
     out: Path | None,
     as_json: bool,
 ) -> int:
-    for name in names:
-        target_named(name)
     require_empty(out)
     old, new = (toolchain_of(word, python, names) for word in (words["old"], words["new"]))
     result = _Result(random.SystemRandom().randrange(2**32) if seed is None else seed, out)
-    with Interruption(abort=True), Runner(old, limits) as before, Runner(new, limits) as after:
-        try:
-            result.comparisons = _comparable({"old": before, "new": after}, names, result.seed)
-            for comparison in result.comparisons:
-                _run(comparison, cases)
-        except KeyboardInterrupt:
-            result.interrupted = True
-        # Each runner counts this process too.
-        result.cpu_seconds = before.cpu_seconds() + after.cpu_seconds() - sum(os.times()[:4])
+    lanes = comparing.paired_lanes(jobs or cores(), old, new, limits)
+    with Interruption() as interruption, lanes:
+        result.comparisons = _comparable(lanes, names, interruption.happened)
+        for compared in result.comparisons:
+            if not interruption.happened():
+                _run(lanes, compared, result.seed, cases, interruption.happened)
+        result.interrupted = interruption.happened()
+    result.cpu_seconds = time.process_time() + sum(c.cpu_seconds for c in result.comparisons)
     try:
         report = _report(result, words)
     except OSError as error:
-        raise BadInput(f"--out {result.out}: {error.strerror}") from None
+        raise unwritable(f"--out {result.out}", error) from None
     print(json.dumps(report, indent=2) if as_json else "\n".join(_lines(report)))
     if any(change["path"] for change in report["broke"]):
         return 1
@@ -78,10 +80,11 @@ def compare(
 
 def toolchain_of(word: str, python: str | None, targets: list[str]) -> Toolchain:
     """An interpreter, an opt tool, a preload, or else a requirement."""
+    word = os.path.expanduser(word)
     path = Path(word)
     if _INTERPRETER.fullmatch(path.name):
         return chosen(word, None, None, None)
-    if os.sep in word and (path / "bin" / "python").is_file():
+    if (path / "bin" / "python").is_file():
         return chosen(str(path / "bin" / "python"), None, None, None)
     runs = os.sep in word and path.is_file() and os.access(path, os.X_OK)
     if path.suffix == ".py" and not (runs and "opt" in path.stem):
@@ -93,34 +96,41 @@ def toolchain_of(word: str, python: str | None, targets: list[str]) -> Toolchain
     return chosen(None, [word], None, None, targets)
 
 
-def _comparable(runners: dict[Side, Runner], names: list[str], seed: int) -> list[Comparison]:
+def _comparable(lanes: Lanes, names: list[str], stopping: Callable[[], bool]) -> list[Compared]:
     """A named target must run on both sides, and differ. With none named, take all that do."""
+    answers = replies(lanes, comparing.describe, names or list(TARGETS), stopping)
     found, reasons = [], []
-    for name in dict.fromkeys(names or TARGETS):
-        try:
-            found.append(Comparison(runners, TARGETS[name], seed))
-        except (BadInput, CannotCheck) as error:
-            if names:
-                raise
-            note(f"left out: {error}")
-            reasons.append(error)
-    if not found:
+    for reply in sorted(answers, key=lambda reply: reply.tag):
+        if not isinstance(reply.value, HomonymError):
+            reply.value.cpu_seconds = reply.cpu_seconds
+            found.append(reply.value)
+        elif names or isinstance(reply.value, Halt):
+            raise reply.value
+        else:
+            note(f"left out: {reply.value}")
+            reasons.append(reply.value)
+    if not (found or stopping()):
         same = [reason for reason in reasons if isinstance(reason, BadInput)]
         raise same[0] if same else CannotCheck("no target can run on both toolchains")
     return found
 
 
-def _run(comparison: Comparison, cases: int) -> None:
-    name, noted = comparison.target.name, time.monotonic()
-    for side, found in comparison.descriptions.items():
-        note(f"{side}: {name} {found.version}, depth {found.depth}. {found.deeper}")
-    while comparison.cases < cases:
-        comparison.run_next()
+def _run(
+    lanes: Lanes, compared: Compared, seed: int, cases: int, stopping: Callable[[], bool]
+) -> None:
+    name, noted = compared.target, time.monotonic()
+
+    def tick() -> None:
+        nonlocal noted
         if time.monotonic() - noted > _NOTE_SECONDS:
-            note(f"{name}: {comparison.cases} of {cases} cases")
+            note(f"{name}: {compared.cases} of {cases} cases")
             noted = time.monotonic()
-    comparison.confirm()
-    for error in comparison.errors[:5]:
+
+    for side, found in compared.descriptions.items():
+        note(f"{side}: {name} {found.version}, depth {found.depth}. {found.deeper}")
+    comparing.run_cases(lanes, compared, seed, cases, stopping, tick)
+    comparing.confirm(lanes, compared, stopping)
+    for error in compared.errors[:5]:
         note(f"harness error: {error[-500:]}")
 
 
@@ -130,7 +140,7 @@ def _report(result: _Result, words: dict[Side, str]) -> dict[str, Any]:
     changes: dict[str, list[dict[str, Any]]] = {status: [] for status in get_args(Status)}
     for comparison in comparisons:
         for change in comparison.changes.values():
-            changes[change.status].append(_change(result, comparison.target.name, change))
+            changes[change.status].append(_change(result, comparison.target, change))
     differences = [difference for c in comparisons for difference in c.differences]
     kept = []
     for difference in list({id(d.case): d for d in differences}.values())[:_MOST_DIFFERENCES_KEPT]:
@@ -149,7 +159,7 @@ def _report(result: _Result, words: dict[Side, str]) -> dict[str, Any]:
         "cpu_seconds": round(result.cpu_seconds, 1),
         "seed": result.seed,
         "targets": {
-            c.target.name: {
+            c.target: {
                 side: {"version": d.version, "depth": d.depth, "fingerprint": d.fingerprint}
                 for side, d in c.descriptions.items()
             }

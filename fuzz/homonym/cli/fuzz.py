@@ -17,7 +17,7 @@ from homonym.cli.shared import Interruption, new_folder, note
 from homonym.errors import CannotCheck, Halt, HomonymError
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Description, Limits, Toolchain
-from homonym.targets.registry import TARGETS, target_named
+from homonym.targets.registry import TARGETS
 
 _START_GRACE_SECONDS = 10  # So that a short --time still shows what a campaign has.
 
@@ -34,12 +34,12 @@ def fuzz(
     shard: str | None = None,
     scheduler: str | None = None,
 ) -> Summary:
-    for name in names:
-        target_named(name)
+    if out:
+        store.require_own(out)
     part = None if shard is None else Shard.parse(shard)
     budget = Budget.from_now(seconds, cases, limits)
     lanes = (
-        Cluster(scheduler, jobs, toolchain, limits)
+        Cluster(scheduler, jobs, toolchain, limits, note)
         if scheduler
         else Lanes(jobs or cores(), toolchain, limits)
     )

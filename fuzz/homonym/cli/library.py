@@ -6,7 +6,7 @@ from pathlib import Path
 
 from homonym.campaign.coordinator import Budget
 from homonym.campaign.lanes import Lanes, cores, replies
-from homonym.campaign.store import locked
+from homonym.campaign.store import locked, require_own
 from homonym.campaign.summary import Summary
 from homonym.cli.progress import watched
 from homonym.cli.shared import Interruption, new_folder, note
@@ -28,6 +28,8 @@ def fuzz(
     jobs: int | None,
     out: Path | None,
 ) -> Summary:
+    if out:
+        require_own(out)
     budget = Budget.from_now(seconds, cases, limits)
     with contextlib.ExitStack() as stack:
         interruption = stack.enter_context(Interruption())

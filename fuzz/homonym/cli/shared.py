@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from homonym.disk import unwritable
 from homonym.errors import BadInput
 from homonym.text import one_line
 
@@ -60,6 +61,6 @@ def new_folder() -> Path:
         except FileExistsError:
             continue
         except OSError as error:
-            raise BadInput(f"cannot create {folder}: {error.strerror}; pass --out") from None
+            raise unwritable(f"pass --out, since {folder} cannot be made", error) from None
         break
     return folder

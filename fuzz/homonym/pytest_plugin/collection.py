@@ -17,7 +17,7 @@ from homonym.errors import BadInput, CannotCheck
 from homonym.pytest_plugin.checks import Checks
 from homonym.run.requirements import chosen
 from homonym.run.toolchain import Limits
-from homonym.targets.registry import target_named
+from homonym.targets.registry import target_named, targets_typed
 
 _NAME = "homonym"
 
@@ -34,11 +34,12 @@ class _Plugin:
     def __init__(self, config: pytest.Config) -> None:
         option = config.option
         self._is_worker = hasattr(config, "workerinput")
-        named = option.homonym_target or []
+        named = targets_typed(option.homonym_target)
         stamp = time.strftime(f"pytest-%Y%m%d-%H%M%S-{os.getpid()}")
-        self._out = Path(option.homonym_out or "homonym-out", stamp).absolute()
+        self._out = (_path(option.homonym_out or "homonym-out") / stamp).absolute()
         self._out = Path(getattr(config, "workerinput", {}).get("homonym_out", self._out))
-        preload, baseline = _path(option.homonym_preload), _path(option.homonym_baseline)
+        preload = _path(option.homonym_preload) if option.homonym_preload else None
+        baseline = _path(option.homonym_baseline) if option.homonym_baseline else None
         toolchain = chosen(
             option.homonym_python, option.homonym_with, option.homonym_opt, preload, named
         )
@@ -47,9 +48,8 @@ class _Plugin:
         self._checks = checks = Checks(toolchain, limits, excuses, self._out, named)
         shard = Shard.parse(option.homonym_shard) if option.homonym_shard else Shard()
         self._tests: dict[str, Callable[[], None]] = {}
-        paths = [folders.SHIPPED] * option.homonym_corpus + [
-            *map(Path, option.homonym_replay or [])
-        ]
+        paths = [folders.SHIPPED] if option.homonym_corpus else []
+        paths += map(_path, option.homonym_replay or [])
         saved = [saved for path in paths for saved in folders.under(path.absolute(), named)]
         if paths and not saved:
             raise BadInput("there is no saved case to replay" + " for that target" * bool(named))
@@ -102,8 +102,9 @@ class _Plugin:
         return bool(self._skipped) and not (self._checked or self._is_worker)
 
 
-def _path(text: str | None) -> Path | None:
-    return Path(text) if text else None
+def _path(text: str) -> Path:
+    """A shell leaves the tilde of `--homonym-out=~/x` alone, and so does an ini file."""
+    return Path(os.path.expanduser(text))
 
 
 class _Cases(pytest.Collector):

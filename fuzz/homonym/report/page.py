@@ -1,26 +1,48 @@
 """Gathers what the template shows. The template escapes all of it."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
 
-from homonym.campaign import store
-from homonym.campaign.summary import summarized
 from homonym.case.files import write_whole
+from homonym.disk import unwritable
 from homonym.errors import BadInput
-from homonym.library.account import account
-from homonym.library.schedule import lookalikes
-from homonym.library.state import read_state
-from homonym.report import charts
+from homonym.report import campaigns, charts
 from homonym.report.bits import differing_bits
 from homonym.report.tree import tree
 from homonym.targets.registry import TARGETS
 
+_NAME = "report.html"
+_TITLE = b"<title>Homonym: "  # Every release's report has this near its start.
 
-def write(folder: Path, out: Path | None) -> Path:
-    if out and (out.is_dir() or (out.exists() and out.suffix not in (".html", ".htm"))):
-        raise BadInput(f"--out {out}: exists, and is no HTML file")
-    contents = _of_a_library(folder) if store.is_library(folder) else _of_generated_cases(folder)
+
+def write(folders: Sequence[Path], out: Path | None) -> Path:
+    # A folder that is named twice counts once.
+    distinct = {os.path.realpath(folder): folder for folder in folders}
+    read = [campaigns.read(folder) for folder in distinct.values()]
+    path = out or (folders[0] / _NAME if len(read) == 1 else Path(_NAME))
+    page = _page(", ".join(map(os.path.basename, distinct)), read)
+    try:
+        if os.path.lexists(path) and not _is_replaceable(path):
+            raise BadInput(f"{path}: exists, and is no report of Homonym's; choose another --out")
+        # A folder's name need not be UTF-8.
+        write_whole(path, page.encode(errors="backslashreplace").decode())
+    except OSError as error:
+        raise unwritable(f"cannot write {path}", error) from None
+    return path
+
+
+def _is_replaceable(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(1024)
+    return not start or _TITLE in start
+
+
+def _page(name: str, read: list[campaigns.Campaign]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -29,40 +51,22 @@ def write(folder: Path, out: Path | None) -> Path:
         lstrip_blocks=True,
     )
     environment.filters["n"] = lambda number: f"{number:,.0f}"
-    environment.globals |= {"causes": charts.causes, "tree": tree, "differing_bits": differing_bits}
-    page = environment.get_template("page.html").render(name=folder.resolve().name, **contents)
-    path = out or folder / "report.html"
-    try:
-        write_whole(path, page)
-    except OSError as error:
-        raise BadInput(f"cannot write {path}: {error.strerror}") from None
-    return path
+    environment.globals |= {"tree": tree, "differing_bits": differing_bits, "unused": _never_used}
+    causes, checked = campaigns.causes(read), campaigns.checked(read)
+    longest = max(campaign.summary.cpu_seconds for campaign in read)
+    return environment.get_template("page.html").render(
+        name=name,
+        campaigns=read,
+        causes=causes,
+        checked=checked,
+        targets=list(dict.fromkeys(each.target for each in checked)),
+        discoveries=charts.causes([cause.listed for cause in causes], longest),
+        throughput=charts.throughput(campaigns.side_by_side(read)),
+    )
 
 
-def _of_generated_cases(folder: Path) -> dict[str, object]:
-    with store.read_only(folder) as opened:
-        state, records, samples = opened.state(), opened.records(), opened.samples()
-    if state is None:
-        raise BadInput(f"{folder}: its campaign has not begun")
-    return {
-        "generated": True,
-        "state": state,
-        "summary": summarized(folder, state, records),
-        "throughput": charts.throughput(samples),
-        "missing": {name: _never_used(name, totals) for name, totals in state.targets.items()},
-    }
-
-
-def _of_a_library(folder: Path) -> dict[str, object]:
-    state = read_state(folder)
-    if state is None:
-        raise BadInput(f"{folder}: its campaign has not begun")
-    summary = account(folder, state, lookalikes(state.usable))
-    return {"generated": False, "state": state, "summary": summary}
-
-
-def _never_used(target: str, totals: store.Totals) -> list[str]:
-    profile = TARGETS[target].profile
+def _never_used(checked: campaigns.Checked) -> list[str]:
+    profile = TARGETS[checked.target].profile
     choices = {name for group in (*profile.options, *profile.settings) for name in group}
     possible = {*profile.ops, *profile.kinds, *profile.special_kinds, *profile.extras, *choices}
-    return sorted(possible - {"const", "item", "jit"} - totals.features.keys())
+    return sorted(possible - {"const", "item", "jit"} - checked.totals.features.keys())

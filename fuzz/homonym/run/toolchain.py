@@ -53,12 +53,15 @@ class Toolchain:
         flags: list[str] = []
         executable, source = sys.executable, None
         if python is not None:
-            executable = _executable("--python", python)
-            flags += ["--python", os.fspath(python)]
+            python = os.path.expanduser(python)
+            executable = _interpreter(python)
+            flags += ["--python", python]
         if preload is not None:
+            preload = os.path.expanduser(preload)
             source = _read_preload(Path(preload))
-            flags += ["--preload", os.fspath(preload)]
+            flags += ["--preload", preload]
         if opt is not None:
+            opt = os.path.expanduser(opt)
             flags += ["--opt", opt]
         return cls(executable, source, opt and _executable("--opt", opt), (), tuple(flags))
 
@@ -85,7 +88,16 @@ def environment(target: Target, temporary: Path) -> dict[str, str]:
     return env | {"TMPDIR": str(temporary), "OPENBLAS_NUM_THREADS": "1"}
 
 
-def _executable(flag: str, name: str | os.PathLike[str]) -> str:
+def _interpreter(name: str) -> str:
+    if shutil.which(name) or not os.path.isdir(name):
+        return _executable("--python", name)
+    inside = os.path.join(name, "bin", "python")
+    if not shutil.which(inside):
+        raise BadInput(f"--python {name}: is no virtual environment: it has no bin/python")
+    return os.path.abspath(inside)
+
+
+def _executable(flag: str, name: str) -> str:
     found = shutil.which(name)
     if found is None:
         raise BadInput(f"{flag} {name}: there is no such executable")

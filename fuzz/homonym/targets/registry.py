@@ -1,5 +1,7 @@
 """The targets, by name."""
 
+from collections.abc import Iterable
+
 from homonym.errors import BadInput
 from homonym.targets.enzyme.target import Enzyme
 from homonym.targets.interface import Target
@@ -17,3 +19,9 @@ def target_named(name: str) -> Target:
     if name not in TARGETS:
         raise BadInput(f"there is no target {name[:40]!r}; the targets are {', '.join(TARGETS)}")
     return TARGETS[name]
+
+
+def targets_typed(words: Iterable[str] | None) -> list[str]:
+    """The names of the targets that a person means by `Numba` or `jax_cudnn`, once each."""
+    names = (word.strip().lower().replace("_", "-") for word in words or ())
+    return list(dict.fromkeys(target_named(name).name for name in names))
