@@ -1,4 +1,4 @@
-"""Telling a full disk from the failures that it causes."""
+"""Telling a full disk, or a bad path, from the failures that it causes."""
 
 import errno
 import shutil
@@ -14,6 +14,14 @@ _LEAST_FREE_BYTES = 32 << 20
 def unwritable(place: str, error: OSError) -> HomonymError:
     """A full disk is no mistake of the user's."""
     return (Halt if error.errno in NO_ROOM else BadInput)(f"{place}: {error.strerror}")
+
+
+def require_utf8(path: str) -> None:
+    """Compilers put paths into what they compile, and fail on one that is not text."""
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        raise BadInput(f"{path}: compilers cannot use a path that is not UTF-8") from None
 
 
 def is_full(folder: Path) -> bool:

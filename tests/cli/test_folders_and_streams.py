@@ -80,6 +80,17 @@ def test_a_report_replaces_only_a_report_and_any_folder_name_will_do(cwd):
     assert (cwd / name / "report.html").read_text() == "<title>Mine</title>"
 
 
+def test_a_path_that_a_compiler_cannot_use_is_no_finding(cwd):
+    odd = cwd / os.fsdecode(b"caf\xe9")
+    odd.mkdir()
+    shutil.copy(cwd / "own.py", odd)
+    for run in [
+        homonym("replay", "good.json", cwd=cwd, env={"TMPDIR": str(odd)}),
+        homonym("fuzz", "--library", odd / "own.py", "--cases", 1, cwd=cwd),
+    ]:
+        assert (run.returncode, "not UTF-8" in run.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("words", "status"),
     [("replay good.json", 0), ("replay bad.json --json", 1), ("corpus list", 0), ("replay no", 2)],

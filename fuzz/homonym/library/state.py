@@ -10,6 +10,7 @@ import msgspec
 
 from homonym.campaign.store import LIBRARY_STATE, Totals, require_format
 from homonym.case.files import digest, write_whole
+from homonym.disk import require_utf8
 from homonym.errors import BadInput
 from homonym.library.alone import Alone, Unusable
 from homonym.library.blame import Suspect
@@ -63,7 +64,10 @@ class State(msgspec.Struct):
         return {c: self.alone[c] for c in self.cases if c in self.alone and c not in self.unusable}
 
     def note_sources(self, files: Iterable[str]) -> None:
-        self.sources |= {file: _content(file) for file in files if file not in self.sources}
+        for file in files:
+            require_utf8(file)
+            if file not in self.sources:
+                self.sources[file] = _content(file)
 
     def changed_source(self) -> str | None:
         return next((file for file, was in self.sources.items() if _content(file) != was), None)

@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 import homonym
-from homonym.disk import require_room
+from homonym.disk import require_room, require_utf8
 from homonym.errors import BadInput, CannotCheck
 from homonym.run.meters import Clock, family, megabytes
 from homonym.run.toolchain import Limits, Toolchain
@@ -66,6 +66,7 @@ class ForkServer:
         limits: Limits = Limits(),  # noqa: B008
     ) -> None:
         require_room(home)
+        require_utf8(str(home))
         preload = home / "preload.py"
         if toolchain.preload is not None:
             preload.write_text(toolchain.preload, encoding="utf-8")
