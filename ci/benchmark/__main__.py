@@ -12,9 +12,12 @@ from scaling import scaling
 from score import score
 
 from audit import audit
+from triage import identities, pair, reports, triage_share
 
 if __name__ == "__main__":
     app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
-    for command in (score, ablation, overhead, soak, kills, large_store, scaling, audit):
+    of_triage = (reports, identities, pair, triage_share)
+    of_campaigns = (ablation, overhead, soak, kills, large_store, scaling)
+    for command in (score, *of_triage, *of_campaigns, audit):
         app.command()(command)
     app()

@@ -19,7 +19,7 @@ _PLANTS = Path(__file__).parents[1] / "plants"
 _UNSCORED = ("random_uids", "hang", "spin", "memory")
 _CPU_SECONDS = {"numba": 360, "jax": 60, "jax-cudnn": 180, "enzyme": 180, "mlir-gpu": 120}
 _MOST_CPU_SECONDS_FOR_A_FAULT = 120
-_COLUMNS = "Seeds | First hit | Findings | Runs | Lines |\n|---|---|---|---|---|---|"
+_COLUMNS = "Seeds | First hit | Findings | Runs | Lines | Guilty |\n|---|---|---|---|---|---|---|"
 
 
 def score(
@@ -85,7 +85,8 @@ def _is_planted(record: Record, sound: Runner) -> bool:
     assert record.finding
     if record.id in catalogue():
         return False
-    return all(v.kind != record.finding.kind for v in sound.run(record.finding.case).verdicts)
+    verdicts = sound.run(record.finding.case).verdicts
+    return all(v.kind != record.finding.kind or v.aspect == "serial" for v in verdicts)
 
 
 def _print_targets(real: dict[str, list[Trial]]) -> None:
@@ -113,11 +114,11 @@ def _print_causes(real: dict[str, list[Trial]]) -> None:
     for name, trials in real.items():
         print(f"\n| Cause on `{name}` | {_COLUMNS}")
         records = [trial.result()[1] for trial in trials]
-        known = [cause.id for cause in TARGETS[name].causes if cause.id in catalogue()]
+        known = [id_ for id_, entry in catalogue().items() if name in entry.targets]
         for id_ in dict.fromkeys([*known, *(r.id for found in records for r in found)]):
             print(_row(id_, [[r for r in found if r.id == id_] for found in records]))
         findings = (r.finding for found in records for r in found)
-        runs += [f.minimize_runs for f in findings if f and f.minimized]
+        runs += [f.minimize_runs for f in findings if f and f.minimized and not f.found]
     print(f"\nThe median of {len(runs)} minimizations is {_median(runs)} runs.")
 
 
@@ -128,8 +129,9 @@ def _row(name: str, by_seed: list[list[Record]]) -> str:
         f"{sum(map(bool, by_seed))} of {len(by_seed)}",
         _median([min((r.first_seen_cpu_seconds for r in f), default=math.inf) for f in by_seed]),
         _median([len(found) for found in by_seed if found]),
-        _median([finding.minimize_runs for finding in small]),
+        _median([finding.minimize_runs for finding in small if not finding.found]),
         _median([len(finding.reproducer.splitlines()) for finding in small]),
+        ", ".join(sorted({name for finding in small for name in finding.guilty})),
     ]
     return f"| `{name}` | {' | '.join(cells)} |"
 

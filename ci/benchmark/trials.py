@@ -33,7 +33,9 @@ class Trial:
     toolchain: Toolchain
     guidance: Guidance = Guidance()  # noqa: RUF009
     # `new` minimizes only causes outside the catalogue, and ends soon after it has one.
-    minimizes: Literal["all", "new", "none"] = "all"
+    # `unnamed` minimizes only those that have no identity until then.
+    minimizes: Literal["all", "new", "unnamed", "none"] = "all"
+    has_catalogue: bool = True
 
     def result(self) -> tuple[State, list[Record]]:
         """The totals, and the causes that were confirmed."""
@@ -56,6 +58,8 @@ def run_all(trials: list[Trial], jobs: int) -> None:
 
 def _run(trial: Trial) -> None:
     ended = trial.folder / "ended"
+    if not trial.has_catalogue:
+        catalogue().clear()  # Lanes are forks of this process.
     with store.opened(trial.folder) as opened, Lanes(1, trial.toolchain, Limits()) as lanes:
         if ended.exists() or ((state := opened.state()) and state.cpu_seconds >= trial.cpu_seconds):
             return
@@ -83,7 +87,9 @@ def _drive(campaign: Campaign, trial: Trial) -> bool:
 
     def skip_minimizing() -> None:
         for record in campaign.ledger.records:
-            wanted = {"all": True, "new": record.id not in catalogue(), "none": False}
+            cause = record.suspect.cause if record.suspect else None
+            new = cause not in catalogue()
+            wanted = {"all": True, "new": new, "unnamed": cause is None, "none": False}
             if record.stage == "minimize" and not wanted[trial.minimizes]:
                 record.suspect = None
 

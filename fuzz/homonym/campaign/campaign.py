@@ -27,7 +27,7 @@ from homonym.triage.confirm import Unconfirmed, hang_seconds
 from homonym.triage.examine import Examination, examine
 from homonym.triage.first_look import first_look
 from homonym.triage.folder import is_whole
-from homonym.triage.shrink import Progress, Shrunk, shrink_some
+from homonym.triage.shrink import Progress, Repeat, Shrunk, shrink_some
 from homonym.triage.suspect import Suspect
 from homonym_corpus.catalogue import catalogue
 from homonym_oracles.verdict import rank
@@ -258,7 +258,7 @@ class Campaign(Coordinator):
             self.ledger.paused(record, suspect, value)
         elif isinstance(value, Shrunk):
             self.ledger.shrunk(record, suspect, value)
-        elif isinstance(value, Suspect):
+        elif isinstance(value, Repeat):
             self.ledger.repeated(record, suspect, value)
         elif isinstance(value, tuple):
             now, value = value

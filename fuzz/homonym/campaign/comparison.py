@@ -106,7 +106,7 @@ class Comparison:
         if any(outcome.too_slow for outcome in outcomes.values()):
             raise Skipped(TOO_SLOW)
         suspects = {
-            side: [recognized(runner, s, {}) for s in blame(runner, outcomes[side])]
+            side: [recognized(runner, s, ()) for s in blame(runner, outcomes[side])]
             for side, runner in self.runners.items()
         }
         for side, found in suspects.items():
@@ -140,13 +140,13 @@ class Comparison:
         if not alone:
             id_ = f"{self.target.name}-{kind}-unexplained"
             return self.changes.setdefault(id_, Change(id_))
-        seen = {id_: c.identity for id_, c in self.changes.items() if c.identity and c.only[side]}
+        seen = [(c.id, c.identity) for c in self.changes.values() if c.identity and c.only[side]]
         suspect = recognized(self.runners[side], suspect, seen)
         if suspect.repeats:
             return self.changes[suspect.repeats]
         small, finding = self._minimized(side, suspect)
         own = finding.identity if finding else Identity.of(small.case, kind, small.place, None)
-        earlier = (id_ for id_, known in seen.items() if known.stands_for(own))
+        earlier = (id_ for id_, known in seen if known.stands_for(own))
         id_ = next(earlier, finding.id if finding else own.id)
         return self.changes.setdefault(id_, Change(id_, identity=own, finding=finding))
 

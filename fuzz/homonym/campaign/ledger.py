@@ -11,8 +11,8 @@ from homonym.case.model import Case
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import Unconfirmed
 from homonym.triage.finding import Finding
-from homonym.triage.identity import Identity
-from homonym.triage.shrink import Progress, Shrunk
+from homonym.triage.identity import Identity, Seen
+from homonym.triage.shrink import Progress, Repeat, Shrunk
 from homonym.triage.suspect import Suspect
 from homonym_corpus.catalogue import catalogue
 from homonym_oracles.verdict import rank
@@ -36,6 +36,7 @@ class Record(msgspec.Struct):
     stage: Stage = "confirm"
     attempts: int = 1
     progress: Progress | None = None  # Of minimizing `suspect`.
+    variants: list[Identity] = []  # Reduced repeats that do not hold its finding's features.
 
     @property
     def is_provisional(self) -> bool:
@@ -52,12 +53,14 @@ class Ledger:
     def __init__(self, records: list[Record]) -> None:
         self.records = sorted(records, key=lambda record: record.first_seen_cpu_seconds)
 
-    def seen(self, target: str) -> dict[str, Identity]:
-        """The settled findings that no patch cures, by id."""
-        settled = (r for r in self.records if r.group and not r.is_provisional)
-        return {
-            r.id: r.finding.identity for r in settled if r.finding and r.finding.target == target
-        }
+    def seen(self, target: str) -> Seen:
+        return [
+            (record.id, identity)
+            for record in self.records
+            if record.group and not record.is_provisional and record.finding
+            for identity in (record.finding.identity, *record.variants)
+            if identity.target == target
+        ]
 
     def note(self, suspect: Suspect, now: float, occurrences: int = 1) -> None:
         record = self._find(suspect.cause or suspect.repeats)
@@ -101,13 +104,12 @@ class Ledger:
             count = 1 if record.finding else record.occurrences
             self.note(now, record.first_seen_cpu_seconds, count)
 
-    def repeated(self, record: Record, suspect: Suspect, small: Suspect) -> None:
-        """Reduced, it is what another record has."""
-        keeper = self._find(small.repeats)
+    def repeated(self, record: Record, suspect: Suspect, repeat: Repeat) -> None:
+        keeper = self._find(repeat.of)
         if keeper and record.is_provisional:
-            self._merge(record, keeper)
+            self._merge(record, keeper, repeat.identity)
         elif record.suspect is suspect:  # The other is gone, so the small case starts again.
-            record.suspect, record.progress = replace(small, repeats=None), None
+            record.suspect, record.progress = repeat.suspect, None
 
     def shrunk(self, record: Record, suspect: Suspect, shrunk: Shrunk) -> None:
         """If the small case fails only in a warm fork, the large one stays as the finding."""
@@ -170,13 +172,17 @@ class Ledger:
         if record.is_provisional or not (record.finding and record.finding.minimized):
             self._merge(record, keeper)
         keeper.occurrences = max(keeper.occurrences, 1)
-        for id_, other in self.seen(finding.target).items():
-            lesser = self._find(id_)
-            stands_for = not is_cured and finding.identity.stands_for(other)
-            if stands_for and lesser and lesser is not keeper:
-                self._merge(lesser, keeper)
+        if is_cured:
+            return
+        for lesser in [r for r in self.records if r.group and not r.is_provisional]:
+            other = lesser.finding and lesser.finding.identity
+            if other and lesser is not keeper and finding.identity.stands_for(other):
+                self._merge(lesser, keeper, other)
 
-    def _merge(self, record: Record, keeper: Record) -> None:
+    def _merge(self, record: Record, keeper: Record, identity: Identity | None = None) -> None:
+        known = [keeper.finding.identity, *keeper.variants] if keeper.finding else []
+        if identity and not any(other.may_be_in(identity) for other in known):
+            keeper.variants.append(identity)
         keeper.occurrences += record.occurrences
         keeper.first_seen_cpu_seconds = min(
             keeper.first_seen_cpu_seconds, record.first_seen_cpu_seconds

@@ -104,7 +104,7 @@ class Checks:
 
     def _among(self, earlier: dict[str, Finding], suspect: Suspect) -> Finding | None:
         """The finding that it is shown to repeat."""
-        seen = {id_: finding.identity for id_, finding in earlier.items()}
+        seen = [(id_, finding.identity) for id_, finding in earlier.items()]
         suspect = recognized(self._runner, suspect, seen)
         return None if suspect.is_presumed else earlier.get(suspect.cause or suspect.repeats or "")
 

@@ -99,9 +99,7 @@ class Leads:
     # To be searched one after the other. Each has its switches in the order in which they ran.
     layers: Sequence[Sequence[Switch]] = ()
     evident: Switch | None = None  # The pass in which it stopped, or whose output is first wrong.
-    is_proof: bool = (
-        False  # Whether `evident` is guilty, whatever else may hide the failure.
-    )
+    is_proof: bool = False  # Whether `evident` is guilty, whatever else may hide the failure.
     parts: Mapping[str, Sequence[Switch]] = field(default_factory=dict)  # Of a pass, by its name.
 
 

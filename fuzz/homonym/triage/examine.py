@@ -1,6 +1,6 @@
 """Running a case, and naming the cause of each failure as far as that is cheap."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from homonym.run.probing import THOROUGH, Probing
 from homonym.run.runner import TOO_SLOW, Outcome, Runner, Skipped
 from homonym.triage.blame import blame
 from homonym.triage.escalate import witnesses
-from homonym.triage.identity import Identity
+from homonym.triage.identity import Seen
 from homonym.triage.repeats import recognized
 from homonym.triage.suspect import Suspect
 from homonym_oracles.evidence import Defined
@@ -35,7 +35,7 @@ def examine(
     runner: Runner,
     case: Case,
     latent_ok: Set[str] | None = frozenset(),
-    seen: Mapping[str, Identity] = {},
+    seen: Seen = (),
     probing: Probing = THOROUGH,
     runs: int = 1,
 ) -> Examination:

@@ -1,7 +1,5 @@
 """The first step of a campaign's triage, which for a known cause is also the last."""
 
-from collections.abc import Mapping
-
 from msgspec.structs import replace
 
 from homonym.case import files
@@ -9,7 +7,7 @@ from homonym.run.runner import Runner, Skipped
 from homonym.triage.blame import blame, steadied
 from homonym.triage.confirm import Unconfirmed, confirm
 from homonym.triage.finding import Finding
-from homonym.triage.identity import Identity
+from homonym.triage.identity import Seen
 from homonym.triage.repeats import recognized
 from homonym.triage.suspect import Suspect
 from homonym_corpus.catalogue import case_file, catalogue
@@ -17,7 +15,7 @@ from homonym_oracles.verdict import rank
 
 
 def first_look(
-    runner: Runner, suspect: Suspect, seen: Mapping[str, Identity]
+    runner: Runner, suspect: Suspect, seen: Seen
 ) -> tuple[Suspect, Finding | Unconfirmed | None]:
     """The suspect as it is now known, and no result if it turns out to be another record's."""
     cause = suspect.cause
@@ -42,7 +40,7 @@ def from_catalogue(runner: Runner, suspect: Suspect) -> Finding | None:
     if not any(rank(v.kind) <= rank(suspect.verdict.kind) for v in outcome.verdicts):
         return None
     for found in blame(runner, outcome):
-        own = recognized(runner, found, {})
+        own = recognized(runner, found, ())
         if own.cause == suspect.cause and rank(own.verdict.kind) <= rank(suspect.verdict.kind):
             result = confirm(runner, replace(own, is_measured=True), thorough=True)
             if isinstance(result, Finding):

@@ -1,5 +1,9 @@
 """Telling causes apart. A cause is the patch that cures it, or else an `Identity`."""
 
+import difflib
+import re
+from collections.abc import Sequence
+
 import msgspec
 
 from homonym.case.describe import features
@@ -12,11 +16,13 @@ from homonym.targets.registry import target_named
 from homonym.targets.switches import Guilt, Patch
 from homonym.triage.signature import Signature
 from homonym_corpus.catalogue import Entry, catalogue
-from homonym_oracles.verdict import Kind
+from homonym_oracles.verdict import Kind, rank
 
 _OPS = frozenset([*OPS, *CALLS, *FORMS])
 # The minimizer leaves these wherever a failure needs some op or some call, and no particular one.
 _FILLERS = frozenset(["add", "call"])
+# An operation in a line of HLO, of MLIR, or of Numba's IR.
+_OPERATION = re.compile(r"[A-Za-z][\w-]*(?=\()|\b[a-z]+\.[a-z_]{3,}\b|(?<= )[-+*/%<>&|^]+(?= )")
 
 
 class Identity(msgspec.Struct, frozen=True):
@@ -28,6 +34,7 @@ class Identity(msgspec.Struct, frozen=True):
     guilty: tuple[str, ...] | None
     needs: frozenset[str]  # The features that are left after reduction.
     off: tuple[str, ...] = ()  # The switches that cure it, in any case that has it.
+    rewrites: frozenset[str] = frozenset()  # The operations that its pass takes out and puts in.
 
     @classmethod
     def of(cls, case: Case, kind: Kind, place: str | None, guilt: Guilt | None) -> "Identity":
@@ -35,7 +42,7 @@ class Identity(msgspec.Struct, frozen=True):
             return cls(case.target, kind, place, None, features(case))
         # A flag, such as a limit on LLVM's passes, counts what one program makes the compiler do.
         off = tuple(name for name in guilt.off if not name.startswith("-"))
-        return cls(case.target, kind, place, guilt.names, features(case), off)
+        return cls(case.target, kind, place, guilt.names, features(case), off, _rewrites(guilt))
 
     @property
     def id(self) -> str:
@@ -57,8 +64,29 @@ class Identity(msgspec.Struct, frozen=True):
         return alike and self.needs <= other.needs | _FILLERS - self.ops
 
     def stands_for(self, other: "Identity") -> bool:
-        """For two reduced cases. Bugs share passes, so one that needs a further op is another."""
-        return self.may_be_in(other) and (other.needs - self.needs) & _OPS <= _FILLERS
+        """For two reduced cases. Bugs share passes, so one that needs a further op is another.
+
+        A case may also hold an op unseen, as a loop holds a comparison. It is then the same bug if
+        the same pass does to it all that it does to this one.
+        """
+        if self.may_be_in(other):
+            return (other.needs - self.needs) & _OPS <= _FILLERS
+        same_pass = (self.target, self.guilty) == (other.target, other.guilty)
+        worse = rank(self.kind) <= rank(other.kind)
+        unseen = same_pass and worse and not self.ops <= other.needs
+        return unseen and bool(self.off and self.rewrites) and self.rewrites <= other.rewrites
+
+
+# Earlier findings that no patch cures: the id of each, with each identity that it is known to have.
+Seen = Sequence[tuple[str, Identity]]
+
+
+def _rewrites(guilt: Guilt) -> frozenset[str]:
+    if not (guilt.before and guilt.after):
+        return frozenset()
+    diff = difflib.unified_diff(guilt.before.splitlines(), guilt.after.splitlines(), n=0)
+    lines = (line for line in list(diff)[2:] if line[0] in "+-")
+    return frozenset(line[0] + name for line in lines for name in _OPERATION.findall(line[1:]))
 
 
 def cause_of(target: str, patch: Patch | None, signature: Signature) -> str | None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -12,13 +12,13 @@ from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.run.runner import Runner
 from homonym.targets.registry import target_named
-from homonym.triage.identity import Identity, catalogued
+from homonym.triage.identity import Identity, Seen, catalogued
 from homonym.triage.suspect import Suspect, effect, rerun, same
 
 _MOST_VARIANTS = 3
 
 
-def recognized(runner: Runner, suspect: Suspect, seen: Mapping[str, Identity]) -> Suspect:
+def recognized(runner: Runner, suspect: Suspect, seen: Seen) -> Suspect:
     """With its `cause` if it is the catalogue's, or with what it `repeats` among `seen`.
 
     A repeat goes away when the other's passes are off, and also when one of its ops is replaced.
@@ -31,20 +31,20 @@ def recognized(runner: Runner, suspect: Suspect, seen: Mapping[str, Identity]) -
     for id_, known in catalogued(case.target).items():
         if known.may_be_in(own) and _is_repeat(runner, suspect, own, [known]):
             return replace(suspect, cause=id_)
-    likely = {id_: known for id_, known in seen.items() if known.may_be_in(own)}
-    groups = [[id_] for id_ in likely]
+    likely = [(id_, known) for id_, known in seen if known.may_be_in(own)]
+    groups = [[one] for one in likely]
     if len(likely) > 1:  # It may hold several of them, and nothing else.
-        groups.append(list(likely))
+        groups.append(likely)
     presumed = None
     for group in groups:
-        answer = _is_repeat(runner, suspect, own, [likely[id_] for id_ in group])
+        answer = _is_repeat(runner, suspect, own, [known for _, known in group])
         if answer:
-            return replace(suspect, repeats=group[0])
+            return replace(suspect, repeats=group[0][0])
         if answer is None:
-            presumed = presumed or group[0]
+            presumed = presumed or group[0][0]
     if presumed:
         return replace(suspect, repeats=presumed, is_presumed=True)
-    return _set_apart(runner, suspect, list(likely.values()))
+    return _set_apart(runner, suspect, [known for _, known in likely])
 
 
 def _is_repeat(

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,7 +19,7 @@ from homonym.triage.blame import applicable, blame, steadied
 from homonym.triage.confirm import Unconfirmed, confirm
 from homonym.triage.finding import Finding
 from homonym.triage.guilt import guilt_of
-from homonym.triage.identity import Identity, patch_of
+from homonym.triage.identity import Identity, Seen, patch_of
 from homonym.triage.minimize import Minimizer
 from homonym.triage.repeats import recognized
 from homonym.triage.signature import place_of
@@ -49,6 +48,15 @@ class Shrunk:
     unfinished: Progress | None = None
 
 
+@dataclass
+class Repeat:
+    """What was left after reducing is an earlier finding."""
+
+    of: str
+    suspect: Suspect
+    identity: Identity | None = None
+
+
 class _Paused(Exception):
     pass
 
@@ -56,7 +64,7 @@ class _Paused(Exception):
 def shrink(runner: Runner, suspect: Suspect) -> Shrunk:
     """Minimize a suspect, and confirm what is left."""
     fresh = replace(steadied(runner, suspect), repeats=None)
-    shrunk = shrink_some(runner, fresh, None, math.inf, math.inf, {})
+    shrunk = shrink_some(runner, fresh, None, math.inf, math.inf, ())
     assert isinstance(shrunk, Shrunk)
     return shrunk
 
@@ -67,11 +75,11 @@ def shrink_some(
     progress: Progress | None,
     seconds: float,
     runs: float,
-    seen: Mapping[str, Identity],
-) -> Shrunk | Progress | Suspect:
+    seen: Seen,
+) -> Shrunk | Progress | Repeat:
     """Go on from `progress` for some runs. If time ends first, the best so far is confirmed.
 
-    It gives a suspect if what is left repeats one of `seen`, or what `suspect` was a sample of.
+    What is left may repeat one of `seen`, or what `suspect` was a sample of.
     """
     deadline = time.monotonic() + seconds
     reduction = _Reduction(runner, suspect, progress or Progress(suspect), deadline, runs)
@@ -86,14 +94,14 @@ def shrink_some(
             result = replace(result, minimize_runs=progress.runs)
         return Shrunk(progress.best, result, progress)
     if small.cause and small.cause == suspect.repeats:
-        return replace(small, repeats=small.cause)
+        return Repeat(small.cause, small)
     if small.cause not in catalogue() or small.rate.share < 1:  # Reducing changes the rate.
         small = steadied(runner, replace(small, is_measured=False))
     guilt = guilt_of(runner, small)
     own = Identity.of(small.case, small.verdict.kind, small.place, guilt)
-    for id_, known in seen.items():
+    for id_, known in seen:
         if not small.cause and known.stands_for(own):
-            return replace(small, repeats=id_)
+            return Repeat(id_, small, own)
     result = confirm(runner, small, thorough=True, guilt=guilt)
     if isinstance(result, Finding):
         others = {} if result.entry else elsewhere(runner, small)
@@ -128,7 +136,7 @@ class _Reduction:
                 return replace(best, repeats=None)
             outcome = rerun(self._runner, best.case, best.verdict, best.rate, limits=self._limits)
             if small := self._blamed(outcome):
-                return recognized(self._runner, small, {})
+                return recognized(self._runner, small, ())
             if progress.strict:
                 return replace(best, repeats=None)
             progress.best, progress.answers, progress.strict = suspect, {}, True
