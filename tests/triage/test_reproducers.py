@@ -2,13 +2,13 @@
 
 import pytest
 
-from homonym.case.model import Halt, Process
+from homonym.case.model import Call, Halt, Process
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import TARGETS
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.program import HELPERS
 from homonym_oracles.verdict import Verdict
-from support import case_of, closure, division, fork, run_script, use
+from support import case_of, closure, define, division, fork, matrix, run_script, use
 
 NUMBA = TARGETS["numba"]
 RAISING = """
@@ -55,6 +55,18 @@ def test_a_script_has_only_the_process_handling_that_its_case_needs():
 def test_a_script_loops_until_a_try_fails(tmp_path, loop, status):
     (tmp_path / "numba.py").write_text(FLAKY)
     assert run_script(script(division(), WRONG, **loop), tmp_path) == status
+
+
+def test_a_loop_sees_a_wrong_element_that_is_not_the_one_first_seen(tmp_path):
+    (tmp_path / "numba.py").write_text(
+        FLAKY.replace("calls.tell() == 3)", "calls.tell() == 3) * LAST")
+    )
+    with (tmp_path / "numba.py").open("a") as file:
+        file.write("import numpy\nLAST = numpy.array([0, 1], 'float32')\n")
+    case = case_of([define("f1", "x", ("neg", "x"))], Call("f1", (matrix(2),)))
+    verdict = Verdict("wrong-result", 0, 1, "", "", "value", index=(0,))
+    assert run_script(script(case, verdict, calls=5), tmp_path) == 1
+    assert run_script(script(case, verdict, calls=5), tmp_path) == 0  # The bad call is past.
 
 
 def test_an_exception_in_a_fork_is_not_the_bug(tmp_path):

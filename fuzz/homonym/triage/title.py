@@ -65,6 +65,8 @@ _HISTORIES = {
     "processes": "across processes",
     "signatures": "called at several types",
 }
+# These can be guilty, and are no passes.
+_FUNCTIONS_OF_COMPILERS = ("run_pass_pipeline", "lower_jaxpr_to_module")
 _SYMPTOMS: dict[Kind, str] = {
     "wrong-result": "Wrong result from",
     "crash": "Crash in",
@@ -117,7 +119,7 @@ def culprits(target: str, names: Sequence[str], spelled: Callable[[str], str] = 
     """In words, with what each of them is."""
 
     def sort(name: str) -> str:
-        if "=" in name or name.startswith("LLVM ") or name == "run_pass_pipeline":
+        if "=" in name or name.startswith("LLVM ") or name in _FUNCTIONS_OF_COMPILERS:
             return ""
         return (
             "the pattern " if target == "enzyme" and re.fullmatch(r"\w+_\w+", name) else "the pass "

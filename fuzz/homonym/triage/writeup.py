@@ -206,7 +206,7 @@ def _setting(finding: "Finding", issue: Issue) -> list[str]:
         lines.append(item("Hardware", "This program has not run on a GPU."))
     if issue.preloaded:
         lines.append(
-            item("Setup", "`repro.py` first runs a preload of the reporter's, which it holds.")
+            item("Setup", "`repro.py` first runs extra code that is no part of the compiler.")
         )
     if finding.case.remedies:
         lines.append(

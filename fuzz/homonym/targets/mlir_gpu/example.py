@@ -19,8 +19,11 @@ def examples(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) 
     if verdict.oracle == "symbols" and not isinstance(step, Call):
         passes = ",".join(passes_to(case, "outlining", under))
         how = f"runs this through {code(passes)}, and follows each symbol in the output"
+    elif stage:
+        how = f"runs this through {code(','.join(passes_to(case, stage, under)))}"
     else:
-        how = f"runs this through {code(','.join(passes_to(case, stage or 'lowering', under)))}"
+        outlining = code(",".join(passes_to(case, "outlining", under)))
+        how = f"runs this through {outlining}, then lowers it for NVVM"
     if isinstance(step, Call):
         arrays = (values.tensor(arg, values.numpy_dtype(arg.dtype)).text for arg in step.args)
         call = f"{case.functions[step.callee].name}({', '.join([*arrays, 'out'])})"

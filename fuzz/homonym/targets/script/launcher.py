@@ -26,13 +26,18 @@ def hook(status: int = 2, forks: bool = False) -> str:
     return f"sys.excepthook = lambda *error: (sys.__excepthook__(*error), {leave}({status}))"
 
 
-def in_place(env: Mapping[str, str], enters_folder: bool, forks: bool) -> list[str]:
+def in_place(
+    env: Mapping[str, str], enters_folder: bool, has_files: bool, forks: bool
+) -> list[str]:
     """For a script that needs no second interpreter."""
     lines = [hook(forks=forks)]
     if enters_folder or FOLDER in env.values():
         lines.append("folder = tempfile.TemporaryDirectory()")
     if enters_folder:
         lines.append("os.chdir(folder.name)")
+    if has_files:
+        lines += block("for name, text in FILES.items()", ['Path(name).write_text(text, "utf-8")'])
+        lines.append("sys.path.insert(0, folder.name)")
     if env:
         lines.append(f"os.environ.update({keywords(env, 'folder.name')})")
     return lines

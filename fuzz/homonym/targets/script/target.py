@@ -77,7 +77,7 @@ class ScriptTarget(Target):
         if under.preload is not None:
             imports = ["import preload", *imports]
         # A head that only sets things up is one paragraph with the imports around it.
-        is_brief = "subprocess" not in head
+        is_brief = not files and "subprocess" not in head
         opening = (
             ["\n".join([*top, head, *imports])] if is_brief else [*top, head, "\n".join(imports)]
         )
@@ -128,8 +128,8 @@ class ScriptTarget(Target):
         # A crash may leave a core dump.
         private = caches or writes_here or has_files or "send" in uses or verdict.kind == "crash"
         env = {name: value for name, value in env.items() if private or value != launcher.FOLDER}
-        if not (watched or seeded or has_files):
-            return launcher.in_place(env, writes_here, forks=bool(starts))
+        if not (watched or seeded):
+            return launcher.in_place(env, writes_here or has_files, has_files, forks=bool(starts))
         env["PYTHONHASHSEED"] = str(case.history.hash_seed)
         return launcher.relaunching(verdict, under, self.scrubbed, env, has_files, private)
 
