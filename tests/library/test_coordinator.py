@@ -99,7 +99,7 @@ def test_a_full_disk_stops_it_and_is_no_harness_error(tmp_path):
 
 def test_its_folder_makes_a_report_and_takes_no_other_campaign(tmp_path):
     run(tmp_path, one_finding)
-    page = write(tmp_path, None).read_text()
+    page = write([tmp_path], None).read_text()
     for text in ("numba#10486", "the script", "&lt;script&gt;", "1 cases were compared"):
         assert text in page
     assert CASE not in page
