@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -14,23 +14,9 @@ from homonym.case.model import Case, Function, Process
 from homonym.case.reference import Instance, Meaning, evaluate
 from homonym.errors import BadInput
 from homonym.targets.profile import Profile
-from homonym.targets.switches import Guilt, Patch
+from homonym.targets.switches import Guilt, Leads, Patch, TracedRun
 from homonym_oracles.evidence import Evidence
 from homonym_oracles.verdict import Verdict
-
-
-@dataclass(frozen=True)
-class Cause:
-    """A mechanism of failure that an experiment can tell from all others.
-
-    A verdict has this cause when `explains` holds and the remedy, if there is one, cures it.
-    """
-
-    id: str
-    title: str
-    explains: Callable[[Verdict, Case, Evidence], bool]
-    remedy: str | None
-    broad: bool = False  # The remedy removes a whole mechanism, and may hide other bugs in it.
 
 
 @dataclass(frozen=True)
@@ -52,26 +38,49 @@ class Conditions:
     depth: str
     opt: str | None = None
     rerun: Callable[[], Evidence] | None = None  # Runs the case once more, in a worker.
-    guilt: Guilt = Guilt()  # noqa: RUF009
+    guilt: Guilt = field(default_factory=Guilt)
     # A failure that comes and goes needs a loop: over the checked call, or over the whole run.
     calls: int = 1
     runs: int = 1
+    # Start again under the case's own hash seed, even where nothing in the case calls for that.
+    relaunch: bool = False
+
+
+@dataclass(frozen=True)
+class Example:
+    """A failure in the compiler's own terms, for a report whose reproducer is too long to read."""
+
+    text: str
+    language: str = "python"
+    # Where the text runs by itself: the file to save it in, and the command. `script` is Python
+    # that does just the same, and `script_off` does so with the guilty passes off.
+    file: str = ""
+    command: str = ""
+    script: str = ""
+    script_off: str = ""
+    # Or else what the reproducer does with it, as Markdown that goes on from "`python repro.py`".
+    method: str = ""
 
 
 class Target(ABC):
     name: str
     profile: Profile
-    causes: tuple[Cause, ...]  # The specific before the broad: blame tries them in this order.
     patches: tuple[Patch, ...]  # The specific before the broad: they are tried in this order.
     probe: str  # The module that a worker imports; see `run/worker/serve.py`.
     tidy_lines: int | None = None  # A longer reproducer is worth another try, with another case.
     package: str = ""  # Whose releases `bisect` tries, if the compiler has any to install.
+    packages: tuple[str, ...] = ()  # The others whose versions a report gives, if installed.
     install: str  # The command that makes the target available.
     scrubbed: tuple[str, ...]  # Prefixes of the environment variables that workers do not inherit.
 
     @abstractmethod
     def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
         """The start-up environment of a process with these settings and this cache folder."""
+
+    @staticmethod
+    @abstractmethod
+    def leads(run: TracedRun) -> Leads:
+        """What can be turned off to find the pass at fault."""
 
     @abstractmethod
     def licences(self, entry: Instance) -> Licence:
@@ -84,6 +93,20 @@ class Target(ABC):
     @abstractmethod
     def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
         """A script that needs only the compiler, and exits 1 while `verdict` holds."""
+
+    @abstractmethod
+    def listing(self, case: Case, meaning: Meaning) -> str:
+        """The program and its history for a reader, with no checks and no helpers."""
+
+    def examples(
+        self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
+    ) -> list[Example]:
+        """The best first. With none, a report shows the reproducer itself."""
+        return []
+
+    def takes_flags(self, case: Case, step: int) -> bool:
+        """Whether Homonym gives the compiler flags at this step, which a report accounts for."""
+        return False
 
     def attachments(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
@@ -134,9 +157,7 @@ class Target(ABC):
 
     @cached_property
     def remedies(self) -> frozenset[str]:
-        return frozenset(
-            [*(c.remedy for c in self.causes if c.remedy), *(p.name for p in self.patches)]
-        )
+        return frozenset(patch.name for patch in self.patches)
 
     def interpret(self, case: Case) -> Meaning:
         """The meaning of a well-formed case here. Raises BadInput if it has none."""

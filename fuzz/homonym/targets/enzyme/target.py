@@ -6,26 +6,30 @@ from dataclasses import replace
 from homonym.case.legal import Licence
 from homonym.case.model import Case
 from homonym.case.reference import Instance, Meaning
-from homonym.targets.enzyme.causes import CAUSES
 from homonym.targets.enzyme.dialect import EnzymeDialect
+from homonym.targets.enzyme.example import examples
+from homonym.targets.enzyme.leads import leads
 from homonym.targets.enzyme.lit import lit_test
 from homonym.targets.enzyme.patches import PATCHES
 from homonym.targets.enzyme.route import OPTIONS, Route, entry_at
-from homonym.targets.interface import Conditions
+from homonym.targets.interface import Conditions, Example
 from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn.target import JaxCudnn
-from homonym.targets.script.checks import Additions
+from homonym.targets.script.checks import Additions, equal, fail_if, unchanged
 from homonym.targets.script.dialect import Dialect
+from homonym.targets.script.excerpts import Selection
+from homonym.targets.script.program import Program
 from homonym_oracles.verdict import Verdict
 
 
 class Enzyme(Jax):
     name = "enzyme"
-    causes = CAUSES
     patches = PATCHES
+    leads = staticmethod(leads)
     probe = "homonym.targets.enzyme.probe.watch"
     package = "enzyme-ad"
     install = "pip install enzyme-ad (on Python 3.11), or pass --opt enzymexlamlir-opt"
+    packages = ("jax", "jaxlib", "jax-cuda13-plugin", "jax-cuda12-plugin")
     profile = replace(
         Jax.profile,
         options=OPTIONS,
@@ -54,6 +58,10 @@ class Enzyme(Jax):
     def companions(self, versions: Mapping[str, str]) -> list[str]:
         return JaxCudnn().companions(versions)
 
+    def requirements(self, imported: set[str], used: Selection) -> list[str]:
+        tool = ["enzymexlamlir-opt"] if self._opt else []
+        return [*tool, *JaxCudnn().requirements(imported, used)]
+
     def depth_at(self, case: Case, meaning: Meaning, step: int, deepest: str) -> str:
         entry = entry_at(case, step)
         return deepest if entry and Route.of(entry).to_gpu else "cpu"
@@ -61,16 +69,30 @@ class Enzyme(Jax):
     def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
         return Jax.reproducer(Enzyme(under.opt), case, meaning, verdict, under)
 
+    def listing(self, case: Case, meaning: Meaning) -> str:
+        return self.unchecked(Program(case, meaning, self.dialect(case, meaning, "cpu", None)))
+
+    def examples(
+        self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
+    ) -> list[Example]:
+        depth = self.depth_at(case, meaning, verdict.step, under.depth)
+        return examples(case, meaning, verdict, replace(under, depth=depth))
+
+    def takes_flags(self, case: Case, step: int) -> bool:
+        entry = entry_at(case, step)
+        return entry is not None and Route.of(entry).to_gpu
+
     def observations(self, verdict: Verdict) -> Additions:
         first, last = verdict.sites[0].step, verdict.sites[-1].step
         if verdict.kind == "unstable-name":
-            additions = Additions().around(first, "remember(symbols_in(...))")
-            return additions.around(last, "expect(symbols_in(...), remembered())")
+            additions = Additions().around(first, "remember(symbols_in(<call>))")
+            return additions.around(last, unchanged("str(symbols_in(<call>))", "remembered()"))
         if verdict.kind == "misbound":
             additions = Additions(setup=("apply_stage = apply_and_watch_calls",))
-            return additions.around(last, "...\nexpect(REBOUND, [])")
+            return additions.around(last, f"<call>\n{equal('REBOUND', [])}")
         name = verdict.actual.removeprefix("two bodies named ")
-        return Additions().around(last, f"expect(symbols_in(...).count({name!r}), 0)")
+        taken = f"(got := {name!r}) in symbols_in(<call>)"
+        return Additions().around(last, fail_if(taken, "no name that the caller has"))
 
     def attachments(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions

@@ -5,23 +5,24 @@ from homonym.case.model import Call, Case, Function
 from homonym.case.ops import OPS
 from homonym.case.reference import CALLS, Instance, Meaning
 from homonym.errors import BadInput
-from homonym.targets.interface import Cause
-from homonym.targets.jax.causes import CAUSES
 from homonym.targets.jax.dialect import JaxDialect
+from homonym.targets.jax.leads import leads
 from homonym.targets.jax.patches import PATCHES
 from homonym.targets.profile import Profile
-from homonym.targets.script.checks import Additions
+from homonym.targets.script.checks import CACHE_COMPLAINTS, Additions, fail_if, unchanged
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.target import ScriptTarget
+from homonym.targets.switches import Patch
 from homonym_oracles.verdict import Verdict
 
 
 class Jax(ScriptTarget):
     name = "jax"
-    causes: tuple[Cause, ...] = CAUSES
-    patches = PATCHES
+    patches: tuple[Patch, ...] = PATCHES
+    leads = staticmethod(leads)
     probe = "homonym.targets.jax.probe"
     package = "jax"
+    packages: tuple[str, ...] = ("jaxlib",)
     install = "pip install jax"
     scrubbed = ("JAX_", "XLA_")
     profile = Profile(
@@ -57,10 +58,11 @@ class Jax(ScriptTarget):
         first, last = verdict.sites[0], verdict.sites[-1]
         if verdict.oracle == "symbols":
             additions = Additions(setup=("record_symbols()",)).after(first, "remember(SYMBOLS[-1])")
-            return additions.after(last, "expect(SYMBOLS[-1], remembered())")
+            return additions.after(last, unchanged("str(SYMBOLS[-1])", "remembered()"))
         event = "cache_hits" if verdict.kind == "stale-hit" else "cache_misses"
-        check = f'EVENTS.clear()\n...\nexpect(EVENTS.count("{event}"), 0)'
-        return Additions(setup=("record_cache_events()",)).around(last.step, check)
+        check = fail_if(f'"{event}" in EVENTS', *CACHE_COMPLAINTS[verdict.kind])
+        additions = Additions(setup=("record_cache_events()",))
+        return additions.around(last.step, f"EVENTS.clear()\n<call>\n{check}")
 
 
 def _require_traced(function: Function) -> None:
