@@ -1,5 +1,8 @@
+import msgspec
+
 from homonym.case.model import Process
 from homonym.run.history import run_history
+from homonym.run.probing import Probing
 from homonym.run.toolchain import Limits
 from homonym.targets.registry import TARGETS
 
@@ -16,5 +19,6 @@ def test_options_reach_every_fresh_process(runner, tmp_path, monkeypatch):
     start = server.start
     monkeypatch.setattr(server, "start", lambda r, line: requests.append(r) or start(r, line))
     (tmp_path / "script.py").write_text(TWO_PROCESSES)
-    run_history(tmp_path / "script.py", {0: server, 1: server}, Limits(), {"off": ["dce"]})
-    assert [request["options"] for request in requests] == [{"off": ["dce"]}] * 2
+    options = msgspec.to_builtins(Probing()) | {"more": ["dce"]}
+    run_history(tmp_path / "script.py", {0: server, 1: server}, Limits(), options)
+    assert [request["options"] for request in requests] == [options] * 2
