@@ -1,9 +1,11 @@
 from msgspec.structs import replace
 
 from homonym.campaign.ledger import Ledger
-from homonym.triage.confirm import Unconfirmed, unexplained_id
+from homonym.targets.switches import Guilt
+from homonym.triage.confirm import Unconfirmed
 from homonym.triage.finding import Finding
-from homonym.triage.shrink import Shrunk
+from homonym.triage.identity import Identity
+from homonym.triage.shrink import Repeat, Shrunk
 from homonym.triage.suspect import Suspect
 from homonym_oracles.verdict import Verdict
 from support import case_of, closure, use
@@ -11,24 +13,26 @@ from support import case_of, closure, use
 
 def suspect(kind="wrong-result", cause=None, op="mul", k=3, **fields):
     case = case_of([closure(op, **fields)], *use("a", k))
-    return Suspect(case, Verdict(kind, 0, 2, "", ""), cause, "")
+    return Suspect(case, Verdict(kind, 0, 2, "", ""), cause, "", place="")
 
 
-def finding(of, minimized):
-    texts = dict.fromkeys(Finding.__struct_fields__, "")
-    fields = {
-        "id": of.cause or unexplained_id(of.case, of.verdict.kind),
-        "kind": of.verdict.kind,
-        "case": of.case,
-    }
-    return Finding(**texts | fields | {"minimized": minimized, "minimize_runs": 1})
+def finding(of, minimized, guilty=()):
+    guilt, kind = Guilt(guilty, guilty), of.verdict.kind
+    id_ = of.cause or Identity.of(of.case, kind, "", guilt).id
+    found = Finding(id_, kind, of.case, *[""] * 9, minimized=minimized)
+    return replace(found, guilt=guilt, place="", is_searched=True)
 
 
-def triage_next(ledger, small=None):
+def triage_next(ledger, small=None, guilty=()):
     record = ledger.waiting([])[0]
     first = record.suspect
-    ledger.confirmed(record, first, finding(first, False))
-    ledger.shrunk(record, first, Shrunk(small or first, finding(small or first, True)))
+    if record.stage == "confirm":
+        ledger.looked(record, first, first, finding(first, False))
+    ledger.shrunk(record, first, Shrunk(small or first, finding(small or first, True, guilty)))
+
+
+def occurrences(ledger):
+    return [record.occurrences for record in ledger.records]
 
 
 def test_a_cause_is_triaged_again_only_for_a_worse_symptom():
@@ -56,15 +60,26 @@ def test_a_long_reproducer_is_tried_again_only_with_a_case_that_needs_less():
     assert len(ledger.waiting([])) == 1
 
 
-def test_unexplained_suspects_merge_by_what_is_left_after_minimizing():
+def test_a_case_that_merely_holds_a_findings_features_is_no_repeat():
     ledger = Ledger([])
-    for each in (suspect(cached=True), suspect(options=("nogil",)), suspect(op="sub")):
-        ledger.note(each, 1)
-    assert len(ledger.waiting([])) == 1
-    triage_next(ledger, small=suspect())
+    ledger.note(suspect(), 1)
     triage_next(ledger)
-    assert [(r.occurrences, r.is_provisional) for r in ledger.records] == [(2, False), (1, False)]
-    assert ledger.waiting([]) == []
+    ledger.note(suspect(cached=True), 2)
+    assert [record.is_provisional for record in ledger.waiting([])] == [True]
+    assert occurrences(ledger) == [1, 1]
+
+
+def test_reduced_suspects_are_one_cause_only_with_the_same_ops_and_the_same_pass():
+    ledger = Ledger([])
+    for k in range(4):
+        ledger.note(suspect(k=k), k)
+    assert len(ledger.waiting([])) == 1
+    triage_next(ledger, suspect(cached=True), guilty=("one",))
+    triage_next(ledger, suspect(), guilty=("one",))
+    triage_next(ledger, suspect(), guilty=("two",))
+    triage_next(ledger, suspect(op="sub"), guilty=("two",))
+    assert occurrences(ledger) == [2, 1, 1]
+    assert not ledger.records[0].finding.case.functions["f1"].cached
 
 
 def test_a_crash_is_not_merged_into_a_lesser_failure_that_needs_less():
@@ -75,32 +90,56 @@ def test_a_crash_is_not_merged_into_a_lesser_failure_that_needs_less():
     assert [record.finding.kind for record in ledger.records] == ["crash", "rejected"]
 
 
-def test_a_finding_that_will_not_shrink_still_gets_its_id_and_its_repeats():
+def test_a_finding_that_will_not_shrink_still_gets_its_id():
     ledger, first = Ledger([]), suspect()
     ledger.note(first, 1)
     (record,) = ledger.records
-    ledger.confirmed(record, first, finding(first, False))
+    ledger.looked(record, first, first, finding(first, False))
     ledger.shrunk(record, first, Shrunk(first, Unconfirmed([0], "", "")))
-    ledger.note(suspect(k=4), 2)
-    assert [(r.id, r.occurrences) for r in ledger.records] == [(finding(first, False).id, 2)]
+    assert [(r.id, r.occurrences) for r in ledger.records] == [(finding(first, False).id, 1)]
 
 
-def test_a_sampled_repeat_merges_back_or_becomes_a_cause_of_its_own():
-    for small, occurrences in ((suspect(k=9), [4]), (suspect(op="sub"), [4, 1])):
-        ledger = Ledger([])
-        ledger.note(suspect(), 0)
-        triage_next(ledger)
-        for k in (4, 5, 6):
-            ledger.note(suspect(k=k), k)
-        triage_next(ledger, small)
-        assert [record.occurrences for record in ledger.records] == occurrences
+def test_a_waiting_suspect_that_an_experiment_shows_to_be_a_repeat_is_counted_as_one():
+    ledger = Ledger([])
+    for k in (1, 2):
+        ledger.note(suspect(k=k), k)
+    triage_next(ledger)
+    (record,) = ledger.waiting([])
+    repeat = replace(record.suspect, repeats=ledger.seen("numba")[0][0])
+    ledger.looked(record, record.suspect, repeat, None)
+    assert (occurrences(ledger), ledger.waiting([])) == ([2], [])
+
+
+def sampled(count, **fields):
+    ledger = Ledger([])
+    ledger.note(suspect(cause=fields.get("cause")), 0)
+    triage_next(ledger)
+    for k in range(count):
+        ledger.note(replace(suspect(k=k), repeats=ledger.records[0].id, **fields), k)
+    return ledger
+
+
+def test_repeats_are_sampled_sooner_where_no_experiment_could_tell():
+    assert not sampled(6).waiting([])
+    for ledger in (sampled(7), sampled(7, cause="cause"), sampled(1, is_presumed=True)):
+        assert [record.is_sample for record in ledger.waiting([])] == [True]
+
+
+def test_a_sample_merges_back_or_becomes_a_cause_of_its_own():
+    ledger = sampled(7, cause="cause")
+    (sample,) = ledger.waiting([])
+    ledger.repeated(sample, sample.suspect, Repeat("cause", suspect(cause="cause")))
+    assert occurrences(ledger) == [8]
+    ledger = sampled(7, cause="cause")
+    triage_next(ledger, suspect(op="sub"))
+    assert occurrences(ledger) == [8, 1]
 
 
 def test_an_unconfirmed_suspect_is_no_finding_and_the_next_one_gets_its_turn():
     ledger, first = Ledger([]), suspect(cause="cause")
     ledger.note(first, 1)
     (record,) = ledger.records
-    ledger.confirmed(record, first, Unconfirmed([0], "", ""))
+    ledger.looked(record, first, first, Unconfirmed([0], "", ""))
     assert (record.finding, ledger.waiting([])) == (None, [])
     ledger.note(suspect(cause="cause"), 2)
     assert ledger.waiting([]) == [record]
@@ -111,4 +150,4 @@ def test_a_flood_of_unexplained_suspects_is_counted_but_not_queued():
     for k in range(100):
         ledger.note(suspect(k=k), k)
     assert len(ledger.records) < 20
-    assert sum(record.occurrences for record in ledger.records) == 100
+    assert sum(occurrences(ledger)) == 100

@@ -16,9 +16,10 @@ from homonym.generate.cases import Stream
 from homonym.run.runner import HarnessError
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
-from homonym.triage.confirm import confirm
+from homonym.triage.confirm import Unconfirmed
 from homonym.triage.examine import Examination, examine
 from homonym.triage.finding import Finding
+from homonym.triage.first_look import first_look
 from homonym.triage.shrink import Progress
 from homonym.triage.suspect import Suspect
 from homonym_oracles.verdict import Verdict
@@ -59,7 +60,7 @@ def run(folder, answer, tasks, targets=("numba",), **options):
         return pool, campaign.summary()
 
 
-def clean(task, case, escalated):
+def clean(task, case, *args):
     return Examination(counts=CLEAN)
 
 
@@ -99,8 +100,8 @@ def endless_triage(task, subject, *args):
     if task is examine:
         verdict = Verdict("wrong-result", 0, 1, "", "")
         return Examination([Suspect(subject, verdict, "numba-uid-collision", "")], CLEAN)
-    if task is confirm:
-        return Finding("id", "wrong-result", subject.case, *[""] * 9)
+    if task is first_look:
+        return subject, Finding("id", "wrong-result", subject.case, *[""] * 9)
     return Progress(subject, runs=(args[0].runs if args[0] else 0) + 1)
 
 
@@ -113,7 +114,7 @@ def test_minimizing_never_starves_fuzzing_and_goes_on_after_a_resume(tmp_path):
 
 
 def test_a_full_disk_stops_the_campaign_with_its_store_intact(tmp_path):
-    def answer(task, case, escalated):
+    def answer(task, case, *args):
         return Examination(counts=CLEAN | {digest(case) * 200: 1})
 
     pool, described = Scripted(answer), Description("1", "full", "3", "print", True)
@@ -142,14 +143,39 @@ def test_a_task_whose_lane_died_runs_again(tmp_path):
     pool, summary = run(
         tmp_path, lambda *task: LaneDied("killed") if next(deaths) else endless_triage(*task), 4
     )
-    assert [entry[0] for entry in pool.log] == [examine, examine, confirm, confirm]
+    assert [entry[0] for entry in pool.log] == [examine, examine, first_look, first_look]
     assert (summary.total("cases"), len(summary.findings), summary.is_sound) == (1, 1, True)
 
 
-def test_a_shard_with_a_harness_error_is_not_clean_when_run_again(tmp_path):
+def test_a_case_with_a_harness_error_is_unchecked_until_a_resume_has_run_it(tmp_path):
     shard = {"shard": Shard(), "shared_cases": 2}
-    run(tmp_path, lambda *_: HarnessError("ours"), 1, **shard)
-    assert not run(tmp_path, clean, 9, **shard)[1].is_sound
+    first, _ = run(tmp_path, lambda *_: HarnessError("ours"), 1, **shard)
+    assert not run(tmp_path, clean, 0, **shard)[1].is_sound
+    _, again = run(tmp_path, lambda *_: HarnessError("ours"), 1, **shard)
+    assert (again.harness_errors, again.is_sound) == (1, False)
+    assert str(tmp_path / "errors") in again.remarks[0]
+    last, summary = run(tmp_path, clean, 9, **shard)
+    assert last.cases[0] == first.cases[0]
+    assert (summary.total("cases"), summary.is_sound) == (2, True)
+    assert list((tmp_path / "errors").iterdir()) == []
+
+
+def test_a_suspect_that_could_not_be_confirmed_runs_again_on_a_resume(tmp_path):
+    def unconfirmed(task, subject, *args):
+        if task is first_look:
+            return subject, Unconfirmed([0], "", "")
+        return endless_triage(task, subject)
+
+    assert run(tmp_path, unconfirmed, 2)[1].unconfirmed == 1
+    assert run(tmp_path, unconfirmed, 2)[1].unconfirmed == 1
+    _, summary = run(tmp_path, clean, 1)
+    assert (summary.unconfirmed, summary.is_sound, summary.is_complete) == (0, True, True)
+
+
+def test_a_target_that_gets_no_new_case_on_a_resume_has_still_been_checked(tmp_path):
+    run(tmp_path, clean, 2, ("numba", "mlir-gpu"))
+    assert run(tmp_path, clean, 1, ("numba", "mlir-gpu"))[1].unchecked == []
+    assert run(tmp_path, clean, 1, ("numba", "jax"))[1].unchecked == ["jax checked no call"]
 
 
 def test_a_list_of_tasks_outlives_a_lane_and_drops_the_reply_at_a_stop():

@@ -15,6 +15,6 @@ def test_minimizing_in_slices_repeats_no_run_and_ends_at_the_same_case():
         whole, value, slices = shrink(runner, suspect).result, None, 0
         while value is None or isinstance(value, Progress):
             stored = value and msgspec.json.decode(msgspec.json.encode(value), type=Progress)
-            value, slices = shrink_some(runner, suspect, stored, math.inf, 1), slices + 1
+            value, slices = shrink_some(runner, suspect, stored, math.inf, 1, ()), slices + 1
     assert slices > 2
     assert (value.result.case, value.result.minimize_runs) == (whole.case, whole.minimize_runs)

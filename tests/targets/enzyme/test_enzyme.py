@@ -7,14 +7,15 @@ import subprocess
 import pytest
 from msgspec.structs import replace
 
-from homonym.case.model import Call, Process
+from homonym.case.edit import rewrite
+from homonym.case.model import Call, Function, Process
 from homonym.errors import CannotCheck
 from homonym.run.runner import Runner
 from homonym.run.selftest import selftest
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import TARGETS
-from homonym.triage.blame import blame, likely_cause
+from homonym.triage.blame import blame
 from support import case_of, define, matrix, needs, run_script, runner_with
 
 pytestmark = needs("enzyme_ad")
@@ -119,11 +120,10 @@ def test_the_three_symptoms_of_the_counters_have_one_cause(runner):
     assert causes(runner, calling(fusions("add", "add"))) == []
 
 
-def test_the_wording_of_an_error_does_not_decide_its_cause(runner):
-    outcome = runner.run(calling(fusions("add", "mul")))
-    (verdict,) = outcome.verdicts
-    assert likely_cause(replace(verdict, actual=""), outcome).id == "enzyme-fusion-counters"
-    assert likely_cause(verdict, runner.run(calling(fusions("add")))) is None
+def test_the_counters_are_one_cause_also_under_the_patch_for_renaming(runner):
+    case = rewrite(compiled_twice(), Function, lambda f: replace(f, options=("main-taken",)))
+    case = replace(case, remedies=("own-names-taken",))
+    assert causes(runner, case) == [("enzyme-fusion-counters", "unstable-name")]
 
 
 def test_a_captured_name_is_a_wrong_result_and_a_misbinding(runner, tmp_path):

@@ -7,13 +7,14 @@ from homonym.case.files import load
 from homonym.case.model import Call, Tensor
 from homonym.corpus.folders import SHIPPED
 from homonym.generate.cases import Stream
-from homonym.run.runner import Runner
+from homonym.run.runner import Outcome, Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import TARGETS
+from homonym.triage.blame import applicable
 from homonym.triage.examine import examine
 from homonym.triage.shrink import shrink
-from homonym_oracles.evidence import Counted
+from homonym_oracles.evidence import Counted, Raised
 from homonym_oracles.verdict import Verdict
 from support import case_of, define, matrix, needs, run_script, runner_with
 
@@ -91,14 +92,18 @@ def test_a_strided_slice_of_a_slice_aborts_a_triton_gemm(runner):
     assert (suspect.verdict.kind, suspect.cause) == ("crash", "xla-triton-stride-abort")
 
 
+def patches_for(case, kind, tally, count):
+    evidence = [Counted(tally, count, process=0, step=1), Raised("E", "", False, process=0, step=1)]
+    outcome = Outcome(case, TARGET.interpret(case), evidence, [], False, depth="device")
+    return [patch.name for patch in applicable(Verdict(kind, 0, 1, "", ""), outcome)]
+
+
 def test_cudnn_is_blamed_only_for_what_its_graphs_computed():
     lines = ("slice", "x", {"ints": (0, 0, 0, 2)}), ("matmul", "t1 y")
     case = model(("call", "x y z", CALL), layers=[define("f1", "xyz", *lines, kind="fused")])
-    (cause,) = (cause for cause in TARGET.causes if cause.id == "cudnn-slice-stride")
-    verdict = Verdict("wrong-result", 0, 1, "", "")
     for graphs in (0, 1):
-        evidence = [Counted("cudnn_graphs_evaluated", graphs, process=0, step=1)]
-        assert cause.explains(verdict, case, evidence) == bool(graphs)
+        tried = patches_for(case, "wrong-result", "cudnn_graphs_evaluated", graphs)
+        assert ("unfuse-strides" in tried) == bool(graphs)
 
 
 def test_generated_modules_hold_fusions_of_one_name_and_type_with_different_bodies():
@@ -145,12 +150,10 @@ def test_a_missing_plugin_lowers_the_depth_and_says_how_to_raise_it():
 
 def test_a_slice_is_blamed_for_a_failure_only_where_cudnn_was_to_run_it():
     case = load(SHIPPED / "failing/cudnn-slice-null-pointer.json")
-    cause = next(cause for cause in TARGET.causes if cause.id == "cudnn-slice-null-pointer")
-    verdict = Verdict("rejected", 0, 1, "", "")
     for count in (0, 1):
-        tally = Counted("fusions_run_by_cudnn", count, process=0, step=1)
-        assert cause.explains(verdict, case, [tally]) == bool(count)
-    cured = replace(case, remedies=(cause.remedy,))
+        tried = patches_for(case, "rejected", "fusions_run_by_cudnn", count)
+        assert ("unfuse-slices" in tried) == bool(count)
+    cured = replace(case, remedies=("unfuse-slices",))
     assert "@cudnn_fusion" not in TARGET.render(cured, TARGET.interpret(cured), "device").main
 
 

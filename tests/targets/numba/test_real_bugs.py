@@ -9,6 +9,7 @@ from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import confirm
 from homonym.triage.examine import examine
 from homonym.triage.shrink import shrink
+from homonym_corpus.catalogue import catalogue
 from support import (
     case_of,
     closure,
@@ -77,7 +78,7 @@ def test_a_reproducer_fails_until_the_remedy_is_on(runner, tmp_path, case, cause
     (suspect,) = found(runner, case())
     assert (suspect.cause, suspect.verdict.kind) == (cause, kind)
     target = TARGETS["numba"]
-    (remedy,) = [known.remedy for known in target.causes if known.id == cause]
+    remedy = catalogue()[cause].patch
     under = Conditions("A title", None, 60, 4096, "full")
     for remedies, status in ((suspect.case.remedies, 1), ((*suspect.case.remedies, remedy), 0)):
         changed = replace(suspect.case, remedies=remedies)
@@ -91,7 +92,7 @@ def test_a_latent_collision_becomes_a_short_script_with_a_wrong_number(runner, t
     assert (finding.kind, finding.entry.known) == ("wrong-result", "numba#10486")
     assert finding.minimize_runs <= 100
     assert len(finding.reproducer.splitlines()) <= 60
-    assert finding.failed_reruns == finding.reruns == 3
+    assert finding.failure_rate == 1
     assert "are both _ZN" in finding.shared_name
     assert run_script(finding.reproducer, tmp_path) == 1
 
