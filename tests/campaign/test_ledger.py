@@ -53,7 +53,7 @@ def test_a_long_reproducer_is_tried_again_only_with_a_case_that_needs_less():
     ledger, first = Ledger([]), suspect(cause="cause", cached=True)
     ledger.note(first, 1)
     long = replace(finding(first, True), reproducer="pass\n" * 61)
-    ledger.shrunk(ledger.records[0], first, Shrunk(first, long))
+    ledger.shrunk(ledger.records[0], ledger.records[0].suspect, Shrunk(first, long))
     ledger.note(suspect(cause="cause", cached=True, options=("nogil",)), 2)
     assert ledger.waiting([]) == []
     ledger.note(suspect(cause="cause"), 3)
@@ -94,6 +94,7 @@ def test_a_finding_that_will_not_shrink_still_gets_its_id():
     ledger, first = Ledger([]), suspect()
     ledger.note(first, 1)
     (record,) = ledger.records
+    first = record.suspect
     ledger.looked(record, first, first, finding(first, False))
     ledger.shrunk(record, first, Shrunk(first, Unconfirmed([0], "", "")))
     assert [(r.id, r.occurrences) for r in ledger.records] == [(finding(first, False).id, 1)]
@@ -139,7 +140,7 @@ def test_an_unconfirmed_suspect_is_no_finding_and_the_next_one_gets_its_turn():
     ledger, first = Ledger([]), suspect(cause="cause")
     ledger.note(first, 1)
     (record,) = ledger.records
-    ledger.looked(record, first, first, Unconfirmed([0], "", ""))
+    ledger.looked(record, record.suspect, first, Unconfirmed([0], "", ""))
     assert (record.finding, ledger.waiting([])) == (None, [])
     ledger.note(suspect(cause="cause"), 2)
     assert ledger.waiting([]) == [record]

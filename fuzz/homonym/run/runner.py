@@ -23,6 +23,7 @@ from homonym.run.history import run_history
 from homonym.run.probing import Probing
 from homonym.run.server import ForkServer
 from homonym.run.toolchain import Description, Limits, Toolchain, environment
+from homonym.run.worker.channel import OPTIONS
 from homonym.targets.interface import Target
 from homonym.targets.registry import target_named
 from homonym_oracles.evidence import (
@@ -212,9 +213,10 @@ class Runner:
         self.emptied("cache")
         self.emptied("tmp")
         os.truncate(self.scratch / "log", 0)
+        script.with_name(OPTIONS).write_bytes(msgspec.json.encode(probing))
         self.runs += 1
         try:
-            return run_history(script, servers, limits or self.limits, msgspec.to_builtins(probing))
+            return run_history(script, servers, limits or self.limits)
         except (EOFError, OSError, msgspec.DecodeError) as error:
             self.close_servers()
             raise WorkerLost(f"lost contact with a worker: {error!r}") from error

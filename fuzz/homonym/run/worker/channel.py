@@ -10,6 +10,8 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
+OPTIONS = "probing.json"  # Beside the script.
+
 
 class _State:
     connection: socket.socket | None = None  # None in the fork server itself.

@@ -25,7 +25,7 @@ import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
-from homonym.run.worker.channel import observing, state
+from homonym.run.worker.channel import OPTIONS, observing, state
 from homonym.run.worker.fingerprint import fingerprint
 from homonym.run.worker.traces import print_native_stack_on_death
 
@@ -120,9 +120,10 @@ def _child(request: dict[str, Any], descriptor: int) -> NoReturn:
             _send(connection, error=f"{type(error).__name__}: {error}")
         finally:
             os._exit(0)
-    state.connection, state.options = connection, request["options"]
+    state.connection = connection
     with observing():
         script = Path(request["script"])
+        state.options = json.loads(script.with_name(OPTIONS).read_bytes())
         off, traced = state.options["off"], state.options["traced"]
         if off or traced:
             state.probe.switch(off, script.with_name("dumps") if traced else None)
