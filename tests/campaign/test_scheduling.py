@@ -169,13 +169,13 @@ def test_a_suspect_that_could_not_be_confirmed_runs_again_on_a_resume(tmp_path):
     assert run(tmp_path, unconfirmed, 2)[1].unconfirmed == 1
     assert run(tmp_path, unconfirmed, 2)[1].unconfirmed == 1
     _, summary = run(tmp_path, clean, 1)
-    assert (summary.unconfirmed, summary.is_sound, summary.is_complete) == (0, True, True)
+    assert (summary.unconfirmed, summary.is_sound, summary.is_complete()) == (0, True, True)
 
 
 def test_a_target_that_gets_no_new_case_on_a_resume_has_still_been_checked(tmp_path):
     run(tmp_path, clean, 2, ("numba", "mlir-gpu"))
     assert run(tmp_path, clean, 1, ("numba", "mlir-gpu"))[1].unchecked == []
-    assert run(tmp_path, clean, 1, ("numba", "jax"))[1].unchecked == ["jax checked no call"]
+    assert run(tmp_path, clean, 0, ("numba", "jax"))[1].unchecked == ["jax checked no call"]
 
 
 def test_a_list_of_tasks_outlives_a_lane_and_drops_the_reply_at_a_stop():

@@ -37,7 +37,7 @@ def test_two_faults_in_two_passes_are_two_causes(two_faults):
     assert "x - y" in first.guilt.before
     assert "y - x" in first.guilt.after
     seen = [(first.id, first.identity)]
-    (repeat,) = examine(two_faults, arithmetic("min", "sub", "div"), seen=seen).suspects
+    (repeat,) = examine(two_faults, arithmetic("add", "sub", "div"), seen=seen).suspects
     assert (repeat.repeats, repeat.is_presumed) == (first.id, False)
     # It holds all that the first needs, and the first fault too.
     (other,) = examine(two_faults, arithmetic("sub", "mul"), seen=seen).suspects
@@ -106,7 +106,7 @@ def test_every_patch_in_the_catalogue_exists():
 
 
 def test_a_case_with_two_known_causes_has_those_two_and_no_third(runner):
-    steps = fork(*use("a", 3)), Lose("data", 1), fork(*use("b", 7), *use("c", 3))
+    steps = fork(*use("a", 3)), Lose("index", 1), fork(*use("b", 3)), *use("c", 3), *use("d", 7)
     case = case_of([closure(cached=True, kind="gufunc")], *steps)
     causes = {suspect.cause for suspect in examine(runner, case, None).suspects}
     assert causes - {"numba-uid-drift"} == {"numba-uid-collision", "numba-gufunc-wrapper"}

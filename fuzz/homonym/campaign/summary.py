@@ -1,6 +1,6 @@
 """What a command found and how much it checked: for the exit status, JSON and the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -49,7 +49,7 @@ class Summary:
     cpu_seconds: float = 0
     unconfirmed: int = 0  # Causes that failed in a warm fork, and never in a cold interpreter.
     waiting: int = 0  # Causes whose first triage had to be left for a resume.
-    waiting_causes: list[str] = field(default_factory=list)  # Their ids.
+    unsettled: list[str] = field(default_factory=list)  # In a campaign, the ids of both sorts.
     in_triage: int = 0  # Those, and findings that are still to be improved.
     unfinished: int = 0  # Cases cut short by the end of the run.
     unchecked: list[str] = field(default_factory=list)  # What was asked for and not checked.
@@ -78,10 +78,10 @@ class Summary:
         """Whether all that was asked for was checked, with no fault of Homonym's own."""
         return not (self.harness_errors or self.unchecked)
 
-    @property
-    def is_complete(self) -> bool:
-        """Whether having no findings would mean that there were none to have."""
-        return not (self.waiting or self.unconfirmed or self.interrupted)
+    def is_complete(self, is_excused: Callable[[str], object] = lambda cause: False) -> bool:
+        """Whether having no findings that count would mean that there were none to have."""
+        excused = sum(bool(is_excused(cause)) for cause in self.unsettled)
+        return self.waiting + self.unconfirmed == excused and not self.interrupted
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -124,7 +124,7 @@ def summarized(folder: Path, state: Counted, records: Sequence[Recorded]) -> Sum
         cpu_seconds=state.cpu_seconds,
         unconfirmed=sum(not r.finding and not r.suspect for r in records),
         waiting=sum(not r.finding and bool(r.suspect) for r in records),
-        waiting_causes=[r.id for r in records if not r.finding and r.suspect],
+        unsettled=[r.id for r in records if not r.finding],
         in_triage=sum(bool(r.suspect) for r in records),
         seed=state.seed,
         out=folder,
@@ -148,6 +148,6 @@ def _finding(listed: Listed) -> dict[str, Any]:
         "first_seen_cpu_seconds": round(listed.first_seen_cpu_seconds, 1),
         "minimized": finding.minimized,
         "minimize_runs": finding.minimize_runs,
-        "guilty": list(getattr(finding, "guilty", ())),
-        "failure_rate": round(getattr(finding, "failure_rate", 1.0), 4),
+        "guilty": list(finding.guilty),
+        "failure_rate": float(f"{finding.failure_rate:.3g}"),
     }

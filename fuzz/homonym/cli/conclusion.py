@@ -57,17 +57,24 @@ class Conclusion:
             print(json.dumps(summary.as_json(), indent=2))
         else:
             self._print(summary)
-        if self._write_baseline and not _checked_all(summary):
+        if self._write_baseline and not self._checked_all(summary):
             note(f"{self._write_baseline} was not written, since not everything was checked")
         elif self._write_baseline:
             self._excuses.write(self._write_baseline, [i.finding.id for i in summary.findings])
         return self._status(summary)
 
     def _status(self, summary: Summary) -> int:
-        counts = any(not (i.expected or self._excuses.of(i.finding.id)) for i in summary.findings)
+        counts = any(not (i.expected or self._excuse(i)) for i in summary.findings)
         if counts and not self._exit_zero:
             return 1
-        return 0 if _checked_all(summary) else 3
+        return 0 if self._checked_all(summary) else 3
+
+    def _excuse(self, item: Listed) -> str:
+        return self._excuses.of(item.finding.id, item.finding.aliases)
+
+    def _checked_all(self, summary: Summary) -> bool:
+        """A suspect that has been blamed on an excused cause could not count once confirmed."""
+        return summary.is_sound and summary.is_complete(self._excuses.of)
 
     def _print(self, summary: Summary) -> None:
         console = Console(soft_wrap=True, highlight=False)
@@ -79,7 +86,7 @@ class Conclusion:
             console.print(Text(printable(line)))
 
     def _listing(self, item: Listed, summary: Summary) -> Text:
-        finding, excuse = item.finding, self._excuses.of(item.finding.id)
+        finding, excuse = item.finding, self._excuse(item)
         text = Text()
         text.append(one_line(finding.headline), "bold" if excuse else "bold red")
         if item.occurrences > 1:
@@ -101,10 +108,6 @@ class Conclusion:
             text.append(f"\n  {'script':9} ", "dim")
             text.append(f"{command_line([str(item.path / 'repro.py')])} ({lines} lines{state})")
         return text
-
-
-def _checked_all(summary: Summary) -> bool:
-    return summary.is_sound and summary.is_complete
 
 
 def _counted(number: int, noun: str) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from msgspec.structs import replace
-from packaging.version import InvalidVersion, Version
 
 from homonym.corpus.folders import SHIPPED, Saved
 from homonym.errors import CannotCheck
@@ -18,6 +17,7 @@ from homonym.triage import folder
 from homonym.triage.confirm import Unconfirmed, described, explained
 from homonym.triage.examine import RUNS_OF_A_FAILING_CASE, Examination, examine
 from homonym.triage.finding import Finding
+from homonym.triage.glance import reaches
 from homonym.triage.identity import patch_id, patch_of
 from homonym.triage.suspect import Suspect
 from homonym_corpus.catalogue import Entry, catalogue
@@ -97,7 +97,7 @@ def _names_a_symptom(saved: Saved) -> bool:
 
 
 def _is_past_its_fix(entry: Entry, version: str) -> bool:
-    return _reaches(version, entry.until) if entry.until else entry.status == "fixed"
+    return reaches(version, entry.until) if entry.until else entry.status == "fixed"
 
 
 def _result(
@@ -116,20 +116,12 @@ def _result(
         if others := (counted if _names_a_symptom(saved) else failures):
             return "still-failing", f"it fails for {others[0].id}"
     entry = catalogue().get(saved.name) if saved.shelf == "failing" else None
-    is_past_fix = entry and entry.until and _reaches(toolchain.version, entry.until)
+    is_past_fix = entry and entry.until and reaches(toolchain.version, entry.until)
     if examination.refusal and not is_past_fix:
         return "skipped", f"unsupported: {examination.refusal}"
     if entry and entry.depths and toolchain.depth not in entry.depths:
         return "skipped", f"it shows at depth {' or '.join(entry.depths)}, not {toolchain.depth}"
     if saved.shelf != "failing":
         return "still-failing" if counted else "passed", ""
-    predates = entry and entry.since and not _reaches(toolchain.version, entry.since)
+    predates = entry and entry.since and not reaches(toolchain.version, entry.since)
     return "passed" if predates else "fixed", ""
-
-
-def _reaches(version: str, release: str) -> bool:
-    """A development build may be from before a fix. A label that is no version has reached none."""
-    try:
-        return Version(version) >= Version(release)
-    except InvalidVersion:
-        return False

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from homonym.case.files import write_whole
 from homonym.library import history
 from homonym.library.alone import Alone, Unusable, unsteady
 from homonym.library.blame import Suspect
@@ -15,6 +14,7 @@ from homonym.library.reproducer import reproducer, title
 from homonym.run.cold import run_cold
 from homonym.run.runner import Runner
 from homonym.text import code, command_line, fenced, one_line, prose
+from homonym.triage import folder
 from homonym.triage.confirm import Unconfirmed
 from homonym.triage.glance import standing
 from homonym.triage.issue import versions
@@ -67,6 +67,19 @@ class Finding(msgspec.Struct, frozen=True):
         return self.suspect.verdict.actual
 
     @property
+    def guilty(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def failure_rate(self) -> float:
+        return self.failed_reruns / self.reruns
+
+    @property
+    def aliases(self) -> set[str]:
+        """The id that it has in a release that does not know its cause."""
+        return {msgspec.structs.replace(self.suspect, cause=None).id}
+
+    @property
     def entry(self) -> Entry | None:
         return catalogue().get(self.id)
 
@@ -90,11 +103,20 @@ class Finding(msgspec.Struct, frozen=True):
         ]
         return [(label, one_line(text)) for label, text in facts if text]
 
-    def write(self, folder: Path, library_source: str) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        history.save(self.suspect.history, folder / "case.json")
-        write_whole(folder / "repro.py", self.reproducer)
-        write_whole(folder / "report.md", self._report(library_source))
+    def write(self, path: Path, library_source: str) -> None:
+        path.mkdir(parents=True, exist_ok=True)
+        history.save(self.suspect.history, path / folder.CASE)
+        about = folder.About(
+            self.id,
+            self.version,
+            self.target,
+            self.kind,
+            title(self.suspect),
+            (),
+            self.failure_rate,
+        )
+        texts = {"repro.py": self.reproducer, "report.md": self._report(library_source)}
+        folder.write(path, about, texts)
 
     @property
     def _actual(self) -> str:

@@ -89,6 +89,7 @@ def standing(entry: Entry | None, version: str) -> str:
 
 
 def reaches(version: str, release: str) -> bool:
+    """A development build may be from before a fix. A label that is no version has reached none."""
     try:
         return Version(version) >= Version(release)
     except InvalidVersion:

@@ -57,7 +57,10 @@ def guilt_of(runner: Runner, suspect: Suspect) -> Guilt:
         before = after = ""
     offered = run.offered("flags")
     flags = offered if suspect.is_slow else _needed(offered, experiment)
-    return Guilt(tuple(switch.name for switch in guilty), off, before, after, trace, tuple(flags))
+    names = tuple(switch.name for switch in guilty)
+    stopped_in = leads.evident.name if leads.evident else ""
+    is_direct = stopped_in in (*names, *leads.parts) or verdict.oracle != "outcome"
+    return Guilt(names, off, bool(cure) and not is_direct, before, after, trace, tuple(flags))
 
 
 def _off(switches: Sequence[Switch]) -> tuple[str, ...]:

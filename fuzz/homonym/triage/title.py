@@ -100,6 +100,8 @@ def title(case: Case, verdict: Verdict, guilt: Guilt) -> str:
     if not guilt.names:
         return text
     joint = "which goes away with" if "=" in guilt.names[0] else "caused by"
+    if guilt.is_indirect and "=" not in guilt.names[0]:
+        joint = "after"
     return one_line(f"{text}, {joint} {culprits(case.target, guilt.names)}", 200)
 
 

@@ -130,6 +130,8 @@ def _cause(finding: "Finding") -> list[str]:
         is_control = finding.issue is not None and finding.issue.off == guilt.names
         return stack if is_control else [item("Cause", f"It goes away with {names}."), *stack]
     cause = item("Cause", names[:1].upper() + names[1:])
+    if guilt.is_indirect:
+        cause = item("Trigger", f"The failure comes later, but needs {names}")
     if tensors := ir.cudnn_tensors(guilt.after):
         return [f"{cause}, which gives cuDNN these tensors:", *_cut(tensors), *stack]
     if (

@@ -116,7 +116,7 @@ def test_a_planted_fault_is_caught(runner, plant, tmp_path, monkeypatch):
         finding = confirm(planted, suspect, thorough=False)
         if plant == "dropped_term":
             # Each target that is asked costs a fork server.
-            monkeypatch.setattr("homonym.triage.tasks.TARGETS", {"numba": TARGETS["numba"]})
+            monkeypatch.setattr("homonym.triage.shrink.TARGETS", {"numba": TARGETS["numba"]})
             assert elsewhere(planted, suspect) == {"numba": "agrees with the reference"}
     assert finding.failed_reruns == 1
     assert run_script(finding.reproducer.replace("import preload", ""), tmp_path) == 0
