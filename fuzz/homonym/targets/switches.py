@@ -44,12 +44,12 @@ class Guilt(msgspec.Struct, frozen=True):
     # Turning these off, as a probe's `switch_off` takes them, makes the case pass. It is empty
     # where the failure arises in a pass that cannot be left out.
     off: tuple[str, ...] = ()
-    is_indirect: bool = False  # It stops in some other pass, so these may only lead up to it.
     before: str = ""  # The IR that went into the first of `names`.
     after: str = ""  # And the IR that came out, if any did.
     trace: str = ""  # A Python traceback, or a native backtrace with symbols.
     # Of the flags that Homonym gives the compiler, those that the failure needs, as NAME=VALUE.
     flags: tuple[str, ...] = ()
+    is_indirect: bool = False  # It stops in some other pass, so these may only lead up to it.
 
 
 @dataclass(frozen=True)

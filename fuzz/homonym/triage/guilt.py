@@ -60,7 +60,7 @@ def guilt_of(runner: Runner, suspect: Suspect) -> Guilt:
     names = tuple(switch.name for switch in guilty)
     stopped_in = leads.evident.name if leads.evident else ""
     is_direct = stopped_in in (*names, *leads.parts) or verdict.oracle != "outcome"
-    return Guilt(names, off, bool(cure) and not is_direct, before, after, trace, tuple(flags))
+    return Guilt(names, off, before, after, trace, tuple(flags), bool(cure) and not is_direct)
 
 
 def _off(switches: Sequence[Switch]) -> tuple[str, ...]:
