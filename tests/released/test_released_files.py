@@ -15,7 +15,7 @@ def by_id(summary):
 
 def test_report_shows_every_finding_and_changes_no_state(released):
     for folder, state, parts in [
-        ("campaign", "campaign.sqlite", [KNOWN, UNEXPLAINED, "0xc000000000000000", "not yet mini"]),
+        ("campaign", "campaign.sqlite", [KNOWN, UNEXPLAINED, "f{1.0}(3.0) is 2.0", "not yet mini"]),
         ("library-campaign", "library.json", [KNOWN, "numba#10486", "int64[] [7]"]),
     ]:
         before = (released / folder / state).read_bytes()
