@@ -50,18 +50,14 @@ class _Fresh:
 
 
 def run_history(
-    script: Path,
-    servers: Mapping[int, ForkServer],
-    limits: Limits,
-    options: Mapping[str, object] | None = None,
+    script: Path, servers: Mapping[int, ForkServer], limits: Limits
 ) -> tuple[list[Event], bool]:
     """`servers` has the server of each fresh process, by the process's number.
 
-    `options` goes as JSON into each one's request. Also says whether the run was cut short although
-    no one step hung.
+    Also says whether the run was cut short although no one step hung.
     """
     with contextlib.ExitStack() as sockets:
-        run = _Run(script, servers, sockets, options or {})
+        run = _Run(script, servers, sockets)
         try:
             run.watch(limits)
         finally:
@@ -77,14 +73,9 @@ def run_history(
 
 class _Run:
     def __init__(
-        self,
-        script: Path,
-        servers: Mapping[int, ForkServer],
-        sockets: contextlib.ExitStack,
-        options: Mapping[str, object],
+        self, script: Path, servers: Mapping[int, ForkServer], sockets: contextlib.ExitStack
     ) -> None:
         self.script, self.servers, self.sockets = script, servers, sockets
-        self.options = dict(options)
         self.evidence: list[Event] = []
         self.stack: list[_Fresh] = []  # Each waits for the next.
         self.paused: dict[int, _Fresh] = {}
@@ -129,12 +120,7 @@ class _Run:
     def start(self, number: int) -> None:
         # Our copy of their end stays open, so that only the server can say that they have ended.
         ours, theirs = map(self.sockets.enter_context, socket.socketpair())
-        request = {
-            "script": str(self.script),
-            "function": process_name(number),
-            "process": number,
-            "options": self.options,
-        }
+        request = {"script": str(self.script), "function": process_name(number), "process": number}
         server = self.servers[number]
         self.stack.append(_Fresh(number, server.start(request, theirs), server, Lines(ours)))
 
