@@ -26,7 +26,7 @@ NUMBA = TARGETS["numba"]
 
 
 def compared(old, new, *cases, target=NUMBA):
-    comparison = Comparison({"old": old, "new": new}, target, seed=1)
+    comparison = Comparison({"old": old, "new": new}, target)
     for case in cases:
         comparison.add(case)
     return comparison

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from homonym.campaign.comparison import Change, Comparison, Difference, Side
 from homonym.campaign.lanes import POLL_SECONDS, Lanes, Reply, Retries, replies
@@ -13,10 +12,9 @@ from homonym.campaign.supply import GuidedSupply
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.errors import BadInput, Halt, HomonymError
-from homonym.run.runner import Meaningless, Outcome, Runner, Skipped
+from homonym.run.runner import Meaningless, Runner, Skipped
 from homonym.run.toolchain import Description, Limits, Toolchain
 from homonym.targets.registry import TARGETS
-from homonym_oracles.evidence import Defined
 
 
 class _Pair(Runner):
@@ -25,13 +23,6 @@ class _Pair(Runner):
     def __init__(self, new: Toolchain, old: Toolchain, limits: Limits, parent: Path | None) -> None:
         super().__init__(old, limits, parent)
         self.new = Runner(new, limits, parent)
-        self.first_symbols: list[str] | None = None  # Since it was last reset.
-
-    def run(self, *args: Any, **kwargs: Any) -> Outcome:
-        outcome = super().run(*args, **kwargs)
-        if self.first_symbols is None:
-            self.first_symbols = [e.symbol for e in outcome.evidence if isinstance(e, Defined)]
-        return outcome
 
     def close(self) -> None:
         self.new.close()
@@ -42,7 +33,7 @@ class _Pair(Runner):
         return super().cpu_seconds() + self.new.cpu_seconds() - sum(os.times()[:4])
 
     def comparison(self, target: str, known: dict[str, Change]) -> Comparison:
-        comparison = Comparison({"old": self, "new": self.new}, TARGETS[target], 0)
+        comparison = Comparison({"old": self, "new": self.new}, TARGETS[target])
         comparison.changes = known
         return comparison
 
@@ -101,8 +92,8 @@ def run_cases(
 def _run_case(pair: _Pair, case: Case, known: dict[str, Change]) -> tuple[Compared, list[str]]:
     """What this one case adds. Knowing the causes so far saves minimizing one of them again."""
     before = {id_: (change.fails.copy(), change.only.copy()) for id_, change in known.items()}
-    comparison, pair.first_symbols = pair.comparison(case.target, known), None
-    comparison.add(case)
+    comparison = pair.comparison(case.target, known)
+    symbols = comparison.add(case)
     for id_, (fails, only) in before.items():
         comparison.changes[id_].fails -= fails
         comparison.changes[id_].only -= only
@@ -114,7 +105,7 @@ def _run_case(pair: _Pair, case: Case, known: dict[str, Change]) -> tuple[Compar
         uncompared_calls=comparison.uncompared_calls,
         differences=comparison.differences,
     )
-    return part, pair.first_symbols or []
+    return part, symbols
 
 
 def _record(total: Compared, reply: Reply, supply: GuidedSupply) -> None:

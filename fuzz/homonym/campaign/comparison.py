@@ -4,11 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from homonym.campaign.supply import GuidedSupply
 from homonym.case.describe import call_label
 from homonym.case.model import Call, Case
 from homonym.errors import BadInput
-from homonym.run.runner import TOO_SLOW, HarnessError, Outcome, Runner, Skipped
+from homonym.run.runner import TOO_SLOW, Outcome, Runner, Skipped
 from homonym.run.toolchain import Description
 from homonym.targets.interface import Target
 from homonym.triage.blame import blame
@@ -57,7 +56,7 @@ class Difference:
 class Comparison:
     """Of one target. Raises BadInput if the toolchains cannot be told apart."""
 
-    def __init__(self, runners: dict[Side, Runner], target: Target, seed: int) -> None:
+    def __init__(self, runners: dict[Side, Runner], target: Target) -> None:
         self.runners, self.target = runners, target
         self.descriptions: dict[Side, Description] = {
             side: runner.describe(target) for side, runner in runners.items()
@@ -66,25 +65,8 @@ class Comparison:
         if fingerprint == self.descriptions["new"].fingerprint:
             raise BadInput(f"both toolchains have the same {target.name} ({fingerprint})")
         self.changes: dict[str, Change] = {}
-        self.cases = self.skipped = self.unconfirmed = 0
         self.identical_calls = self.uncompared_calls = 0
         self.differences: list[Difference] = []
-        self.errors: list[str] = []
-        self._supply = GuidedSupply(target, seed)
-
-    def run_next(self) -> None:
-        while True:
-            case, _ = self._supply.next()
-            try:
-                self.add(case)
-            except BadInput:  # The draft overflows or passes a limit, so it is no case.
-                continue
-            except Skipped:
-                self.skipped += 1
-            except HarnessError as error:
-                self.errors.append(str(error))
-            self.cases += 1
-            return
 
     def confirm(self) -> None:
         """Back each change with a script that fails cold, and make what broke small."""
@@ -98,10 +80,9 @@ class Comparison:
             small = self._minimized(side, suspect)[1] if side == "new" else None
             result = small or explained(self.runners[side], suspect)
             change.finding = result if isinstance(result, Finding) else None
-            self.unconfirmed += change.finding is None
 
-    def add(self, case: Case) -> None:
-        """Run one case on both toolchains."""
+    def add(self, case: Case) -> list[str]:
+        """Run one case on both toolchains. Gives the symbols that the old one made for it."""
         outcomes = {side: runner.run(case) for side, runner in self.runners.items()}
         if any(outcome.too_slow for outcome in outcomes.values()):
             raise Skipped(TOO_SLOW)
@@ -115,8 +96,7 @@ class Comparison:
                 shared = suspect.cause and any(s.cause == suspect.cause for s in suspects[other])
                 self._note(side, suspect, not shared and self._passes(other, suspect, outcomes))
         self._compare_bits(outcomes["old"], outcomes["new"])
-        symbols = [e.symbol for e in outcomes["old"].evidence if isinstance(e, Defined)]
-        self._supply.learn(case, symbols)
+        return [e.symbol for e in outcomes["old"].evidence if isinstance(e, Defined)]
 
     def _passes(self, side: Side, suspect: Suspect, known: dict[Side, Outcome]) -> bool:
         outcome = known.get(side)

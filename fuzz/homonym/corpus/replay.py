@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from msgspec.structs import replace
 
 from homonym.corpus.folders import SHIPPED, Saved
-from homonym.errors import CannotCheck
+from homonym.errors import CannotCheck, Halt
 from homonym.run.probing import THOROUGH
 from homonym.run.runner import Runner, Skipped
 from homonym.run.toolchain import Description
@@ -41,6 +41,8 @@ class Replayed:
 def replay(runner: Runner, saved: Saved) -> Replayed:
     try:
         description = runner.describe(TARGETS[saved.case.target])
+    except Halt:  # A full disk is no reason to skip a case.
+        raise
     except CannotCheck as error:
         return Replayed("skipped", str(error))
     try:

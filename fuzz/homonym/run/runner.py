@@ -246,7 +246,7 @@ class Runner:
             env = environment(target, self.emptied("tmp")) | variables
             env["PYTHONHASHSEED"] = str(process.hash_seed)
             env |= {"HOMONYM_OPT": self.toolchain.opt} if self.toolchain.opt else {}
-            server = ForkServer(self.toolchain, target, env, self.scratch)
+            server = ForkServer(self.toolchain, target, env, self.scratch, self.limits)
         self._servers[key] = server  # The most recently used comes last.
         return server
 

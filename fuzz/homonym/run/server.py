@@ -63,7 +63,7 @@ class ForkServer:
         target: Target,
         env: dict[str, str],
         home: Path,
-        limits: Limits = Limits(),  # noqa: B008
+        limits: Limits,
     ) -> None:
         require_room(home)
         require_utf8(str(home))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -35,6 +36,10 @@ def translate(text: str, status: int = 1) -> str:
 def expect(actual: object, expected: object) -> None:
     if actual != expected:
         sys.exit(f"expected {expected}, got {actual}")
+
+
+def limit_memory(mebibytes: int) -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (mebibytes << 20,) * 2)  # Tools inherit it.
 
 
 def watch(function: Callable[[], None], seconds: int) -> None:

@@ -31,6 +31,8 @@ def call_arguments(case: Case, meaning: Meaning, call: Call) -> str:
 
 def script(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
     steps = _steps(case, meaning, verdict, under)
+    if verdict.aspect == "memory":
+        steps.insert(0, f"limit_memory(mebibytes={under.megabytes})")
     if verdict.oracle == "outcome" and not pipeline.failed_stage(verdict):
         steps = [
             *values.block("def main()", steps),
