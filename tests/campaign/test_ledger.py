@@ -4,6 +4,7 @@ from homonym.campaign.ledger import Ledger
 from homonym.targets.switches import Guilt
 from homonym.triage.confirm import Unconfirmed
 from homonym.triage.finding import Finding
+from homonym.triage.first_look import Look
 from homonym.triage.identity import Identity
 from homonym.triage.shrink import Repeat, Shrunk
 from homonym.triage.suspect import Suspect
@@ -27,7 +28,7 @@ def triage_next(ledger, small=None, guilty=()):
     record = ledger.waiting([])[0]
     first = record.suspect
     if record.stage == "confirm":
-        ledger.looked(record, first, first, finding(first, False))
+        ledger.looked(record, first, Look(first, finding(first, False)))
     ledger.shrunk(record, first, Shrunk(small or first, finding(small or first, True, guilty)))
 
 
@@ -95,7 +96,7 @@ def test_a_finding_that_will_not_shrink_still_gets_its_id():
     ledger.note(first, 1)
     (record,) = ledger.records
     first = record.suspect
-    ledger.looked(record, first, first, finding(first, False))
+    ledger.looked(record, first, Look(first, finding(first, False)))
     ledger.shrunk(record, first, Shrunk(first, Unconfirmed([0], "", "")))
     assert [(r.id, r.occurrences) for r in ledger.records] == [(finding(first, False).id, 1)]
 
@@ -107,7 +108,7 @@ def test_a_waiting_suspect_that_an_experiment_shows_to_be_a_repeat_is_counted_as
     triage_next(ledger)
     (record,) = ledger.waiting([])
     repeat = replace(record.suspect, repeats=ledger.seen("numba")[0][0])
-    ledger.looked(record, record.suspect, repeat, None)
+    ledger.looked(record, record.suspect, Look(repeat, None))
     assert (occurrences(ledger), ledger.waiting([])) == ([2], [])
 
 
@@ -140,7 +141,7 @@ def test_an_unconfirmed_suspect_is_no_finding_and_the_next_one_gets_its_turn():
     ledger, first = Ledger([]), suspect(cause="cause")
     ledger.note(first, 1)
     (record,) = ledger.records
-    ledger.looked(record, record.suspect, first, Unconfirmed([0], "", ""))
+    ledger.looked(record, record.suspect, Look(first, Unconfirmed([0], "", "")))
     assert (record.finding, ledger.waiting([])) == (None, [])
     ledger.note(suspect(cause="cause"), 2)
     assert ledger.waiting([]) == [record]

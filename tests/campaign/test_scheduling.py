@@ -19,7 +19,7 @@ from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import Unconfirmed
 from homonym.triage.examine import Examination, examine
 from homonym.triage.finding import Finding
-from homonym.triage.first_look import first_look
+from homonym.triage.first_look import Look, first_look
 from homonym.triage.shrink import Progress
 from homonym.triage.suspect import Suspect
 from homonym_oracles.verdict import Verdict
@@ -101,7 +101,7 @@ def endless_triage(task, subject, *args):
         verdict = Verdict("wrong-result", 0, 1, "", "")
         return Examination([Suspect(subject, verdict, "numba-uid-collision", "")], CLEAN)
     if task is first_look:
-        return subject, Finding("id", "wrong-result", subject.case, *[""] * 9)
+        return Look(subject, Finding("id", "wrong-result", subject.case, *[""] * 9))
     return Progress(subject, runs=(args[0].runs if args[0] else 0) + 1)
 
 
@@ -163,7 +163,7 @@ def test_a_case_with_a_harness_error_is_unchecked_until_a_resume_has_run_it(tmp_
 def test_a_suspect_that_could_not_be_confirmed_runs_again_on_a_resume(tmp_path):
     def unconfirmed(task, subject, *args):
         if task is first_look:
-            return subject, Unconfirmed([0], "", "")
+            return Look(subject, Unconfirmed([0], "", ""))
         return endless_triage(task, subject)
 
     assert run(tmp_path, unconfirmed, 2)[1].unconfirmed == 1

@@ -25,7 +25,7 @@ from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import Unconfirmed, hang_seconds
 from homonym.triage.examine import Examination, examine
-from homonym.triage.first_look import first_look
+from homonym.triage.first_look import Look, first_look
 from homonym.triage.folder import is_whole
 from homonym.triage.shrink import Progress, Repeat, Shrunk, shrink_some
 from homonym.triage.suspect import Suspect
@@ -73,9 +73,8 @@ class Campaign(Coordinator):
                 )
         self.agenda = Agenda(store, self.state, list(targets), guidance, shard, shared_cases)
         self._again: list[Drawn] = []  # Their lanes died.
-        self._kept = self._kept_cases()  # Those still to run again, by digest: case and folder.
+        self._kept = self._take_up_kept_cases()  # By digest, with its folder, until it has run.
         self._again += (Drawn(case, None, key) for key, (case, _) in self._kept.items())
-        self._unconfirmed = [r for r in self.ledger.records if not (r.finding or r.suspect)]
         self._asked = set(self.agenda.open_targets)
         self._remarks: set[str] = set()
         self._fuzzing_cpu = self._triage_cpu = 0.0
@@ -100,7 +99,9 @@ class Campaign(Coordinator):
         if not summary.total("cases"):
             summary.unchecked = summary.unchecked or ["this shard has no case"]
         if self._kept:
-            summary.unchecked.append(f"{len(self._kept)} earlier cases have yet to run again")
+            summary.unchecked.append(
+                f"{len(self._kept)} cases in {self.folder} have yet to run again"
+            )
         summary.unfinished = len(self._fuzzing())
         summary.remarks = sorted(self._remarks) if summary.waiting else []
         for sort, count in ((_ERRORS, summary.harness_errors), (_UNCONFIRMED, summary.unconfirmed)):
@@ -108,8 +109,17 @@ class Campaign(Coordinator):
                 summary.remarks.append(f"See {self.folder / sort}. A resume runs those again.")
         return summary
 
-    def _kept_cases(self) -> dict[str, tuple[Case, Path]]:
-        """Those that were neither a pass nor a finding. What befell them may have been chance."""
+    def _take_up_kept_cases(self) -> dict[str, tuple[Case, Path]]:
+        """Those that were neither a pass nor a finding run again, and that run speaks for them."""
+        for name in self.targets:
+            self.state.targets[name].harness_errors = 0
+        for record in self.ledger.records:
+            entry = catalogue().get(record.id)
+            own = any(
+                t in entry.targets if entry else record.id.startswith(t) for t in self.targets
+            )
+            if own and not (record.finding or record.suspect):
+                self.ledger.drop(record)
         found = {}
         for sort in (_ERRORS, _UNCONFIRMED):
             for file in sorted((self.folder / sort).glob("*/case.json")):
@@ -117,26 +127,6 @@ class Campaign(Coordinator):
                 if case.target in self.targets:
                     found[files.digest(case)] = case, file.parent
         return found
-
-    def _forget(self, case: Case, folder: Path) -> None:
-        """A kept case has run again, and that run now speaks for it."""
-        shutil.rmtree(folder, ignore_errors=True)
-        totals = self.state.targets[case.target]
-        if folder.parent.name == _ERRORS:
-            totals.harness_errors = max(totals.harness_errors - 1, 0)
-        if any(kept.target == case.target for kept, _ in self._kept.values()):
-            return
-        self.ledger.records = [r for r in self.ledger.records if not self._is_dropped(r, case)]
-
-    def _is_dropped(self, record: Record, case: Case) -> bool:
-        """Whether it stands for an unconfirmed suspect whose case is no longer kept."""
-        entry = catalogue().get(record.id)
-        own = case.target in entry.targets if entry else record.id.startswith(case.target)
-        return (
-            own
-            and any(record is old for old in self._unconfirmed)
-            and not (record.suspect or record.finding)
-        )
 
     def _fuzzing(self) -> list[Drawn]:
         return [tag for tag in (*self.lanes.running, *self._again) if isinstance(tag, Drawn)]
@@ -221,7 +211,7 @@ class Campaign(Coordinator):
             self._fuzzing_cpu += reply.cpu_seconds
             self.state.targets[tag.case.target].cpu_seconds += reply.cpu_seconds
             if kept := self._kept.pop(tag.digest, None):
-                self._forget(*kept)
+                shutil.rmtree(kept[1], ignore_errors=True)
             self._examined(tag.case, value)
             symbols = value.symbols if isinstance(value, Examination) else []
             self.agenda.learn(tag.case, symbols, reply.cpu_seconds)
@@ -260,10 +250,11 @@ class Campaign(Coordinator):
             self.ledger.shrunk(record, suspect, value)
         elif isinstance(value, Repeat):
             self.ledger.repeated(record, suspect, value)
-        elif isinstance(value, tuple):
-            now, value = value
-            self.ledger.looked(record, suspect, now, value)
-        if isinstance(value, Unconfirmed) and not record.finding:
+        elif isinstance(value, Look):
+            self.ledger.looked(record, suspect, value)
+        if isinstance(value, Look | Shrunk):
+            value = value.result
+        if isinstance(value, Unconfirmed) and not (record.finding or suspect.repeats):
             if suspect.verdict.kind == "hang" and value.statuses == [0]:
                 self.state.targets[suspect.case.target].skip(TOO_SLOW)
                 self.ledger.drop(record)

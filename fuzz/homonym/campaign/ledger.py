@@ -11,6 +11,7 @@ from homonym.case.model import Case
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import Unconfirmed
 from homonym.triage.finding import Finding
+from homonym.triage.first_look import Look
 from homonym.triage.identity import Identity, Seen
 from homonym.triage.shrink import Progress, Repeat, Shrunk
 from homonym.triage.suspect import Suspect
@@ -36,7 +37,7 @@ class Record(msgspec.Struct):
     stage: Stage = "confirm"
     attempts: int = 1
     progress: Progress | None = None  # Of minimizing `suspect`.
-    variants: list[Identity] = []  # Reduced repeats that do not hold its finding's features.
+    variants: list[Identity] = []  # Reduced repeats with other features or other switches.
 
     @property
     def is_provisional(self) -> bool:
@@ -88,21 +89,23 @@ class Ledger:
                 groups.add(record.group)
         return sorted(found, key=lambda r: (r.stage, r.suspect and rank(r.suspect.verdict.kind)))
 
-    def looked(
-        self, record: Record, suspect: Suspect, now: Suspect, result: Finding | Unconfirmed | None
-    ) -> None:
-        """After the first look at `suspect`, which is `now` better known."""
+    def looked(self, record: Record, suspect: Suspect, look: Look) -> None:
+        result, now = look.result, look.suspect
         if isinstance(result, Finding):
             _offer(record, result)
         if record.suspect is not suspect:
             return
-        record.stage = "minimize"
-        record.suspect = now if isinstance(result, Finding) and not result.minimized else None
-        if result is None and record.finding is None:
-            self.drop(record)
-        if result is None:
-            count = 1 if record.finding else record.occurrences
-            self.note(now, record.first_seen_cpu_seconds, count)
+        if now.repeats or now.cause != suspect.cause:  # It belongs to another record.
+            record.suspect = None
+            if record.finding is None:
+                self.drop(record)
+            self.note(
+                now, record.first_seen_cpu_seconds, 1 if record.finding else record.occurrences
+            )
+        elif isinstance(result, Unconfirmed) or (result and result.minimized):
+            record.suspect = None
+        else:
+            record.suspect, record.stage = now, "minimize"
 
     def repeated(self, record: Record, suspect: Suspect, repeat: Repeat) -> None:
         keeper = self._find(repeat.of)
@@ -181,7 +184,7 @@ class Ledger:
 
     def _merge(self, record: Record, keeper: Record, identity: Identity | None = None) -> None:
         known = [keeper.finding.identity, *keeper.variants] if keeper.finding else []
-        if identity and not any(other.may_be_in(identity) for other in known):
+        if identity and not any(o.may_be_in(identity) and o.off == identity.off for o in known):
             keeper.variants.append(identity)
         keeper.occurrences += record.occurrences
         keeper.first_seen_cpu_seconds = min(

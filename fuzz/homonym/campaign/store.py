@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import itertools
 import os
 import shutil
 import sqlite3
@@ -17,12 +18,13 @@ from homonym.disk import is_full, unwritable
 from homonym.errors import BadInput, Halt
 from homonym.run.toolchain import Description
 from homonym.triage.examine import Examination
+from homonym.triage.folder import is_edited
 
 FORMAT = 1
 DATABASE = "campaign.sqlite"
 LIBRARY_STATE = "library.json"  # What a --library campaign has in its place.
 _PLACEHOLDERS = (".gitkeep", ".gitignore", ".keep", ".DS_Store", "lost+found")
-_MOST_KEPT = 20  # Of each sort of case that is kept for a person to look at.
+_MOST_KEPT = 1000  # Of each sort of case that is kept, to look at and to run again.
 _MOST_SAMPLES_READ = 400
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;
@@ -109,7 +111,7 @@ class Store:
         changed = [record for record in records if encoded[record.id] != self._saved.get(record.id)]
         gone = self._saved.keys() - encoded.keys()
         for id_ in gone:  # First, or a kill could leave one finding under two names.
-            self._retire(id_)
+            retire(self.folder, id_)
         with self._database as database:
             database.execute("REPLACE INTO campaign VALUES (1, ?)", [msgspec.json.encode(state)])
             database.executemany("DELETE FROM causes WHERE id = ?", [[id_] for id_ in gone])
@@ -125,14 +127,6 @@ class Store:
                 database.execute("INSERT INTO samples (sample) VALUES (?)", [now])
         self._saved = encoded
 
-    def _retire(self, id_: str) -> None:
-        """A settled finding that turned out to repeat a smaller one is still someone's evidence."""
-        folder, merged = finding_folder(self.folder, id_), self.folder / "merged" / id_
-        if folder.is_dir() and not (id_.endswith("-new") or merged.exists()):
-            merged.parent.mkdir(exist_ok=True)
-            folder.rename(merged)
-        shutil.rmtree(folder, ignore_errors=True)
-
     def keep(self, sort: str, case: Case, notes: dict[str, str]) -> None:
         """Save a case that is neither a pass nor a finding."""
         shelf = self.folder / sort
@@ -147,6 +141,16 @@ class Store:
 
 def finding_folder(campaign: Path, id_: str) -> Path:
     return campaign / "findings" / id_
+
+
+def retire(campaign: Path, id_: str) -> None:
+    """A finding that turned out to repeat another is still evidence, if it was settled or edited."""
+    folder, merged = finding_folder(campaign, id_), campaign / "merged"
+    if folder.is_dir() and (not id_.endswith("-new") or is_edited(folder)):
+        merged.mkdir(exist_ok=True)
+        names = (id_ if n == 1 else f"{id_}-{n}" for n in itertools.count(1))
+        folder.rename(next(merged / name for name in names if not (merged / name).exists()))
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def is_library(folder: Path) -> bool:

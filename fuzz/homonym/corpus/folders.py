@@ -18,6 +18,7 @@ from homonym.case.model import Case
 from homonym.disk import unwritable
 from homonym.errors import BadInput
 from homonym.targets.registry import target_named
+from homonym.triage.folder import ABOUT, CASE, FOUND
 from homonym.walk import json_files
 
 FORMAT = 1
@@ -56,13 +57,22 @@ def in_corpus(folder: Path) -> list[Saved]:
     if not is_corpus(folder):
         raise BadInput(f"{folder}: is no corpus: it has no {_MARKER}. `corpus add` starts one")
     files.read_document(folder / _MARKER, _Marker, FORMAT)
-    found = [Saved(f, loaded(f), shelf) for shelf in _SHELVES for f in json_files(folder / shelf)]
+    found = [Saved(f, loaded(f), shelf) for shelf in _SHELVES for f in _listed(folder / shelf)]
     shelved = {saved.file.resolve() for saved in found}
-    for file in json_files(folder):
+    for file in _listed(folder):
         # It would never be replayed. A baseline may stay.
         if file.resolve() not in shelved and _looks_like_a_case(file):
             raise BadInput(f"{file}: a case of a corpus belongs in failing/ or passing/")
     return found
+
+
+def _listed(folder: Path) -> list[Path]:
+    """A finding's folder stands for one case, whatever else it holds."""
+    return [
+        file
+        for file in json_files(folder)
+        if file.name not in (ABOUT, FOUND) or not file.with_name(CASE).is_file()
+    ]
 
 
 def _looks_like_a_case(file: Path) -> bool:
@@ -86,7 +96,7 @@ def case_files(path: Path) -> list[Path]:
         return [path]
     if (path / DATABASE).is_file() or is_library(path):  # Its other cases are not findings.
         path = path / "findings"
-    found = [file for file in json_files(path) if file.name != _MARKER]
+    found = [file for file in _listed(path) if file.name != _MARKER]
     if not found:
         raise BadInput(f"{path}: holds no case file")
     return found

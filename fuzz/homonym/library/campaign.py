@@ -10,7 +10,7 @@ from typing import Any
 
 from homonym.campaign.coordinator import Budget, Coordinator
 from homonym.campaign.lanes import Pool, Reply
-from homonym.campaign.store import finding_folder
+from homonym.campaign.store import finding_folder, retire
 from homonym.campaign.summary import Summary
 from homonym.case.files import digest, write_whole
 from homonym.errors import BadInput, HomonymError
@@ -27,6 +27,7 @@ from homonym.library.minimize import shrink
 from homonym.library.state import Record, State, read_state, resumed, write_state
 from homonym.run.runner import TOO_SLOW
 from homonym.triage.confirm import Unconfirmed
+from homonym.triage.folder import is_edited, is_whole
 
 _SAVE_SECONDS = 5
 
@@ -78,7 +79,10 @@ class LibraryCampaign(Coordinator):
         self._failed: list[_Blaming] = []
         self._out_of_time = False  # For minimizing.
         self._saved = 0.0
-        self._written: dict[str, Finding | None] = {r.id: None for r in self.state.records}
+        self._written: dict[str, Finding | None] = {
+            r.id: r.finding if is_whole(finding_folder(self.folder, r.id)) else None
+            for r in self.state.records
+        }
         with tokenize.open(self.library.path) as file:
             self._source = file.read()
 
@@ -256,7 +260,9 @@ class LibraryCampaign(Coordinator):
         write_state(self.folder, self.state)
         findings = {record.id: record.finding for record in self.state.records if record.finding}
         for id_ in self._written.keys() - findings.keys():
-            shutil.rmtree(finding_folder(self.folder, id_), ignore_errors=True)
+            if is_edited(folder := finding_folder(self.folder, id_)):
+                retire(self.folder, id_)
+            shutil.rmtree(folder, ignore_errors=True)
         for id_, finding in findings.items():
             if self._written.get(id_) is not finding:
                 finding.write(finding_folder(self.folder, id_), self._source)

@@ -10,7 +10,7 @@ from typing import Any
 from homonym.case import model
 from homonym.errors import BadInput
 from homonym.library.history import Fork, History, Process
-from homonym.run.runner import HarnessError, Runner
+from homonym.run.runner import HarnessError, Runner, despite_kills
 from homonym.run.toolchain import Limits
 from homonym.targets.numba.dialect import NumbaDialect
 from homonym.targets.numba.target import Numba
@@ -72,7 +72,9 @@ def execute(
         processes += block(f"def {process_name(number)}()", body)
     starts = [f"with step({number}): fresh({process_name(number)})" for number in seeds]
     source = [*_remedy(remedy), *processes, *block("def main()", starts)]
-    run = run_script(runner, library, source, seeds, limits)
+    run = despite_kills(
+        lambda: run_script(runner, library, source, seeds, limits), lambda run: run.evidence
+    )
     for verdict in failures(run.evidence):
         if verdict.step == 0:
             raise HarnessError(f"the process that starts the others failed: {verdict.actual}")

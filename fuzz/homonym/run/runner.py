@@ -7,8 +7,10 @@ import signal
 import socket
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -48,6 +50,8 @@ TOO_SLOW = "slower than --timeout allows"
 _SERVERS = 16
 _TRIES = 3  # Of a run whose processes are killed.
 _MOST_LOG_BYTES = 1 << 22
+
+T = TypeVar("T")
 
 
 class HarnessError(HomonymError):
@@ -162,16 +166,8 @@ class Runner:
         limits: Limits | None = None,
         probing: Probing = Probing(),  # noqa: B008
     ) -> Outcome:
-        """Run a well-formed case. Raises Meaningless if its target does not accept it.
-
-        SIGKILL comes from outside, as from the kernel when memory is short, unless it keeps coming.
-        """
-        for _ in range(_TRIES - 1):
-            with contextlib.suppress(WorkerLost):
-                outcome = self._run(case, limits, probing)
-                if not was_killed(outcome.evidence):
-                    return outcome
-        return self._run(case, limits, probing)
+        """Run a well-formed case. Raises Meaningless if its target does not accept it."""
+        return despite_kills(lambda: self._run(case, limits, probing), lambda run: run.evidence)
 
     def _run(self, case: Case, limits: Limits | None, probing: Probing) -> Outcome:
         target = target_named(case.target)
@@ -255,8 +251,15 @@ class Runner:
             self._servers.popitem()[1].close()
 
 
-def was_killed(evidence: Evidence) -> bool:
-    return any(isinstance(e, Ended) and e.status == -signal.SIGKILL for e in evidence)
+def despite_kills(run: Callable[[], T], evidence: Callable[[T], Evidence]) -> T:
+    """SIGKILL comes from outside, as when the kernel is short of memory, unless it keeps coming."""
+    for _ in range(_TRIES - 1):
+        with contextlib.suppress(WorkerLost):
+            result = run()
+            ends = (event for event in evidence(result) if isinstance(event, Ended))
+            if all(end.status != -signal.SIGKILL for end in ends):
+                return result
+    return run()
 
 
 def _require_sound(evidence: Evidence) -> None:

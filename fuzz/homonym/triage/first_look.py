@@ -1,5 +1,7 @@
 """The first step of a campaign's triage, which for a known cause is also the last."""
 
+from dataclasses import dataclass
+
 from msgspec.structs import replace
 
 from homonym.case import files
@@ -8,23 +10,29 @@ from homonym.triage.blame import blame, steadied
 from homonym.triage.confirm import Unconfirmed, confirm
 from homonym.triage.finding import Finding
 from homonym.triage.identity import Seen
-from homonym.triage.repeats import recognized
+from homonym.triage.repeats import has_a_rival, recognized
 from homonym.triage.suspect import Suspect
 from homonym_corpus.catalogue import case_file, catalogue
 from homonym_oracles.verdict import rank
 
 
-def first_look(
-    runner: Runner, suspect: Suspect, seen: Seen
-) -> tuple[Suspect, Finding | Unconfirmed | None]:
-    """The suspect as it is now known, and no result if it turns out to be another record's."""
+@dataclass
+class Look:
+    suspect: Suspect  # As it is now known.
+    result: Finding | Unconfirmed | None = None
+
+
+def first_look(runner: Runner, suspect: Suspect, seen: Seen) -> Look:
+    """What repeats an earlier finding gets no result, nor what may yet turn out to."""
     cause = suspect.cause
     if cause in catalogue() and (finding := from_catalogue(runner, suspect)):
-        return suspect, finding
-    suspect = recognized(runner, steadied(runner, suspect), seen)
-    if suspect.repeats or suspect.cause != cause:
-        return suspect, None
-    return suspect, confirm(runner, suspect, thorough=False)
+        return Look(suspect, finding)
+    suspect = recognized(runner, suspect, seen)
+    if not suspect.repeats:
+        suspect = steadied(runner, suspect)
+    if suspect.repeats or suspect.cause != cause or has_a_rival(suspect, seen):
+        return Look(suspect)
+    return Look(suspect, confirm(runner, suspect, thorough=False))
 
 
 def from_catalogue(runner: Runner, suspect: Suspect) -> Finding | None:

@@ -57,7 +57,7 @@ def guilt_of(runner: Runner, suspect: Suspect) -> Guilt:
         before = after = ""
     offered = run.offered("flags")
     flags = offered if suspect.is_slow else _needed(offered, experiment)
-    names = tuple(switch.name for switch in guilty)
+    names = tuple(dict.fromkeys(switch.name for switch in guilty))
     stopped_in = leads.evident.name if leads.evident else ""
     is_direct = stopped_in in (*names, *leads.parts) or verdict.oracle != "outcome"
     return Guilt(names, off, before, after, trace, tuple(flags), bool(cure) and not is_direct)

@@ -47,6 +47,11 @@ def recognized(runner: Runner, suspect: Suspect, seen: Seen) -> Suspect:
     return _set_apart(runner, suspect, [known for _, known in likely])
 
 
+def has_a_rival(suspect: Suspect, seen: Seen) -> bool:
+    """Whether minimizing may still show it to be an earlier finding. Until then it is not shown."""
+    return not suspect.cause and any(known.kind == suspect.verdict.kind for _, known in seen)
+
+
 def _is_repeat(
     runner: Runner, suspect: Suspect, own: Identity, others: list[Identity]
 ) -> bool | None:

@@ -21,7 +21,7 @@ from homonym.triage.finding import Finding
 from homonym.triage.guilt import guilt_of
 from homonym.triage.identity import Identity, Seen, patch_of
 from homonym.triage.minimize import Minimizer
-from homonym.triage.repeats import recognized
+from homonym.triage.repeats import has_a_rival, recognized
 from homonym.triage.signature import place_of
 from homonym.triage.suspect import Suspect, impatient, rerun
 from homonym_corpus.catalogue import catalogue
@@ -87,7 +87,7 @@ def shrink_some(
     try:
         small = reduction.run()
     except _Paused:
-        if time.monotonic() < deadline or suspect.repeats:
+        if time.monotonic() < deadline or suspect.repeats or has_a_rival(suspect, seen):
             return progress
         result = confirm(runner, progress.best, thorough=False)
         if isinstance(result, Finding):

@@ -15,22 +15,20 @@ _SETTINGS = (
     "NUMBA_LLVM_REFPRUNE_PASS=0",
 )
 _LLVM_PASS = re.compile(r"^BISECT: running pass \((\d+)\) (.*?) on ", re.MULTILINE)
-_ELSEWHERE = " everywhere"  # Also in the functions that Numba itself is written in.
+_INTERNAL = " in Numba's own functions"  # As the probe labels a pass there.
 
 
 def leads(run: TracedRun) -> Leads:
     ended, cut_short = run.shown_passes()
-    own: list[Switch] = []
-    elsewhere: list[Switch] = []
-    for switch in each_once([*ended, *cut_short]):
-        name = switch.name.removesuffix(_ELSEWHERE)
-        if name not in _ESSENTIAL:
-            (own if name == switch.name else elsewhere).append(replace(switch, name=name))
+    named = (replace(s, name=s.name.removesuffix(_INTERNAL)) for s in [*ended, *cut_short])
+    passes = [switch for switch in each_once(named) if switch.name not in _ESSENTIAL]
+    # The program's own passes decide which of Numba's functions get compiled, and so come first.
+    passes.sort(key=lambda switch: switch.off.endswith(_INTERNAL))
     # A limit turns off its pass and all later ones, so the latest that cures is the guilty one.
     llvm = [
         Switch(f"LLVM {name}", f"-opt-bisect-limit={int(number) - 1}")
         for number, name in dict(_LLVM_PASS.findall(run.log)).items()
     ]
-    stopped = [replace(s, off="") for s in cut_short if not s.name.endswith(_ELSEWHERE)]
-    layers = own, [Switch(setting, setting) for setting in _SETTINGS], elsewhere, llvm
+    stopped = [replace(s, off="") for s in cut_short if not s.name.endswith(_INTERNAL)]
+    layers = passes, [Switch(setting, setting) for setting in _SETTINGS], llvm
     return Leads(layers, stopped[-1] if stopped else None)

@@ -34,9 +34,9 @@ def pass_runner(off: list[str], traced: bool) -> Callable[..., None]:
         manager: Any, original: Callable[..., None], index: int, pass_: Any, state: Any
     ) -> None:
         name, own = pass_.name(), subjects.is_programs_module(state.func_id.modname)
-        if f"{name} everywhere" in off or (own and name in off):
+        label = name if own else f"{name} in Numba's own functions"
+        if label in off:
             return
-        label = name if own else f"{name} everywhere"
         if traced:
             emit("Shown", name=f"before {label}", text=_dump(state) if own else "")
         original(manager, index, pass_, state)
