@@ -35,3 +35,12 @@ def test_a_path_cannot_act_on_the_terminal(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert printed.count(r"a\x0ab\x1b[2J") == 4
     assert "\x1b" not in printed
+
+
+@pytest.mark.parametrize(
+    ("cause", "status"), [("numba-uid-collision", 0), ("numba-crash-12345678-new", 3)]
+)
+def test_a_waiting_suspect_with_an_excused_cause_leaves_nothing_unchecked(cause, status):
+    summary = Summary(waiting=1, unsettled=[cause])
+    assert Conclusion(Toolchain(), Limits(), True, allow_known=True).conclude(summary) == status
+    assert Conclusion(Toolchain(), Limits(), True).conclude(summary) == 3

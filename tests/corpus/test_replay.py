@@ -3,16 +3,18 @@ import shutil
 
 import pytest
 
-from homonym import save
+from homonym import load, save
 from homonym.case.describe import features
+from homonym.case.files import digest
 from homonym.corpus import folders
 from homonym.corpus import replay as replaying
+from homonym.corpus.baseline import Excuses
 from homonym.corpus.folders import Saved
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import described
 from homonym.triage.examine import examine
-from homonym_corpus.catalogue import Entry, catalogue
-from support import PLANTS, case_of, closure, homonym, latent_collision, use
+from homonym_corpus.catalogue import Entry, case_file, catalogue
+from support import PLANTS, case_of, closure, homonym, latent_collision, runner_with, use
 
 CAUSE = "numba-uid-collision"
 
@@ -77,3 +79,37 @@ def test_the_shipped_corpus_has_every_cause_and_every_op():
     for name, target in TARGETS.items():
         passing = [s.case for s in shipped if s.shelf == "passing" and s.case.target == name]
         assert target.profile.ops - {"const", "item"} <= set().union(*map(features, passing))
+
+
+@pytest.mark.parametrize("name", ["issue-1234", "numba-wrong-result-0123abcd", CAUSE])
+@pytest.mark.parametrize("cause", ["numba-class-name", "numba-edit-in-other-file"])
+def test_a_case_that_fails_is_never_fixed_whatever_its_file_is_called(
+    runner, tmp_path, name, cause
+):
+    if (name, cause) == (CAUSE, "numba-edit-in-other-file"):
+        name = cause  # Beside a known cause's name, what is merely documented does not count.
+    saved = Saved(tmp_path / f"{name}.json", load(case_file(cause)), "failing")
+    assert replaying.replay(runner, saved).result == "still-failing"
+
+
+def test_a_failure_outside_the_catalogue_is_still_failing_under_any_name(tmp_path):
+    case = case_of([closure("sub")], *use("a", 3.0, 1.0))
+    with runner_with("numba/swapped_subtraction") as planted:
+        results = [
+            replaying.replay(planted, Saved(tmp_path / f"{name}.json", case, "failing")).result
+            for name in ("issue-1234", "numba-wrong-result-0123abcd", "numba-crash-0123abcd")
+        ]
+    assert results == ["still-failing", "still-failing", "regressed"]
+
+
+def test_a_baseline_still_excuses_a_cause_that_has_since_got_an_id(runner, tmp_path):
+    suspect = examine(runner, load(case_file("numba-class-name")), None).suspects[0]
+    finding = described(runner, suspect)
+    with_no_patch = "numba-wrong-result-" + digest(["namedtuple"])[:8]
+    for earlier, excuse in (
+        (with_no_patch, "in the baseline"),
+        ("numba-distinct-class-names", "in the baseline"),
+        ("numba-wrong-result-0123abcd", ""),
+    ):
+        (tmp_path / "baseline.json").write_text(json.dumps({"format": 1, "causes": [earlier]}))
+        assert Excuses(tmp_path / "baseline.json", False).of(finding.id, finding.aliases) == excuse

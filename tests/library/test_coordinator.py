@@ -91,6 +91,16 @@ def test_a_reply_that_comes_with_the_stop_signal_is_dropped_and_redone(tmp_path,
     assert (resumed.is_sound, len(resumed.findings)) == (True, 1)
 
 
+@pytest.mark.parametrize("spoilt", [survey, examine, blame, confirm])
+def test_what_ended_in_a_harness_error_runs_again_on_a_resume(tmp_path, spoilt):
+    def answer(task, *args):
+        return HarnessError("ours") if task is spoilt else one_finding(task, *args)
+
+    assert not run(tmp_path, answer)[1].is_sound
+    _, resumed = run(tmp_path, one_finding)
+    assert (resumed.is_sound, resumed.unconfirmed, len(resumed.findings)) == (True, 0, 1)
+
+
 def test_a_full_disk_stops_it_and_is_no_harness_error(tmp_path):
     tasks, summary = run(tmp_path, lambda *_: Halt("no room"))
     assert (tasks, summary.harness_errors) == ([survey], 0)

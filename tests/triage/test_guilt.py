@@ -114,7 +114,10 @@ def test_a_case_with_two_known_causes_has_those_two_and_no_third(runner):
 
 def test_a_patch_that_happens_to_apply_stays_out_of_a_new_finding():
     case = files.load(case_file("numba-dead-store"))
-    fault = "from numba.core.lowering import Lower\nLower.lower_setitem = lambda *args: None\n"
+    fault = (
+        "from numba.core.lowering import Lower\nstore = Lower.lower_setitem\n"
+        "Lower.lower_setitem = lambda self, *a: self.fndesc.modname == '__main__' or store(self, *a)"
+    )
     with Runner(Toolchain(preload=fault), Limits(120)) as planted:
         (suspect,) = examine(planted, case).suspects
         assert (suspect.cause, suspect.idle) == (None, ("stores-stay-live",))

@@ -144,7 +144,7 @@ def finding_folder(campaign: Path, id_: str) -> Path:
 
 
 def retire(campaign: Path, id_: str) -> None:
-    """A finding that turned out to repeat another is still evidence, if it was settled or edited."""
+    """A finding that repeats another is still evidence, if it was settled or edited."""
     folder, merged = finding_folder(campaign, id_), campaign / "merged"
     if folder.is_dir() and (not id_.endswith("-new") or is_edited(folder)):
         merged.mkdir(exist_ok=True)

@@ -21,7 +21,7 @@ from homonym.library.blame import Blamed, Suspect, blame
 from homonym.library.execute import Run
 from homonym.library.file import Opened
 from homonym.library.finding import Finding, confirm
-from homonym.library.history import History, cases, save
+from homonym.library.history import History, cases, load, save
 from homonym.library.judge import Examination, examine
 from homonym.library.minimize import shrink
 from homonym.library.state import Record, State, read_state, resumed, write_state
@@ -75,7 +75,11 @@ class LibraryCampaign(Coordinator):
         self._pairs: list[schedule.Lookalikes] | None = None  # Until every case has run alone.
         self._unsurveyed = [case for case in self.library.cases if case not in self.state.alone]
         self._histories: Iterator[History] = iter(())
-        self._again: list[History] = []  # Their lanes died.
+        # What ended in a harness error was never marked as done, and so runs again.
+        self.state.totals.harness_errors = 0
+        kept = {file.parent: load(file) for file in sorted(folder.glob("unconfirmed/*/case.json"))}
+        self._kept = {k: h for k, h in kept.items() if self.state.usable.keys() >= {*cases(h)}}
+        self._again: list[History] = [*self._kept.values()]  # And those whose lanes die.
         self._failed: list[_Blaming] = []
         self._out_of_time = False  # For minimizing.
         self._saved = 0.0
@@ -184,6 +188,8 @@ class LibraryCampaign(Coordinator):
             self._note_error(value)
             if isinstance(tag, _Triaging):
                 tag.record.suspect = None
+                if not tag.record.finding:
+                    self._keep(tag.record, tag.suspect, {"error.txt": str(value)})
         elif isinstance(tag, _Surveying):
             self._surveyed(tag.case, value)
         elif isinstance(tag, _Examining):
@@ -207,6 +213,12 @@ class LibraryCampaign(Coordinator):
             self.state.unusable[case] = surveyed.result
 
     def _count(self, history: History, examination: Examination) -> None:
+        for folder in [folder for folder, kept in self._kept.items() if kept == history]:
+            del self._kept[folder]  # This run now speaks for it.
+            shutil.rmtree(folder, ignore_errors=True)
+            for record in self.state.records.copy():
+                if record.id == folder.name and not (record.finding or record.suspect):
+                    ledger.drop(self.state.records, record)
         self.state.done.add(digest(history))
         self.state.compared.update(examination.compared)
         examination.add_to(self.state.totals)
@@ -245,12 +257,15 @@ class LibraryCampaign(Coordinator):
             self.state.totals.skip(TOO_SLOW)
             ledger.drop(self.state.records, record)
             return
+        notes = f"{suspect.verdict}\ncold statuses: {result.statuses}\n{result.output}"
+        self._keep(record, suspect, {"repro.py": result.reproducer, "notes.txt": notes})
+
+    def _keep(self, record: Record, suspect: Suspect, texts: dict[str, str]) -> None:
         folder = self.folder / "unconfirmed" / record.id
         folder.mkdir(parents=True, exist_ok=True)
         save(suspect.history, folder / "case.json")
-        write_whole(folder / "repro.py", result.reproducer)
-        notes = f"{suspect.verdict}\ncold statuses: {result.statuses}\n{result.output}"
-        write_whole(folder / "notes.txt", notes)
+        for name, text in texts.items():
+            write_whole(folder / name, text)
 
     def _reload(self) -> None:
         self.state = read_state(self.folder) or self.state
