@@ -116,7 +116,7 @@ def test_a_patch_that_happens_to_apply_stays_out_of_a_new_finding():
     case = files.load(case_file("numba-dead-store"))
     fault = (
         "from numba.core.lowering import Lower\nstore = Lower.lower_setitem\n"
-        "Lower.lower_setitem = lambda self, *a: self.fndesc.modname == '__main__' or store(self, *a)"
+        "Lower.lower_setitem = lambda s, *a: s.fndesc.modname == '__main__' or store(s, *a)"
     )
     with Runner(Toolchain(preload=fault), Limits(120)) as planted:
         (suspect,) = examine(planted, case).suspects

@@ -162,10 +162,14 @@ class Program:
         if function.anonymous:
             result = values.tuple_of(results) if results[1:] else results[0]
             return applied(values.lambda_(params, result))
-        if name != function.name:
-            decorators = [*decorators, f"named({values.string(function.name)})"]
         end = f"return {', '.join(results)}"
         if function.kind == "gufunc":
             params, end = [*params, "out"], f"out[0] = {results[0]}"
         header = f"def {name}({', '.join(params)})"
-        return [*(f"@{decorator}" for decorator in decorators), *block(header, [*body, end])]
+        definition, wanted = block(header, [*body, end]), values.string(function.name)
+        if name != function.name and not function.factories:
+            naming = f"{name}.__name__ = {name}.__qualname__ = {wanted}"
+            return [*definition, naming, *(applied(name) if decorators else [])]
+        if name != function.name:
+            decorators = [*decorators, f"named({wanted})"]
+        return [*(f"@{decorator}" for decorator in decorators), *definition]

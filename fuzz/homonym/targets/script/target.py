@@ -51,10 +51,13 @@ class ScriptTarget(Target):
             may_raise = self.breaks_a_rule(case, meaning)
             additions = checks.behaviour(verdict, program, self.carrier, may_raise, under)
         checked = verdict.step if additions.checked is None else additions.checked
-        judged = verdict.step if verdict.oracle == "results" else None
+        # A call that should not raise is made plainly, unless a first try has shown that it does.
+        plain = set() if under.relaunch else _must_return(meaning) - {verdict.step}
+        if verdict.oracle == "results":  # Its check sees to any exception itself.
+            plain.add(verdict.step)
         endings = _endings(case.history, 0, checked)
         fresh = history.processes(
-            program, _InReproducer(additions, endings, self._starts(case), judged)
+            program, _InReproducer(additions, endings, self._starts(case), plain)
         )
         # Only a script that starts itself again for a child needs functions to choose between.
         steps = ["\n".join(fresh[0])]
@@ -91,7 +94,8 @@ class ScriptTarget(Target):
         """The files and the steps of a program, with nothing that observes them."""
         case = program.case
         fresh = history.processes(
-            program, _InReproducer(checks.Additions(), set(), self._starts(case))
+            program,
+            _InReproducer(checks.Additions(), set(), self._starts(case), _must_return(meaning)),
         )
         steps = history.definitions(fresh) if len(fresh) > 1 else ["\n".join(fresh[0])]
         files = [f"# {name}\n{text.strip()}" for name, text in _libraries(program).items()]
@@ -179,7 +183,7 @@ class _InReproducer:
     additions: checks.Additions
     endings: set[int]
     starts: Callable[[Process], list[str]]
-    judged: int | None = None  # The call whose check sees to any exception itself.
+    plain: set[int]  # The calls that are made with nothing to catch an exception.
 
     def opening(self, process: int) -> list[str]:
         return [line for at, line in self.additions.openings if at == process]
@@ -188,7 +192,7 @@ class _InReproducer:
         return call in self.additions.read
 
     def survives(self, call: int) -> bool:
-        return call != self.judged
+        return call not in self.plain
 
     def start_arguments(self, process: Process) -> list[str]:
         return self.starts(process)
@@ -216,6 +220,10 @@ def _repeatable(program: Program) -> set[int]:
         and not program.meaning.mutated.get(number)
         and program.dialect.runs_compiled_code(step)
     }
+
+
+def _must_return(meaning: Meaning) -> set[int]:
+    return meaning.results.keys() - meaning.thrown.keys() - meaning.undefined
 
 
 def _endings(process: Process, number: int, checked: int) -> set[int]:

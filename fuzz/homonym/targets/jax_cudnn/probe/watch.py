@@ -9,7 +9,7 @@ import jax
 from homonym.run.worker.channel import emit, observing
 from homonym.targets.jax import probe as jax_probe
 
-from . import calls, compiled, device, refusal, toolchain
+from . import calls, compiled, device, graph, refusal, toolchain
 from .compiled import compiled_hlo, fusions_given_to_cudnn, fusions_kept
 from .graph import graph_counts
 from .hlo import CannotEvaluate, HloInstruction, HloModule, backend_config, count_instructions
@@ -55,6 +55,7 @@ def switch(off: list[str], dumps: Path | None) -> None:
         jax_probe.wrap(compiled, "gemm_options", offering)
         jax_probe.wrap(device, "gemm_options", offering)
         jax_probe.wrap(device, "only_backends", offering)
+        jax_probe.wrap(graph, "only_backends", offering)
 
 
 def is_refusal(error: BaseException) -> bool:
