@@ -153,3 +153,25 @@ def test_a_flood_of_unexplained_suspects_is_counted_but_not_queued():
         ledger.note(suspect(k=k), k)
     assert len(ledger.records) < 20
     assert sum(occurrences(ledger)) == 100
+
+
+def test_samples_that_wait_keep_no_new_suspect_out():
+    ledger = Ledger([])
+    for n in range(14):
+        ledger.note(suspect(cause=f"cause {n}"), 0)
+        triage_next(ledger)
+    for n in range(14 * 7):
+        ledger.note(suspect(cause=f"cause {n % 14}", k=n), 1)
+    new = suspect(op="sub")
+    ledger.note(new, 2)
+    assert [record.suspect for record in ledger.waiting([])] == [new]
+
+
+def test_a_labelled_suspect_that_reduces_to_another_finding_is_done_with():
+    ledger = Ledger([])
+    ledger.note(suspect(), 0)
+    triage_next(ledger)
+    ledger.note(suspect(cause="cause"), 1)
+    (record,) = ledger.waiting([])
+    ledger.repeated(record, record.suspect, Repeat(ledger.records[0].id, suspect()))
+    assert (occurrences(ledger), ledger.waiting([])) == ([2], [])

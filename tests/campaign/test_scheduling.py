@@ -158,6 +158,17 @@ def test_a_case_with_a_harness_error_is_unchecked_until_a_resume_has_run_it(tmp_
     assert last.cases[0] == first.cases[0]
     assert (summary.total("cases"), summary.is_sound) == (2, True)
     assert list((tmp_path / "errors").iterdir()) == []
+    assert [file.read_text() for file in tmp_path.glob("run-again/*/error.txt")] == ["ours"]
+
+
+def test_old_errors_do_not_keep_a_resume_from_new_cases(tmp_path):
+    first, _ = run(tmp_path, lambda *_: HarnessError("ours"), 99)
+    _, summary = run(
+        tmp_path,
+        lambda _, case, *a: HarnessError("ours") if case in first.cases else clean(_, case),
+        23,
+    )
+    assert (summary.harness_errors, summary.total("cases")) == (20, 3)
 
 
 def test_a_suspect_that_could_not_be_confirmed_runs_again_on_a_resume(tmp_path):
@@ -168,6 +179,7 @@ def test_a_suspect_that_could_not_be_confirmed_runs_again_on_a_resume(tmp_path):
 
     assert run(tmp_path, unconfirmed, 2)[1].unconfirmed == 1
     assert run(tmp_path, unconfirmed, 2)[1].unconfirmed == 1
+    assert run(tmp_path, clean, 1, ("jax",))[1].unconfirmed == 1
     _, summary = run(tmp_path, clean, 1)
     assert (summary.unconfirmed, summary.is_sound, summary.is_complete()) == (0, True, True)
 

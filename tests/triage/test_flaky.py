@@ -3,11 +3,12 @@
 import json
 
 from homonym import save
+from homonym.case.model import Call
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.examine import examine
 from homonym.triage.shrink import shrink
-from support import PLANTS, case_of, closure, homonym, run_script, use
+from support import PLANTS, case_of, closure, define, homonym, matrix, number, run_script, use
 
 # As a race would: the compiled code of a subtraction is wrong on every 40th call.
 ONE_CALL_IN_40 = """
@@ -62,3 +63,30 @@ def is_unlucky(pid):
     assert homonym("replay", "found", *options, cwd=tmp_path).returncode == 1
     (tmp_path / "runs").write_text("")
     assert run_script((tmp_path / "found/repro.py").read_text(), tmp_path) == 1
+
+
+def test_a_patch_is_not_credited_with_a_run_that_passed_by_luck(tmp_path):
+    """The first run fails, and then every third."""
+    (tmp_path / "runs").write_text("..")
+    plant = f"""
+import functools, os
+from numba.core.lowering import Lower
+store = Lower.lower_setitem
+@functools.cache
+def is_unlucky(pid):
+    with open({str(tmp_path / "runs")!r}, "a") as file:
+        return file.write(".") and file.tell() % 3 == 0
+def lossy(self, *args):
+    if self.fndesc.modname != "__main__" or not is_unlucky(os.getpid()):
+        store(self, *args)
+Lower.lower_setitem = lossy
+"""
+    inner = define("f1", "x", ("neg", "x"), kind="inner")
+    outer = define(
+        "f2", "xy", ("call", "x", {"callees": ("f1",)}), ("store", "t1 y", {"ints": (0,)})
+    )
+    case = case_of([inner, outer], Call("f2", (number(5.0), matrix(2, dtype="float64"))))
+    with Runner(Toolchain(preload=plant), Limits(120)) as planted:
+        (suspect,) = examine(planted, case).suspects
+    assert (suspect.cause, suspect.idle) == (None, ("stores-stay-live",))
+    assert 0.3 < suspect.rate.runs < 0.4

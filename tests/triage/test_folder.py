@@ -31,9 +31,9 @@ def test_what_a_reader_wrote_is_never_replaced(tmp_path):
 
 
 def test_a_folder_without_digests_keeps_its_report_and_an_edited_script(tmp_path):
-    for script, expected in (("old\n", "new"), ("mine\n", "mine\n")):
+    for script, expected in (("old\ntoo\n", "new"), ("old\n", "old\n"), ("too\n", "too\n")):
         (tmp_path / folder.ABOUT).unlink(missing_ok=True)
-        (tmp_path / "report.md").write_text("# A title\n\n    old\n")
+        (tmp_path / "report.md").write_text("# A title.\n\n    old\n    too\n\nIts output:")
         (tmp_path / "repro.py").write_text(script)
         folder.write(tmp_path, ABOUT, {"report.md": "short", "repro.py": "new"})
         assert texts(tmp_path)["repro.py"] == expected

@@ -1,9 +1,10 @@
 """The guilty pass, and telling causes apart, on the real compilers."""
 
 import pytest
+from msgspec.structs import replace
 
-from homonym.case import files
-from homonym.case.model import Call, Lose
+from homonym.case import edit, files
+from homonym.case.model import Call, Function, Lose
 from homonym.errors import CannotCheck
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
@@ -14,7 +15,18 @@ from homonym.triage.guilt import guilt_of
 from homonym.triage.identity import patch_of
 from homonym.triage.shrink import shrink
 from homonym_corpus.catalogue import case_file, catalogue
-from support import PLANTS, case_of, closure, define, division, fork, number, runner_with, use
+from support import (
+    PLANTS,
+    case_of,
+    closure,
+    define,
+    division,
+    fork,
+    needs,
+    number,
+    runner_with,
+    use,
+)
 
 
 def arithmetic(*ops):
@@ -122,3 +134,19 @@ def test_a_patch_that_happens_to_apply_stays_out_of_a_new_finding():
         (suspect,) = examine(planted, case).suspects
         assert (suspect.cause, suspect.idle) == (None, ("stores-stay-live",))
         assert shrink(planted, suspect).result.case.remedies == ()
+
+
+@needs("jax_plugins")
+def test_a_cause_whose_patch_is_not_the_first_to_apply_is_still_reduced(runner):
+    small = files.load(case_file("xla-fusion-inner-transpose"))
+    twice = edit.splice(small, {1: [small.steps[1]] * 2})
+    (suspect,) = examine(runner, edit.rewrite(twice, Function, named_oddly)).suspects
+    assert suspect.idle
+    reduced = shrink(runner, suspect).result
+    assert reduced.id == "xla-fusion-inner-transpose"
+    assert len(reduced.case.steps) == 2
+    assert "odd" not in {function.name for function in reduced.case.functions.values()}
+
+
+def named_oddly(function):
+    return replace(function, name="odd")

@@ -1,7 +1,6 @@
 """A campaign of generated cases: what its lanes do next, and what their replies mean."""
 
 import random
-import shutil
 import socket
 import time
 from collections.abc import Callable
@@ -13,18 +12,27 @@ from homonym.campaign.coordinator import Budget, Coordinator
 from homonym.campaign.lanes import Pool, Reply
 from homonym.campaign.ledger import Ledger, Record
 from homonym.campaign.shards import Shard
-from homonym.campaign.store import State, Store, Totals, finding_folder, halting
+from homonym.campaign.store import (
+    RUN_AGAIN,
+    State,
+    Store,
+    Totals,
+    finding_folder,
+    halting,
+    set_aside,
+)
 from homonym.campaign.summary import Summary, summarized
 from homonym.case import files
 from homonym.case.describe import features
 from homonym.case.model import Case
+from homonym.case.validate import validate
 from homonym.errors import BadInput, Halt, HomonymError
-from homonym.run.probing import Probing
-from homonym.run.runner import TOO_SLOW, Meaningless, Runner, Skipped
+from homonym.run.probing import THOROUGH, Probing
+from homonym.run.runner import TOO_SLOW, HarnessError, Meaningless, Runner, Skipped
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import Unconfirmed, hang_seconds
-from homonym.triage.examine import Examination, examine
+from homonym.triage.examine import RUNS_OF_A_FAILING_CASE, Examination, examine
 from homonym.triage.first_look import Look, first_look
 from homonym.triage.folder import is_whole
 from homonym.triage.shrink import Progress, Repeat, Shrunk, shrink_some
@@ -113,19 +121,17 @@ class Campaign(Coordinator):
         """Those that were neither a pass nor a finding run again, and that run speaks for them."""
         for name in self.targets:
             self.state.targets[name].harness_errors = 0
-        for record in self.ledger.records:
-            entry = catalogue().get(record.id)
-            own = any(
-                t in entry.targets if entry else record.id.startswith(t) for t in self.targets
-            )
-            if own and not (record.finding or record.suspect):
-                self.ledger.drop(record)
-        found = {}
+        found, is_all = {}, True
         for sort in (_ERRORS, _UNCONFIRMED):
             for file in sorted((self.folder / sort).glob("*/case.json")):
-                case = files.load(file)
+                case = files.read_document(file, Case, files.FORMAT)  # A lane may yet discard it.
+                validate(case)
                 if case.target in self.targets:
                     found[files.digest(case)] = case, file.parent
+                elif sort == _UNCONFIRMED:
+                    is_all = False
+        if is_all:
+            self.ledger.records = [r for r in self.ledger.records if r.finding or r.suspect]
         return found
 
     def _fuzzing(self) -> list[Drawn]:
@@ -192,8 +198,10 @@ class Campaign(Coordinator):
                 latent_ok.add(record.id)
             elif record.finding:
                 latent_ok.discard(record.id)
-        target, probing = drawn.case.target, Probing(drawn.off)
-        args = drawn.case, latent_ok, self.ledger.seen(target), probing
+        target, probing, runs = drawn.case.target, Probing(drawn.off), 1
+        if drawn.digest in self._kept:
+            probing, runs = THOROUGH, RUNS_OF_A_FAILING_CASE
+        args = drawn.case, latent_ok, self.ledger.seen(target), probing, runs
         self._submit(drawn, target, examine, *args)
 
     def _submit(self, tag: object, target: str, task: Callable[..., object], *args: object) -> None:
@@ -210,9 +218,12 @@ class Campaign(Coordinator):
         if isinstance(tag, Drawn):
             self._fuzzing_cpu += reply.cpu_seconds
             self.state.targets[tag.case.target].cpu_seconds += reply.cpu_seconds
-            if kept := self._kept.pop(tag.digest, None):
-                shutil.rmtree(kept[1], ignore_errors=True)
+            kept = self._kept.pop(tag.digest, None)
             self._examined(tag.case, value)
+            if kept and isinstance(value, HarnessError):
+                self._errors_in_a_row = 0  # An old error says nothing of the cases to come.
+            elif kept:
+                set_aside(kept[1], self.folder / RUN_AGAIN)
             symbols = value.symbols if isinstance(value, Examination) else []
             self.agenda.learn(tag.case, symbols, reply.cpu_seconds)
             done = tag.digest

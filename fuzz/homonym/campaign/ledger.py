@@ -82,7 +82,7 @@ class Ledger:
         """
         groups = {record.group for record in busy}
         found = []
-        for record in sorted(self.records, key=lambda r: (r.finding is None, r.is_sample)):
+        for record in sorted(self.records, key=_turn):
             if record.suspect and not any(record is other for other in busy):
                 if record.group is None or record.group not in groups:
                     found.append(record)
@@ -109,10 +109,14 @@ class Ledger:
 
     def repeated(self, record: Record, suspect: Suspect, repeat: Repeat) -> None:
         keeper = self._find(repeat.of)
-        if keeper and record.is_provisional:
-            self._merge(record, keeper, repeat.identity)
-        elif record.suspect is suspect:  # The other is gone, so the small case starts again.
+        if record.suspect is not suspect:
+            return
+        if keeper is None:  # It has been merged meanwhile, so the small case starts again.
             record.suspect, record.progress = repeat.suspect, None
+        elif record.finding and record.finding.minimized:
+            record.suspect = record.progress = None
+        else:
+            self._merge(record, keeper, repeat.identity)
 
     def shrunk(self, record: Record, suspect: Suspect, shrunk: Shrunk) -> None:
         """If the small case fails only in a warm fork, the large one stays as the finding."""
@@ -147,7 +151,9 @@ class Ledger:
             return
         group = f"{suspect.case.target}-{suspect.verdict.kind}"
         id_ = f"{group}-{digest(suspect.case)[:8]}-new"
-        queue = [r for r in self.records if r.group == group and r.is_provisional and r.suspect]
+        is_sample = suspect.repeats is not None
+        waiting = (r for r in self.records if r.group == group and r.is_provisional and r.suspect)
+        queue = [record for record in waiting if record.is_sample == is_sample]
         if same := self._find(id_):
             same.occurrences += occurrences
         elif len(queue) >= _LONGEST_QUEUE:  # A new bug that is passed over now will come again.
@@ -194,6 +200,12 @@ class Ledger:
 
     def _find(self, id_: str | None) -> Record | None:
         return next((record for record in self.records if record.id == id_), None)
+
+
+def _turn(record: Record) -> tuple[bool, bool, bool]:
+    """A sample of a cause with a name may wait for long, so it must hold up nothing."""
+    is_named = record.suspect is not None and record.suspect.cause is not None
+    return record.finding is None, record.is_sample, is_named
 
 
 def _is_sampled(record: Record, suspect: Suspect) -> bool:

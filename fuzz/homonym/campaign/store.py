@@ -24,6 +24,7 @@ FORMAT = 1
 DATABASE = "campaign.sqlite"
 LIBRARY_STATE = "library.json"  # What a --library campaign has in its place.
 _PLACEHOLDERS = (".gitkeep", ".gitignore", ".keep", ".DS_Store", "lost+found")
+RUN_AGAIN = "run-again"  # Where a kept case goes once a resume has run it.
 _MOST_KEPT = 1000  # Of each sort of case that is kept, to look at and to run again.
 _MOST_SAMPLES_READ = 400
 _SCHEMA = f"""
@@ -136,7 +137,8 @@ class Store:
             folder.mkdir(exist_ok=True)
             files.save(case, folder / "case.json")
             for name, text in notes.items():
-                files.write_whole(folder / name, text)
+                if not (folder / name).exists():
+                    files.write_whole(folder / name, text)
 
 
 def finding_folder(campaign: Path, id_: str) -> Path:
@@ -145,12 +147,18 @@ def finding_folder(campaign: Path, id_: str) -> Path:
 
 def retire(campaign: Path, id_: str) -> None:
     """A finding that repeats another is still evidence, if it was settled or edited."""
-    folder, merged = finding_folder(campaign, id_), campaign / "merged"
-    if folder.is_dir() and (not id_.endswith("-new") or is_edited(folder)):
-        merged.mkdir(exist_ok=True)
-        names = (id_ if n == 1 else f"{id_}-{n}" for n in itertools.count(1))
-        folder.rename(next(merged / name for name in names if not (merged / name).exists()))
+    folder = finding_folder(campaign, id_)
+    if not id_.endswith("-new") or is_edited(folder):
+        set_aside(folder, campaign / "merged")
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def set_aside(folder: Path, shelf: Path) -> None:
+    """Move a folder, if it is there, to a name that is free. Its reader may have added to it."""
+    if folder.is_dir():
+        shelf.mkdir(exist_ok=True)
+        names = (folder.name if n == 1 else f"{folder.name}-{n}" for n in itertools.count(1))
+        folder.rename(next(shelf / name for name in names if not (shelf / name).exists()))
 
 
 def is_library(folder: Path) -> bool:

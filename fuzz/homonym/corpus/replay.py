@@ -15,7 +15,7 @@ from homonym.targets.registry import TARGETS
 from homonym.targets.switches import Guilt
 from homonym.triage import folder
 from homonym.triage.confirm import Unconfirmed, described, explained
-from homonym.triage.examine import RUNS_OF_A_FAILING_CASE, Examination, examine
+from homonym.triage.examine import Examination, examine
 from homonym.triage.finding import Finding
 from homonym.triage.glance import reaches
 from homonym.triage.identity import patch_id, patch_of
@@ -25,6 +25,8 @@ from homonym_oracles.verdict import Kind
 
 # A case outside a corpus has no past, so it has only `failed`, `passed` and `skipped`.
 Result = Literal["regressed", "failed", "still-failing", "fixed", "passed", "skipped"]
+
+_RUNS_BEFORE_FIXED = 24  # A corpus does not say how often its cases fail.
 
 
 @dataclass
@@ -67,8 +69,8 @@ def examined(runner: Runner, saved: Saved) -> Examination:
     if saved.place.is_dir() and (about := folder.about(saved.place)):
         runs = about.rate.runs_needed
         probing = replace(probing, calls=max(probing.calls, about.rate.calls_needed))
-    elif saved.shelf == "failing" and saved.name not in catalogue():
-        runs = RUNS_OF_A_FAILING_CASE
+    elif saved.shelf == "failing" and not saved.file.is_relative_to(SHIPPED):
+        runs = _RUNS_BEFORE_FIXED
     return examine(runner, saved.case, None, probing=probing, runs=runs)
 
 

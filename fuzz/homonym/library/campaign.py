@@ -10,7 +10,7 @@ from typing import Any
 
 from homonym.campaign.coordinator import Budget, Coordinator
 from homonym.campaign.lanes import Pool, Reply
-from homonym.campaign.store import finding_folder, retire
+from homonym.campaign.store import RUN_AGAIN, finding_folder, retire, set_aside
 from homonym.campaign.summary import Summary
 from homonym.case.files import digest, write_whole
 from homonym.errors import BadInput, HomonymError
@@ -215,7 +215,7 @@ class LibraryCampaign(Coordinator):
     def _count(self, history: History, examination: Examination) -> None:
         for folder in [folder for folder, kept in self._kept.items() if kept == history]:
             del self._kept[folder]  # This run now speaks for it.
-            shutil.rmtree(folder, ignore_errors=True)
+            set_aside(folder, self.folder / RUN_AGAIN)
             for record in self.state.records.copy():
                 if record.id == folder.name and not (record.finding or record.suspect):
                     ledger.drop(self.state.records, record)

@@ -209,10 +209,13 @@ class Runner:
         self.emptied("cache")
         self.emptied("tmp")
         os.truncate(self.scratch / "log", 0)
-        script.with_name(OPTIONS).write_bytes(msgspec.json.encode(probing))
+        limits = limits or self.limits
+        seconds = min(probing.seconds, limits.seconds / 4)  # Repeating a call is no progress.
+        options = msgspec.structs.replace(probing, seconds=seconds)
+        script.with_name(OPTIONS).write_bytes(msgspec.json.encode(options))
         self.runs += 1
         try:
-            return run_history(script, servers, limits or self.limits)
+            return run_history(script, servers, limits)
         except (EOFError, OSError, msgspec.DecodeError) as error:
             self.close_servers()
             raise WorkerLost(f"lost contact with a worker: {error!r}") from error

@@ -70,7 +70,8 @@ class TracedRun:
     evidence: Evidence
     log: str
     dumps: Path
-    arguments: Sequence[NDArray[Any]]  # Of the call that fails.
+    compiles: Sequence[int]  # The steps that may have compiled what the failing call runs.
+    arguments: Sequence[NDArray[Any]]  # Of that call.
     is_wrong: Callable[[Sequence[NDArray[Any]]], bool]  # As the outputs of that call.
 
     def offered(self, sort: str) -> list[str]:

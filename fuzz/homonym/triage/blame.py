@@ -8,10 +8,18 @@ from homonym.case.model import Case
 from homonym.run.runner import Outcome, Runner
 from homonym.targets.registry import target_named
 from homonym.targets.switches import Patch
-from homonym.triage.identity import cause_of
+from homonym.triage.identity import cause_of, patch_of
 from homonym.triage.rate import Rate
 from homonym.triage.signature import Signature, place_of
-from homonym.triage.suspect import Suspect, is_cured, measured, rerun, same, wrong_share
+from homonym.triage.suspect import (
+    Suspect,
+    is_cured,
+    measured,
+    rate_if_unsteady,
+    rerun,
+    same,
+    wrong_share,
+)
 from homonym_oracles.verdict import Verdict, rank
 
 
@@ -43,7 +51,15 @@ def blame(runner: Runner, outcome: Outcome, rate: Rate | None = None) -> list[Su
     while verdicts:
         verdict = verdicts.pop(0)
         search = _Search(runner, outcome, verdict, rate)
-        suspects += search.run()
+        found = search.run()
+        # A clash or a stale entry is evidence of its own. Any other cure may have been luck.
+        is_seen = Signature.of(verdict, outcome).is_of_mistaken_code
+        if search.cured and not (rate or is_seen) and verdict.oracle in ("results", "outcome"):
+            rate = rate_if_unsteady(runner, Suspect.of(outcome, verdict, None))
+            if rate:
+                search = _Search(runner, outcome, verdict, rate)
+                found = [replace(s, rate=rate, is_measured=True) for s in search.run()]
+        suspects += found
         rate = None
         if search.cured:
             outcome, verdicts = search.cured, list(search.cured.verdicts)
@@ -77,10 +93,10 @@ class _Search:
             tried.append(patch)
             after = self._under((*on, patch))
             if is_cured(self._verdict, after):
-                return [*lesser, *self._causes((*on, patch))]
+                return [*lesser, *(_after(tried, s) for s in self._causes((*on, patch)))]
             for other in before.verdicts:
                 if is_cured(other, after) and patch in applicable(other, before):
-                    lesser.append(_suspect(before, other, patch))
+                    lesser.append(_after(tried, _suspect(before, other, patch)))
                     break
             if self._obstacle((*on, patch)):  # Or else it led to a refusal, which says nothing.
                 on = (*on, patch)
@@ -123,8 +139,12 @@ class _Search:
 
         if manner(left, self._runs[on]) == manner(self._verdict, self._first):
             on, left = (), self._verdict
-        suspect = _suspect(self._runs[on], left, None)
-        return replace(suspect, idle=tuple(patch.name for patch in tried))
+        return _after(tried, _suspect(self._runs[on], left, None))
+
+
+def _after(tried: list[Patch], suspect: Suspect) -> Suspect:
+    own = patch_of(suspect.case.target, suspect.cause)
+    return replace(suspect, idle=tuple(patch.name for patch in tried if patch != own))
 
 
 def _suspect(outcome: Outcome, verdict: Verdict, patch: Patch | None) -> Suspect:

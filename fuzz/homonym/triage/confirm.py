@@ -5,7 +5,7 @@ from dataclasses import replace
 import msgspec
 
 from homonym.case.describe import history_line
-from homonym.run.cold import run_cold
+from homonym.run.cold import ColdRun, run_cold
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits
 from homonym.targets.interface import Conditions
@@ -22,7 +22,7 @@ from homonym_corpus.catalogue import catalogue
 
 # A step that is merely slow is no hang.
 _COLD_FACTOR = 3
-_LEAST_LOOP = 8  # Runs, for a failure that comes and goes only in a new interpreter.
+_MOST_COLD_RUNS = 6  # For a failure that comes and goes only in a new interpreter.
 _MOST_ATTACHED = 1 << 20  # Characters in a file. This is what bounds the disk for a cause.
 
 
@@ -65,20 +65,26 @@ def confirm(
         calls=rate.calls_needed,
         runs=rate.runs_needed,
     )
-    tries = [plain]
-    if not suspect.is_slow and plain.runs == 1:
+    runs: list[ColdRun] = []
+
+    def fails(conditions: Conditions) -> bool:
+        script = target.reproducer(case, meaning, verdict, conditions)
+        runs.append(run_cold(runner, target, script, 5 * seconds + 60))
+        return runs[-1].status == 1
+
+    under, shown = plain, fails(plain)
+    if not (shown or suspect.is_slow or plain.runs > 1):
         # Its hash seed may matter, or else it may fail only now and then.
-        tries += [replace(plain, relaunch=True), replace(plain, relaunch=True, runs=_LEAST_LOOP)]
-    runs = []
-    for under in tries:
-        reproducer = target.reproducer(case, meaning, verdict, under)
-        runs.append(run_cold(runner, target, reproducer, 5 * seconds + 60))
-        if runs[-1].status == 1:
-            break
-    else:
+        under = replace(plain, relaunch=True)
+        tries = next((n for n in range(1, _MOST_COLD_RUNS + 1) if fails(under)), 0)
+        shown = tries == 1
+        if tries > 1:
+            rate = msgspec.structs.replace(rate, runs=1 / tries)
+            under = replace(under, runs=rate.runs_needed)
+            shown = fails(under)
+    reproducer = target.reproducer(case, meaning, verdict, under)
+    if not shown:
         return Unconfirmed([run.status for run in runs], runs[-1].output, reproducer)
-    if under.runs > plain.runs:
-        rate = msgspec.structs.replace(rate, runs=1 / len(runs))
     attachments = suspect.attachments | target.attachments(case, meaning, verdict, under)
     return msgspec.structs.replace(
         finding,

@@ -46,10 +46,10 @@ def examine(
     """
     for _ in range(runs):
         outcome = runner.run(case, probing=probing)
-        if outcome.verdicts or outcome.refusal or outcome.too_slow:
+        failed = any(verdict.aspect != "serial" for verdict in outcome.verdicts)
+        if failed or outcome.refusal or outcome.too_slow:
             break
     started = runner.cpu_seconds() if outcome.verdicts else 0
-    failed = any(verdict.aspect != "serial" for verdict in outcome.verdicts)
     if probing.off and failed:  # A compiler that lacks a pass may fail for that alone.
         outcome = runner.run(case, probing=replace(probing, off=()))
     if outcome.too_slow and not outcome.verdicts:

@@ -85,7 +85,8 @@ def _as_written(folder: Path) -> set[str]:
         digests = _digests(folder)
         return {name for name, text in texts.items() if digests.get(name) == _digest(text)}
     # An older folder has no digests. Its report quotes its script, and may itself be edited.
-    quoted = textwrap.indent(texts.get("repro.py", ""), "    ") in texts.get("report.md", "")
+    script = textwrap.indent(texts.get("repro.py", "").rstrip(), "    ")
+    quoted = f".\n\n{script}\n\nIts output:" in texts.get("report.md", "")
     return {"repro.py"} & texts.keys() if quoted else set()
 
 

@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from homonym.case.model import Call, Tensor
+from homonym.case.model import Call, Step, Tensor
 from homonym.run.expectations import expectations
 from homonym.run.runner import Outcome, Runner
 from homonym.targets.registry import target_named
@@ -44,7 +44,7 @@ def guilt_of(runner: Runner, suspect: Suspect) -> Guilt:
     run, trace = _traced(runner, outcome, verdict), backtrace(verdict, outcome)
     leads = target_named(case.target).leads(run)
     # Any pass that is left out may shift a counter or a key, and so part two names by chance.
-    if in_no_pass or Signature.of(verdict, outcome).signs & {"clash", "stale"}:
+    if in_no_pass or Signature.of(verdict, outcome).is_of_mistaken_code:
         return Guilt(trace=trace)
     experiment = functools.cache(lambda off: effect(runner, suspect, case, off))
     cure = [] if suspect.is_slow else _cure(leads, experiment, entry.guilty if entry else ())
@@ -120,7 +120,19 @@ def _traced(runner: Runner, outcome: Outcome, verdict: Verdict) -> TracedRun:
         return any(wrong_results([returned], legal))
 
     arguments = list(map(_array, step.args)) if isinstance(step, Call) else []
-    return TracedRun(verdict, outcome.evidence, outcome.log, runner.dumps, arguments, is_wrong)
+    compiles = [
+        n for n, s in enumerate(case.steps[: verdict.step + 1]) if _entry(s) == _entry(step)
+    ]
+    return TracedRun(
+        verdict, outcome.evidence, outcome.log, runner.dumps, compiles, arguments, is_wrong
+    )
+
+
+def _entry(step: Step) -> object:
+    """Calls with the same entry run one executable."""
+    if isinstance(step, Call):
+        return step.callee, [(arg.dtype, arg.shape) for arg in step.args]
+    return step
 
 
 def _array(tensor: Tensor) -> NDArray[Any]:

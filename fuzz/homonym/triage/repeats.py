@@ -13,7 +13,7 @@ from homonym.errors import BadInput
 from homonym.run.runner import Runner
 from homonym.targets.registry import target_named
 from homonym.triage.identity import Identity, Seen, catalogued
-from homonym.triage.suspect import Suspect, effect, rerun, same
+from homonym.triage.suspect import Suspect, effect, rate_if_unsteady, rerun, same
 
 _MOST_VARIANTS = 3
 
@@ -26,6 +26,14 @@ def recognized(runner: Runner, suspect: Suspect, seen: Seen) -> Suspect:
     """
     if suspect.cause:
         return suspect
+    found = _recognized(runner, suspect, seen)
+    is_shown = found.cause or (found.repeats and not found.is_presumed)
+    if is_shown and (rate := rate_if_unsteady(runner, suspect)):
+        return _recognized(runner, replace(suspect, rate=rate, is_measured=True), seen)
+    return found
+
+
+def _recognized(runner: Runner, suspect: Suspect, seen: Seen) -> Suspect:
     case = suspect.case
     own = Identity.of(case, suspect.verdict.kind, suspect.place, None)
     for id_, known in catalogued(case.target).items():

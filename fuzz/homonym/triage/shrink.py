@@ -103,6 +103,8 @@ def shrink_some(
         if not small.cause and known.stands_for(own):
             return Repeat(id_, small, own)
     result = confirm(runner, small, thorough=True, guilt=guilt)
+    if isinstance(result, Unconfirmed) and not suspect.repeats and has_a_rival(suspect, seen):
+        return Shrunk(suspect, confirm(runner, suspect, thorough=False))  # It was never tried.
     if isinstance(result, Finding):
         others = {} if result.entry else elsewhere(runner, small)
         result = replace(result, minimize_runs=progress.runs, minimized=True, elsewhere=others)
@@ -187,6 +189,8 @@ class _Reduction:
         if not self._patch and best.place not in (None, place_of(verdict, outcome)):
             return None
         tried = {*suspect.idle, *suspect.case.remedies}
+        if suspect.place is None:  # It was stored without a record of what had been tried.
+            tried = {p.name for p in TARGETS[suspect.case.target].patches if p != self._patch}
         first = next((p for p in applicable(verdict, outcome) if p.name not in tried), None)
         if first != self._patch and (first or not suspect.repeats):
             return None

@@ -60,6 +60,11 @@ class Signature:
         }
         return cls(place_of(verdict, outcome), frozenset(signs))
 
+    @property
+    def is_of_mistaken_code(self) -> bool:
+        """Whether two functions were seen to share a name or a cache entry."""
+        return bool(self.signs & {"clash", "stale"})
+
     def has(self, signs: str) -> bool:
         """All of them, and none of those that are written with `!`."""
         return all((sign.lstrip("!") in self.signs) != (sign[0] == "!") for sign in signs.split())

@@ -110,7 +110,8 @@ def rerun(
 def effect(runner: Runner, suspect: Suspect, case: Case, off: tuple[str, ...] = ()) -> Effect:
     """What becomes of a failure in a variant of its case, or with passes off."""
     verdict = suspect.verdict
-    outcome = rerun(runner, case, verdict, suspect.rate, off, limits=impatient(runner.limits))
+    limits = impatient(runner.limits) if suspect.rate.calls == 1 else None
+    outcome = rerun(runner, case, verdict, suspect.rate, off, limits=limits)
     if passes(verdict, outcome):
         return "passes"
     again = same(verdict, outcome)
@@ -122,11 +123,11 @@ def impatient(limits: Limits) -> Limits:
     return replace(limits, seconds=max(limits.seconds / 5, 2))
 
 
-def measured(runner: Runner, suspect: Suspect) -> Suspect:
-    """With the rate at which it fails. The run that found it counts as one that did."""
+def measured(runner: Runner, suspect: Suspect, passed: int = 0) -> Suspect:
+    """With the rate at which it fails. The run that found it counts, and so do those `passed`."""
     if suspect.is_measured or suspect.is_slow:
         return suspect
-    shares: list[float] = []
+    shares = [0.0] * passed
     while len(shares) < (_STEADY_AFTER if all(shares) else _MOST_MEASURED):
         outcome = runner.run(suspect.case, probing=THOROUGH)
         again = same(suspect.verdict, outcome)
@@ -135,6 +136,15 @@ def measured(runner: Runner, suspect: Suspect) -> Suspect:
     calls = statistics.mean(failed) if failed else suspect.rate.calls
     rate = Rate(calls, (len(failed) + 1) / (len(shares) + 1))
     return msgspec.structs.replace(suspect, rate=rate, is_measured=True)
+
+
+def rate_if_unsteady(runner: Runner, suspect: Suspect) -> Rate | None:
+    """One more run as it was, to see whether a variant may have passed by luck."""
+    if suspect.is_measured or suspect.is_slow:
+        return None
+    if same(suspect.verdict, rerun(runner, suspect.case, suspect.verdict, suspect.rate)):
+        return None
+    return measured(runner, suspect, passed=1).rate
 
 
 def wrong_share(verdict: Verdict, outcome: Outcome) -> float:

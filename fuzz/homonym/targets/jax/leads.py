@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ class _Dump(NamedTuple):
 
 
 def leads(run: TracedRun) -> Leads:
-    dumps = _dumps(run.dumps, run.verdict.step)
+    dumps = _dumps(run.dumps, run.compiles)
     changes = [
         Switch(dump.after, dump.after, earlier.text, dump.text)
         for earlier, dump in itertools.pairwise(dumps)
@@ -45,9 +46,9 @@ def leads(run: TracedRun) -> Leads:
     return Leads([*([switch] for switch in reversed(passes)), passes], evident)
 
 
-def _dumps(folder: Path, step: int) -> list[_Dump]:
-    """Of the module that was compiled last, up to a step. An abort can leave a file empty."""
-    for number in range(step, -1, -1):
+def _dumps(folder: Path, steps: Sequence[int]) -> list[_Dump]:
+    """Of the last module that one of the steps compiled. An abort can leave a file empty."""
+    for number in reversed(steps):
         named = [(_DUMP.fullmatch(p.name), p) for p in sorted(folder.glob(f"{number}/*.txt"))]
         found = [(match, path) for match, path in named if match and path.stat().st_size]
         if found:
@@ -77,7 +78,7 @@ def _first_wrong(run: TracedRun, source: str, changes: list[Switch]) -> Switch |
 
 def _graph(run: TracedRun) -> str:
     """As XLA dumps it. A reduced case has only one."""
-    graphs = sorted(run.dumps.glob("*/*.cudnn_fusion_*.json"))
+    graphs = [p for n in run.compiles for p in sorted(run.dumps.glob(f"{n}/*.cudnn_fusion_*.json"))]
     return graphs[-1].read_text() if graphs else ""
 
 

@@ -95,7 +95,9 @@ class ScriptTarget(Target):
         case = program.case
         fresh = history.processes(
             program,
-            _InReproducer(checks.Additions(), set(), self._starts(case), _must_return(meaning)),
+            _InReproducer(
+                checks.Additions(), set(), self._starts(case), _must_return(program.meaning)
+            ),
         )
         steps = history.definitions(fresh) if len(fresh) > 1 else ["\n".join(fresh[0])]
         files = [f"# {name}\n{text.strip()}" for name, text in _libraries(program).items()]
