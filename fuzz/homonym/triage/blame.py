@@ -41,7 +41,7 @@ def applicable(verdict: Verdict, outcome: Outcome) -> Iterator[Patch]:
 
 
 def blame(runner: Runner, outcome: Outcome, rate: Rate | None = None) -> list[Suspect]:
-    """One suspect for each cause in a run, the worst first. `rate` is that of its worst verdict.
+    """One suspect for each cause in a run, the worst first. `rate` is how often it fails, if known.
 
     A patch that works stays on, to show what lay behind. A verdict that no patch cures ends the
     search, because the lesser verdicts may well be its echoes.
@@ -60,7 +60,6 @@ def blame(runner: Runner, outcome: Outcome, rate: Rate | None = None) -> list[Su
                 search = _Search(runner, outcome, verdict, rate)
                 found = [replace(s, rate=rate, is_measured=True) for s in search.run()]
         suspects += found
-        rate = None
         if search.cured:
             outcome, verdicts = search.cured, list(search.cured.verdicts)
         elif suspects[-1].cause is None:
@@ -94,7 +93,8 @@ class _Search:
             after = self._under((*on, patch))
             if is_cured(self._verdict, after):
                 return [*lesser, *(_after(tried, s) for s in self._causes((*on, patch)))]
-            for other in before.verdicts:
+            # This one run proves a cure only of what was seen in names or in the cache.
+            for other in (v for v in before.verdicts if v.oracle in ("symbols", "cache")):
                 if is_cured(other, after) and patch in applicable(other, before):
                     lesser.append(_after(tried, _suspect(before, other, patch)))
                     break
@@ -160,7 +160,8 @@ def steadied(runner: Runner, suspect: Suspect) -> Suspect:
     rate = suspect.rate
     if rate.runs < 1 and suspect.cause:
         outcome = rerun(runner, suspect.case, suspect.verdict, rate)
-        for again in blame(runner, outcome, rate):
-            if again.verdict.kind == suspect.verdict.kind:
-                return replace(again, rate=rate, is_measured=True)
-    return suspect
+        verdict = same(suspect.verdict, outcome)
+        again = _Search(runner, outcome, verdict, rate).run() if verdict else []
+        alike = (other for other in again if other.verdict.kind == suspect.verdict.kind)
+        suspect = next(alike, replace(suspect, cause=None))
+    return replace(suspect, rate=rate, is_measured=True)
