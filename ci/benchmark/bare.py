@@ -72,6 +72,7 @@ def execute(function: str, fresh: Callable[[Any], object]) -> None:
         send=lambda *functions: sent.write_bytes(ForkingPickler.dumps(functions)),
         receive=lambda: ForkingPickler.loads(sent.read_bytes()),
         report=fetch,
+        report_repeated=lambda call: fetch(call()),
         step=contextlib.nullcontext,
     )
     sys.dont_write_bytecode = True

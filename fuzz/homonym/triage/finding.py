@@ -95,7 +95,7 @@ class Finding(msgspec.Struct, frozen=True):
     @property
     def identity(self) -> Identity:
         guilt = self.guilt if self.is_searched else None
-        return Identity.of(self.case, self.kind, self.place, guilt)
+        return Identity.of(self.case, self.kind, self.place, guilt, self.actual)
 
     @property
     def aliases(self) -> set[str]:

@@ -23,6 +23,7 @@ _OPS = frozenset([*OPS, *CALLS, *FORMS])
 _FILLERS = frozenset(["add", "call"])
 # An operation in a line of HLO, of MLIR, or of Numba's IR.
 _OPERATION = re.compile(r"[A-Za-z][\w-]*(?=\()|\b[a-z]+\.[a-z_]{3,}\b|(?<= )[-+*/%<>&|^]+(?= )")
+_SYMBOL = re.compile(r"(?:@|named ')([\w$.]+)")
 
 
 class Identity(msgspec.Struct, frozen=True):
@@ -35,14 +36,18 @@ class Identity(msgspec.Struct, frozen=True):
     needs: frozenset[str]  # The features that are left after reduction.
     off: tuple[str, ...] = ()  # The switches that cure it, in any case that has it.
     rewrites: frozenset[str] = frozenset()  # The operations that its pass takes out and puts in.
+    symbol: str = ""  # The one that it is about, if the compiler made that up.
 
     @classmethod
-    def of(cls, case: Case, kind: Kind, place: str | None, guilt: Guilt | None) -> "Identity":
+    def of(
+        cls, case: Case, kind: Kind, place: str | None, guilt: Guilt | None, actual: str = ""
+    ) -> "Identity":
         if guilt is None:
             return cls(case.target, kind, place, None, features(case))
         # A flag, such as a limit on LLVM's passes, counts what one program makes the compiler do.
         off = tuple(name for name in guilt.off if not name.startswith("-"))
-        return cls(case.target, kind, place, guilt.names, features(case), off, _rewrites(guilt))
+        rewrites, symbol = _rewrites(guilt), _made_up_symbol(case, actual)
+        return cls(case.target, kind, place, guilt.names, features(case), off, rewrites, symbol)
 
     @property
     def id(self) -> str:
@@ -67,18 +72,29 @@ class Identity(msgspec.Struct, frozen=True):
         """For two reduced cases. Bugs share passes, so one that needs a further op is another.
 
         A case may also hold an op unseen, as a loop holds a comparison. It is then the same bug if
-        the same pass does to it all that it does to this one.
+        the same pass does to it all that it does to this one. And a symbol that a pass should not
+        have made can give symptoms of two kinds.
         """
         if self.may_be_in(other):
             return (other.needs - self.needs) & _OPS <= _FILLERS
-        same_pass = (self.target, self.guilty) == (other.target, other.guilty)
-        worse = rank(self.kind) <= rank(other.kind)
-        unseen = same_pass and worse and not self.ops <= other.needs
+        if not self.guilty or (self.target, self.guilty) != (other.target, other.guilty):
+            return False
+        if rank(self.kind) > rank(other.kind):
+            return False
+        if self.kind != other.kind and self.symbol and self.symbol == other.symbol:
+            return True
+        unseen = not self.ops <= other.needs
         return unseen and bool(self.off and self.rewrites) and self.rewrites <= other.rewrites
 
 
 # Earlier findings that no patch cures: the id of each, with each identity that it is known to have.
 Seen = Sequence[tuple[str, Identity]]
+
+
+def _made_up_symbol(case: Case, actual: str) -> str:
+    named = _SYMBOL.findall(actual.partition("\n")[0])
+    is_own = named and any(f.name in named[-1] for f in case.functions.values())
+    return "" if is_own or not named else str(named[-1])
 
 
 def _rewrites(guilt: Guilt) -> frozenset[str]:

@@ -98,7 +98,7 @@ def shrink_some(
     if small.cause not in catalogue() or small.rate.share < 1:  # Reducing changes the rate.
         small = steadied(runner, replace(small, is_measured=False))
     guilt = guilt_of(runner, small)
-    own = Identity.of(small.case, small.verdict.kind, small.place, guilt)
+    own = Identity.of(small.case, small.verdict.kind, small.place, guilt, small.verdict.actual)
     for id_, known in seen:
         if not small.cause and known.stands_for(own):
             return Repeat(id_, small, own)

@@ -259,7 +259,7 @@ def test_an_invalid_module_is_a_harness_error(runner, monkeypatch):
 def test_minimizing_respells_names_that_depend_on_each_other(runner):
     case = program(minus("h1", "layer_kernel", 5), kernel("k1", 1, "h1", "blocks"), host="layer")
     (suspect,) = blame(runner, runner.run(case))
-    functions = shrink(runner, suspect, seconds=600).result.case.functions.values()
+    functions = shrink(runner, suspect).result.case.functions.values()
     assert {f.name for f in functions if f.kind != "kernel"} == {"f", "f_kernel"}
     assert not any(function.options for function in functions)
 

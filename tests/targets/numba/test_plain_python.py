@@ -99,6 +99,7 @@ def run_plainly(case, monkeypatch, folder):
     worker = types.SimpleNamespace(
         step=step,
         report=lambda result: results.update({steps[-1]: result}),
+        report_repeated=lambda call: results.update({steps[-1]: call()}),
         fork=lambda process: process(),
         fresh=lambda process: fresh(process.__name__),
         fork_and_send=lambda process, *functions: process(*functions),

@@ -53,6 +53,7 @@ STRUCTURE: tuple[Pass, ...] = (
     spellings.plain_stores,
     gradients.unfold_gradients,
     definitions.plain_each_definition,
+    definitions.first_options,
 )
 
 # These only help the reader, and mostly work.

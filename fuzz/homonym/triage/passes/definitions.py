@@ -17,6 +17,7 @@ from homonym.case.model import (
     Process,
     Ref,
 )
+from homonym.targets.registry import target_named
 
 
 def _one_module(case: Case) -> Case:
@@ -71,6 +72,16 @@ def plain_each_definition(case: Case, failing: int) -> Iterator[Case]:
         for option in function.options:
             options = tuple(other for other in function.options if other != option)
             yield edit.with_function(case, replace(function, options=options))
+
+
+def first_options(case: Case, failing: int) -> Iterator[Case]:
+    """Of options that exclude each other, the first, so that one fault ends with one of them."""
+    groups = target_named(case.target).profile.options
+    for function in case.functions.values():
+        for first, *others in groups:
+            options = tuple(first if option in others else option for option in function.options)
+            if options != function.options:
+                yield edit.with_function(case, replace(function, options=options))
 
 
 def drop_factories(case: Case, failing: int) -> Iterator[Case]:
