@@ -61,6 +61,8 @@ FINDING = {
     **keys("occurrences minimize_runs", int),
     "first_seen_cpu_seconds": NUMBER,
     "minimized": bool,
+    "guilty": list,
+    "failure_rate": NUMBER,
 }
 
 
@@ -196,6 +198,7 @@ def test_json_of_doctor_and_corpus_list(answer):
         ("new.json", "replay new.json"),
         ("new.json", "replay new.json --library own.py"),
         ("new.json", "replay case.json --baseline new.json"),
+        ("finding.json", "replay ."),
         ("corpus.json", "corpus list --corpus ."),
         ("library.json", "report ."),
         ("campaign.sqlite", "report ."),

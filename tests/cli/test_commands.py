@@ -24,6 +24,7 @@ def test_minimize_writes_a_finding_that_replays_until_it_is_mitigated(cwd):
         assert part in result.stdout
     assert {file.name for file in (cwd / "found").iterdir()} == {
         "case.json",
+        "finding.json",
         "repro.py",
         "report.md",
     }

@@ -36,7 +36,8 @@ class Identity(msgspec.Struct, frozen=True):
     needs: frozenset[str]  # The features that are left after reduction.
     off: tuple[str, ...] = ()  # The switches that cure it, in any case that has it.
     rewrites: frozenset[str] = frozenset()  # The operations that its pass takes out and puts in.
-    symbol: str = ""  # The one that it is about, if the compiler made that up.
+    symbol: str = ""  # The one that it is about.
+    is_made_up: bool = False  # Whether that symbol holds none of the program's names.
 
     @classmethod
     def of(
@@ -46,8 +47,10 @@ class Identity(msgspec.Struct, frozen=True):
             return cls(case.target, kind, place, None, features(case))
         # A flag, such as a limit on LLVM's passes, counts what one program makes the compiler do.
         off = tuple(name for name in guilt.off if not name.startswith("-"))
-        rewrites, symbol = _rewrites(guilt), _made_up_symbol(case, actual)
-        return cls(case.target, kind, place, guilt.names, features(case), off, rewrites, symbol)
+        symbol = ["", *_SYMBOL.findall(actual.partition("\n")[0])][-1]
+        is_made_up = bool(symbol) and all(f.name not in symbol for f in case.functions.values())
+        needs, rewrites = features(case), _rewrites(guilt)
+        return cls(case.target, kind, place, guilt.names, needs, off, rewrites, symbol, is_made_up)
 
     @property
     def id(self) -> str:
@@ -73,28 +76,20 @@ class Identity(msgspec.Struct, frozen=True):
 
         A case may also hold an op unseen, as a loop holds a comparison. It is then the same bug if
         the same pass does to it all that it does to this one. And a symbol that a pass should not
-        have made can give symptoms of two kinds.
+        have made can give several symptoms.
         """
-        if self.may_be_in(other):
-            return (other.needs - self.needs) & _OPS <= _FILLERS
-        if not self.guilty or (self.target, self.guilty) != (other.target, other.guilty):
-            return False
-        if rank(self.kind) > rank(other.kind):
-            return False
-        if self.kind != other.kind and self.symbol and self.symbol == other.symbol:
+        same_pass = self.guilty and (self.target, self.guilty) == (other.target, other.guilty)
+        may_stand = same_pass and rank(self.kind) <= rank(other.kind)
+        if may_stand and self.symbol == other.symbol and (self.is_made_up or other.is_made_up):
             return True
+        if self.may_be_in(other) or not may_stand:
+            return self.may_be_in(other) and (other.needs - self.needs) & _OPS <= _FILLERS
         unseen = not self.ops <= other.needs
         return unseen and bool(self.off and self.rewrites) and self.rewrites <= other.rewrites
 
 
 # Earlier findings that no patch cures: the id of each, with each identity that it is known to have.
 Seen = Sequence[tuple[str, Identity]]
-
-
-def _made_up_symbol(case: Case, actual: str) -> str:
-    named = _SYMBOL.findall(actual.partition("\n")[0])
-    is_own = named and any(f.name in named[-1] for f in case.functions.values())
-    return "" if is_own or not named else str(named[-1])
 
 
 def _rewrites(guilt: Guilt) -> frozenset[str]:

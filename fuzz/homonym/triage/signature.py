@@ -25,6 +25,7 @@ from homonym_oracles.evidence import (
 from homonym_oracles.symbols import clashes, misbindings
 from homonym_oracles.verdict import Verdict
 
+_WORDS_OF_A_CHECK = 4  # Later ones may be the program's names.
 _SOURCE_FILE = re.compile(r"(\w+\.(?:cc|cpp|h)):\d+")
 _FATAL_LINE = re.compile(r"^F\d{4} .*|.*Assertion .* failed.*|^LLVM ERROR", re.MULTILINE)
 # As `faulthandler` prints them, innermost first. Those of Python and of Homonym are no place.
@@ -76,8 +77,12 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
         raised = (e for e in outcome.evidence if isinstance(e, Raised) and e.step == verdict.step)
         event = next(raised)
         native = _SOURCE_FILE.search(event.message)
-        where = native[1] if native else event.place
-        return f"{event.error} in {where}" if where else event.error
+        if where := (native[1] if native else event.place):
+            return f"{event.error} in {where}"
+        # A tool has no frames, but each of its checks has its own words.
+        diagnostic = event.message.partition("\n")[0].rpartition("error: ")[2]
+        words = [word for word in diagnostic.split() if word.isalpha()][:_WORDS_OF_A_CHECK]
+        return " ".join([event.error, *words])
     if verdict.kind != "crash" or verdict.aspect == "memory":
         return verdict.aspect if verdict.aspect in ("memory", "serial") else ""
     if fatal := _FATAL_LINE.search(outcome.log):

@@ -169,6 +169,11 @@ def _run(stage: str, command: list[str], text: str) -> str:
         complaint = done.stderr.decode(errors="replace")
         if done.returncode != 1:
             print(complaint, file=sys.stderr, flush=True)  # With its stack.
+        if (
+            shown
+            and subprocess.run([TOOLS.opt], input=text.encode(), capture_output=True).returncode
+        ):
+            emit("Noted", trait="invalid-input")
         message = complaint.partition("PLEASE submit")[0].strip()
         raise CompileError(stage, message or "no message", done.returncode)
     if shown:
