@@ -13,7 +13,9 @@ from homonym.campaign.lanes import Pool, Reply
 from homonym.campaign.ledger import Ledger, Record
 from homonym.campaign.shards import Shard
 from homonym.campaign.store import (
+    ERRORS,
     RUN_AGAIN,
+    UNCONFIRMED,
     State,
     Store,
     Totals,
@@ -22,10 +24,9 @@ from homonym.campaign.store import (
     set_aside,
 )
 from homonym.campaign.summary import Summary, summarized
-from homonym.case import files
 from homonym.case.describe import features
+from homonym.case.files import digest
 from homonym.case.model import Case
-from homonym.case.validate import validate
 from homonym.errors import BadInput, Halt, HomonymError
 from homonym.run.probing import THOROUGH, Probing
 from homonym.run.runner import TOO_SLOW, HarnessError, Meaningless, Runner, Skipped
@@ -45,7 +46,6 @@ _LONGEST_ENDGAME_SECONDS = 120
 _MINIMIZE_SECONDS = 10  # Roughly, for one finding.
 _RUNS_AT_A_TIME = 20  # Of a minimization. It is all that a kill can lose.
 _SPARE_SHARE = 0.25  # Of all CPU. While triage has had less, there is some to spare.
-_ERRORS, _UNCONFIRMED = "errors", "unconfirmed"
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Campaign(Coordinator):
             )
         summary.unfinished = len(self._fuzzing())
         summary.remarks = sorted(self._remarks) if summary.waiting else []
-        for sort, count in ((_ERRORS, summary.harness_errors), (_UNCONFIRMED, summary.unconfirmed)):
+        for sort, count in ((ERRORS, summary.harness_errors), (UNCONFIRMED, summary.unconfirmed)):
             if count:
                 summary.remarks.append(f"See {self.folder / sort}. A resume runs those again.")
         return summary
@@ -121,18 +121,10 @@ class Campaign(Coordinator):
         """Those that were neither a pass nor a finding run again, and that run speaks for them."""
         for name in self.targets:
             self.state.targets[name].harness_errors = 0
-        found, is_all = {}, True
-        for sort in (_ERRORS, _UNCONFIRMED):
-            for file in sorted((self.folder / sort).glob("*/case.json")):
-                case = files.read_document(file, Case, files.FORMAT)  # A lane may yet discard it.
-                validate(case)
-                if case.target in self.targets:
-                    found[files.digest(case)] = case, file.parent
-                elif sort == _UNCONFIRMED:
-                    is_all = False
-        if is_all:
+        if all(case.target in self.targets for case, _ in self.store.kept(UNCONFIRMED)):
             self.ledger.records = [r for r in self.ledger.records if r.finding or r.suspect]
-        return found
+        kept = [*self.store.kept(ERRORS), *self.store.kept(UNCONFIRMED)]
+        return {digest(case): (case, path) for case, path in kept if case.target in self.targets}
 
     def _fuzzing(self) -> list[Drawn]:
         return [tag for tag in (*self.lanes.running, *self._again) if isinstance(tag, Drawn)]
@@ -272,12 +264,12 @@ class Campaign(Coordinator):
             else:
                 notes = f"{suspect.verdict}\ncold statuses: {value.statuses}\n{value.output}"
                 texts = {"repro.py": value.reproducer, "notes.txt": notes}
-                self.store.keep(_UNCONFIRMED, suspect.case, texts)
+                self.store.keep(UNCONFIRMED, suspect.case, texts)
 
     def _error(self, case: Case, error: HomonymError) -> None:
         self.state.targets[case.target].harness_errors += 1
         self._note_error(error)
-        self.store.keep(_ERRORS, case, {"error.txt": str(error)})
+        self.store.keep(ERRORS, case, {"error.txt": str(error)})
 
     def _save(self) -> None:
         self._commit(sample=True)

@@ -14,6 +14,7 @@ import msgspec
 from homonym.campaign.ledger import Record
 from homonym.case import files
 from homonym.case.model import Case
+from homonym.case.validate import validate
 from homonym.disk import is_full, unwritable
 from homonym.errors import BadInput, Halt
 from homonym.run.toolchain import Description
@@ -24,6 +25,7 @@ FORMAT = 1
 DATABASE = "campaign.sqlite"
 LIBRARY_STATE = "library.json"  # What a --library campaign has in its place.
 _PLACEHOLDERS = (".gitkeep", ".gitignore", ".keep", ".DS_Store", "lost+found")
+ERRORS, UNCONFIRMED = "errors", "unconfirmed"  # The sorts of case that are kept.
 RUN_AGAIN = "run-again"  # Where a kept case goes once a resume has run it.
 _MOST_KEPT = 1000  # Of each sort of case that is kept, to look at and to run again.
 _MOST_SAMPLES_READ = 400
@@ -139,6 +141,13 @@ class Store:
             for name, text in notes.items():
                 if not (folder / name).exists():
                     files.write_whole(folder / name, text)
+
+    def kept(self, sort: str) -> Iterator[tuple[Case, Path]]:
+        """Each with its folder. Some may be drafts, which a lane has yet to discard."""
+        for file in sorted((self.folder / sort).glob("*/case.json")):
+            case = files.read_document(file, Case, files.FORMAT)
+            validate(case)
+            yield case, file.parent
 
 
 def finding_folder(campaign: Path, id_: str) -> Path:

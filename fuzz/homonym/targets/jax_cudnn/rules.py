@@ -1,4 +1,4 @@
-"""What a cuDNN fusion may hold, and the traits of a body that known causes turn on."""
+"""What a cuDNN fusion may hold, and the traits of a body that patches act on."""
 
 from collections.abc import Callable
 

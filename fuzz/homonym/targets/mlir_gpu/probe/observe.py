@@ -196,8 +196,8 @@ def _bind(user: str, label: str, symbol: str, body: str, meant: list[str], where
 
 
 def _report_bindings(before: ir.Op, after: ir.Op, unit: str) -> None:
-    for name, op in after.members.items():
-        emit("Defined", symbol=name, body="", scope=f"module {unit}", traits=[op.kind])
+    for name in after.members:
+        emit("Defined", symbol=name, body="", scope=f"module {unit}")
     for user, found, meant in audit.bindings(before, after):
         symbol, owner = found.symbols[0], found.module.symbols[0]
         label = f"@{owner}::@{symbol}" + ", which nothing uses" * (meant is None)
