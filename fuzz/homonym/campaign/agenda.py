@@ -16,7 +16,7 @@ from homonym.targets.registry import TARGETS
 from homonym.triage.identity import patch_of
 
 _STEER_AFTER = 3  # Occurrences, so that a cause has a few chances to show a worse symptom.
-_STEERED_SHARE, _BROADLY_STEERED_SHARE = 0.8, 0.4
+_STEERED_SHARE, _BROADLY_STEERED_SHARE = 0.9, 0.4
 
 
 @dataclass(frozen=True)

@@ -193,7 +193,8 @@ class Campaign(Coordinator):
         target, probing, runs = drawn.case.target, Probing(drawn.off), 1
         if drawn.digest in self._kept:
             probing, runs = THOROUGH, RUNS_OF_A_FAILING_CASE
-        args = drawn.case, latent_ok, self.ledger.seen(target), probing, runs
+        is_brief = True  # Steering has later cases run past this failure.
+        args = drawn.case, latent_ok, self.ledger.seen(target), probing, runs, is_brief
         self._submit(drawn, target, examine, *args)
 
     def _submit(self, tag: object, target: str, task: Callable[..., object], *args: object) -> None:

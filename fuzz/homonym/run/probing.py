@@ -11,6 +11,7 @@ class Probing(msgspec.Struct, frozen=True):
     # A call that may be repeated is made this many times, or for this long.
     calls: int = 32
     seconds: float = 0.02
+    last_step: int | None = None  # A process ends where a later step would begin.
 
 
 # For a case that someone has asked about. It sees a fault of one call in a hundred.

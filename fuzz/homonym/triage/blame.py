@@ -20,6 +20,7 @@ from homonym.triage.suspect import (
     same,
     wrong_share,
 )
+from homonym_oracles.evidence import Noted
 from homonym_oracles.verdict import Verdict, rank
 
 
@@ -40,24 +41,27 @@ def applicable(verdict: Verdict, outcome: Outcome) -> Iterator[Patch]:
                 yield patch
 
 
-def blame(runner: Runner, outcome: Outcome, rate: Rate | None = None) -> list[Suspect]:
+def blame(
+    runner: Runner, outcome: Outcome, rate: Rate | None = None, is_brief: bool = False
+) -> list[Suspect]:
     """One suspect for each cause in a run, the worst first. `rate` is how often it fails, if known.
 
     A patch that works stays on, to show what lay behind. A verdict that no patch cures ends the
-    search, because the lesser verdicts may well be its echoes.
+    search, because the lesser verdicts may well be its echoes. `is_brief` looks no further than
+    the last step that fails now.
     """
+    failing = (verdict.step for verdict in outcome.verdicts if verdict.aspect != "serial")
+    last = max(failing, default=0) if is_brief else len(outcome.case.steps)
     suspects: list[Suspect] = []
     verdicts = list(outcome.verdicts)
     while verdicts:
         verdict = verdicts.pop(0)
-        search = _Search(runner, outcome, verdict, rate)
+        search = _Search(runner, outcome, verdict, rate, last)
         found = search.run()
-        # A clash or a stale entry is evidence of its own. Any other cure may have been luck.
-        is_seen = Signature.of(verdict, outcome).is_of_mistaken_code
-        if search.cured and not (rate or is_seen) and verdict.oracle in ("results", "outcome"):
+        if search.cured and not rate and _may_be_luck(verdict, outcome, search.cured.case):
             rate = rate_if_unsteady(runner, Suspect.of(outcome, verdict, None))
             if rate:
-                search = _Search(runner, outcome, verdict, rate)
+                search = _Search(runner, outcome, verdict, rate, last)
                 found = [replace(s, rate=rate, is_measured=True) for s in search.run()]
         suspects += found
         if search.cured:
@@ -70,12 +74,25 @@ def blame(runner: Runner, outcome: Outcome, rate: Rate | None = None) -> list[Su
     return list(worst.values())
 
 
+def _may_be_luck(verdict: Verdict, outcome: Outcome, cured: Case) -> bool:
+    """Unless names, the cache or a probe have shown the very fault that a patch takes out."""
+    if verdict.oracle in ("symbols", "cache") or Signature.of(verdict, outcome).is_of_mistaken_code:
+        return False
+    added = set(cured.remedies) - set(outcome.case.remedies)
+    patches = (patch for patch in target_named(cured.target).patches if patch.name in added)
+    noted = {event.trait for event in outcome.evidence if isinstance(event, Noted)}
+    return not any(noted.intersection(patch.when) for patch in patches)
+
+
 class _Search:
     """For the fewest patches that cure one verdict. Each of them is then a cause of it."""
 
-    def __init__(self, runner: Runner, outcome: Outcome, verdict: Verdict, rate: Rate | None):
+    def __init__(
+        self, runner: Runner, outcome: Outcome, verdict: Verdict, rate: Rate | None, last: int = 0
+    ):
         self.cured: Outcome | None = None  # The run under those patches.
         self._runner, self._first, self._verdict = runner, outcome, verdict
+        self._last = last
         self._rate = rate or Rate(calls=wrong_share(verdict, outcome))
         self._runs: dict[tuple[Patch, ...], Outcome] = {(): outcome}
 
@@ -105,7 +122,9 @@ class _Search:
     def _under(self, patches: tuple[Patch, ...]) -> Outcome:
         if patches not in self._runs:
             case = patched(self._first.case, *(patch.name for patch in patches))
-            self._runs[patches] = rerun(self._runner, case, self._verdict, self._rate)
+            self._runs[patches] = rerun(
+                self._runner, case, self._verdict, self._rate, last_step=self._last
+            )
         return self._runs[patches]
 
     def _obstacle(self, patches: tuple[Patch, ...]) -> Verdict | None:

@@ -38,11 +38,12 @@ def examine(
     seen: Seen = (),
     probing: Probing = THOROUGH,
     runs: int = 1,
+    is_brief: bool = False,
 ) -> Examination:
     """Run a case, up to `runs` times until it fails, and blame what fails.
 
     A collision is escalated unless its cause is in `latent_ok`; None stands for every cause.
-    `seen` has the earlier findings that no patch cures.
+    `seen` has the earlier findings that no patch cures. `is_brief` is as for `blame`.
     """
     for _ in range(runs):
         outcome = runner.run(case, probing=probing)
@@ -56,7 +57,7 @@ def examine(
         raise Skipped(TOO_SLOW)
     result = Examination([], dict(outcome.counts()), outcome.refusal)
     result.symbols = [event.symbol for event in outcome.evidence if isinstance(event, Defined)]
-    for suspect in blame(runner, outcome):
+    for suspect in blame(runner, outcome, is_brief=is_brief):
         wanted = latent_ok is not None and suspect.cause not in latent_ok
         if wanted and suspect.verdict.kind == "collision":
             suspect = _escalated(runner, suspect, outcome)

@@ -44,7 +44,7 @@ def guilt_of(runner: Runner, suspect: Suspect) -> Guilt:
     run, trace = _traced(runner, outcome, verdict), backtrace(verdict, outcome)
     leads = target_named(case.target).leads(run)
     # Any pass that is left out may shift a counter or a key, and so part two names by chance.
-    if in_no_pass or Signature.of(verdict, outcome).is_of_mistaken_code:
+    if in_no_pass or (suspect.cause and Signature.of(verdict, outcome).is_of_mistaken_code):
         return Guilt(trace=trace)
     experiment = functools.cache(lambda off: effect(runner, suspect, case, off))
     cure = [] if suspect.is_slow else _cure(leads, experiment, entry.guilty if entry else ())

@@ -23,7 +23,7 @@ _OPS = frozenset([*OPS, *CALLS, *FORMS])
 _FILLERS = frozenset(["add", "call"])
 # An operation in a line of HLO, of MLIR, or of Numba's IR.
 _OPERATION = re.compile(r"[A-Za-z][\w-]*(?=\()|\b[a-z]+\.[a-z_]{3,}\b|(?<= )[-+*/%<>&|^]+(?= )")
-_SYMBOL = re.compile(r"(?:@|named ')([\w$.]+)")
+_SYMBOL = re.compile(r"(?:@|named '?)([\w$.]+)")
 
 
 class Identity(msgspec.Struct, frozen=True):

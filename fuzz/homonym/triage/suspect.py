@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
-from homonym.case.model import Case
+from homonym.case.model import Case, Process
 from homonym.run.expectations import expectations
 from homonym.run.probing import THOROUGH
 from homonym.run.runner import Outcome, Runner
@@ -98,10 +98,17 @@ def rerun(
     off: tuple[str, ...] = (),
     traced: bool = False,
     limits: Limits | None = None,
+    last_step: int = 0,
 ) -> Outcome:
-    """Until it fails, or has passed too often for that to be luck."""
+    """Until it fails, or has passed too often for that to be luck.
+
+    Each run ends after the verdict's step or `last_step`, unless halts make steps overlap.
+    """
+    probing = rate.probing(off, traced)
+    if not any(isinstance(step, Process) and step.halts for step in case.steps):
+        probing = msgspec.structs.replace(probing, last_step=max(verdict.step, last_step))
     for _ in range(rate.runs_needed):
-        outcome = runner.run(case, limits, rate.probing(off, traced))
+        outcome = runner.run(case, limits, probing)
         if not is_cured(verdict, outcome):
             break
     return outcome

@@ -40,6 +40,9 @@ def run_process(number: int, body: Callable[[], None], forked_from: int | None) 
 @contextlib.contextmanager
 def step(number: int) -> Iterator[None]:
     """A step that raises ends its process, since later steps may need what it was to make."""
+    if number > (state.options["last_step"] or number):
+        emit("Finished")
+        os._exit(0)
     state.step = number
     emit("Began")
     try:

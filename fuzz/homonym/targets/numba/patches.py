@@ -9,7 +9,11 @@ _SAME_KEY = "!stale-definition !stale-source !stale-captures !stale-signature"
 
 PATCHES = (
     # A caller with the symbol of a callee that it has just loaded fails before it is defined.
-    Patch("random-uids", ("clash-across-processes", "rejected loaded same-names"), _CLASH),
+    Patch(
+        "random-uids",
+        ("clash-across-processes", "rejected loaded same-names !recursion-loaded"),
+        _CLASH,
+    ),
     Patch(
         "own-flags",
         # A recursive call is named with its caller's flags, so other flags leave it unresolved.
