@@ -116,7 +116,8 @@ def identities(out: Path, seeds: int = 3, scale: float = 1, jobs: int = 1) -> No
                 finding = record.finding
                 assert finding
                 suspects = examine(runner, finding.case, None).suspects
-                own = (s.cause for s in suspects if s.verdict.step == finding.step)
+                at = finding.step, finding.kind
+                own = (s.cause for s in suspects if (s.verdict.step, s.verdict.kind) == at)
                 cause = next(filter(None, own), "not in the catalogue")
                 found[finding.target, cause].append((trial.seed, record.id))
     print("| Target | Cause | Seeds | Identities |\n|---|---|---|---|")
