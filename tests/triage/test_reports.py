@@ -199,3 +199,10 @@ def test_text_stays_text_in_markdown_and_in_a_shell():
     assert line.isprintable()
     printed = subprocess.run(["bash", "-c", line], capture_output=True).stdout
     assert printed == b"a\nb|\x1b[31m'\\|c d|\xff|"
+
+
+@pytest.mark.parametrize("root", ["external/xla/", "external/xla+/"])
+def test_a_source_file_of_xla_keeps_its_path_in_that_repository(root):
+    assert gist(f"RET_CHECK failure ({root}xla/service/hlo_verifier.cc:12) x") == (
+        "RET_CHECK failure (xla/service/hlo_verifier.cc:12) x"
+    )

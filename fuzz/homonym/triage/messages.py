@@ -22,7 +22,7 @@ _IN_THE_WORKER = re.compile(r'  File "(repro\.py|<string>)"')
 _DYING = re.compile(
     r"log_internal|LogMessage|PrintStackTrace|SignalHandler|[fF]atal|libc\.so|\b(abort|raise)\b"
 )
-_FOLDERS = re.compile(r"(?<![\w.>)\]])(?:/\S*/site-packages/|\.?/(?:[\w.+@-]+/)+)|external/xla/")
+_FOLDERS = re.compile(r"external/xla\+?/|(?<![\w.>)\]])(?:/\S*/site-packages/|\.?/(?:[\w.+@-]+/)+)")
 
 
 def without_paths(text: str) -> str:
