@@ -179,7 +179,7 @@ class _Reduction:
         return None
 
     def _like(self, verdict: Verdict, outcome: Outcome) -> Suspect | None:
-        """With no run: no patch that has yet to be tried on it may come before its own.
+        """Mostly with no run: no patch that has yet to be tried may come before its own.
 
         A sample may also lose what its patch acts on. Then the patch was hiding another bug.
         """
@@ -192,6 +192,8 @@ class _Reduction:
         if suspect.place is None:  # It was stored without a record of what had been tried.
             tried = {p.name for p in TARGETS[suspect.case.target].patches if p != self._patch}
         first = next((p for p in applicable(verdict, outcome) if p.name not in tried), None)
+        if first and not self._patch:  # A simpler op may merely have given a patch a foothold.
+            return self._blamed(outcome)
         if first != self._patch and (first or not suspect.repeats):
             return None
         found = Suspect.of(outcome, verdict, best.cause if first == self._patch else None)
