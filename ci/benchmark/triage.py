@@ -15,9 +15,9 @@ from trials import Trial, run_all
 
 from homonym.campaign.coordinator import Budget
 from homonym.campaign.lanes import Lanes
-from homonym.case import files
 from homonym.case.model import Process
 from homonym.errors import CannotCheck
+from homonym.programs.files import load
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage import writeup
@@ -67,7 +67,7 @@ def reports(
 
 def _explained(runner: Runner, cause: str) -> tuple[str, Finding] | None:
     """The pass is found with the catalogue off, so that no hint of it can help."""
-    case = files.load(case_file(cause))
+    case = load(case_file(cause))
     labelled = [s for s in examine(runner, case, None).suspects if s.cause == cause]
     if not labelled:
         return None

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from hypothesis.strategies import SearchStrategy
 
-from homonym.case.files import load, save
 from homonym.case.model import Case
-from homonym.case.validate import validate
 from homonym.errors import BadInput, CannotCheck
 from homonym.generate import cases as generate
+from homonym.programs.files import load, save
+from homonym.programs.kinds import program_of
 from homonym.run.runner import HarnessError, Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.scratch import Scratch
@@ -107,7 +107,7 @@ def _close(owner: int, runner: Runner, scratch: Scratch) -> None:
 
 
 def _suspects(runner: Runner, case: Case) -> list[Suspect]:
-    validate(case)
+    program_of(case).validate()
     examination = examine(runner, case)
     if examination.refusal and not (examination.suspects or examination.counts.get("calls")):
         raise CannotCheck(f"the compiler does not support this case: {examination.refusal}")

@@ -145,6 +145,12 @@ class Counted(Event, frozen=True):
     count: int
 
 
+class Reached(Event, frozen=True):
+    """The compiler's lines that a process has run, for the summary. No oracle reads it."""
+
+    lines: dict[str, str]  # By file: a number in hexadecimal, with a bit for each line.
+
+
 class Attached(Event, frozen=True):
     """A file for the folder of any finding at this step."""
 
@@ -191,6 +197,7 @@ AnyEvent = (
     | Disturbed
     | Noted
     | Counted
+    | Reached
     | Shown
     | Attached
     | Fault

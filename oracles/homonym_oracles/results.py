@@ -10,6 +10,7 @@ from homonym_oracles.evidence import Evidence, Output, Returned, Threw
 from homonym_oracles.verdict import Aspect, Site, Verdict
 
 _BITS = {"bfloat16": 16, "float32": 32, "float64": 64}
+ANY_EXCEPTION = "an exception"
 _FEW_ULPS = 64  # Further off than this, a result is plainly wrong, and not badly rounded.
 
 
@@ -25,6 +26,14 @@ class Interval:
 
 
 @dataclass(frozen=True)
+class Text:
+    """An output that has one right value, and arrives as text."""
+
+    what: str  # Goes on from the call's label, to name it.
+    text: str
+
+
+@dataclass(frozen=True)
 class Expectation:
     """What one call must return."""
 
@@ -32,6 +41,16 @@ class Expectation:
     outputs: tuple[Interval, ...]
     entry: str  # Calls with the same entry must give the same bits, whatever ran before them.
     raises: str = ""  # The exception that it must raise, in place of returning.
+    texts: tuple[Text, ...] = ()  # In the place of `outputs`.
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether each element has one legal value."""
+        return all(np.array_equal(output.lo, output.hi) for output in self.outputs)
+
+    @property
+    def is_unbounded(self) -> bool:
+        return bool(self.outputs) and all(np.isinf(output.hi).all() for output in self.outputs)
 
 
 Expectations = Mapping[int, Expectation]  # By step. A call that is not defined has none.
@@ -44,10 +63,12 @@ def wrong_results(evidence: Evidence, expectations: Expectations) -> Iterator[Ve
             continue
         expectation = expectations[event.step]
         raised = event.error if isinstance(event, Threw) else ""
-        if raised != expectation.raises:
+        if raised != expectation.raises and not (raised and expectation.raises == ANY_EXCEPTION):
             expected = f"{expectation.label} raises {expectation.raises or 'nothing'}"
             actual = f"it raises {raised or 'nothing'}"
             yield Verdict("wrong-result", event.process, event.step, expected, actual, "exception")
+        elif isinstance(event, Returned) and expectation.texts:
+            yield from _against_texts(event, expectation)
         elif isinstance(event, Returned):
             verdict = _against_reference(event, expectation)
             if verdict is None:
@@ -55,6 +76,19 @@ def wrong_results(evidence: Evidence, expectations: Expectations) -> Iterator[Ve
                 verdict = _against_history(first, event, expectation)
             if verdict:
                 yield verdict
+
+
+def _against_texts(event: Returned, expectation: Expectation) -> Iterator[Verdict]:
+    got, label = [output.data.decode() for output in event.outputs], expectation.label
+    if len(got) != len(expectation.texts):
+        expected, actual = f"{label} has {len(expectation.texts)} outputs", f"it has {len(got)}"
+        yield Verdict("wrong-result", event.process, event.step, expected, actual, "count")
+        return
+    for n, (text, right) in enumerate(zip(got, expectation.texts, strict=True)):
+        if text != right.text:
+            expected = f"{label}{right.what} {right.text}"
+            yield Verdict("wrong-result", event.process, event.step, expected, text, "value", (), n)
+            return
 
 
 def _against_reference(event: Returned, expectation: Expectation) -> Verdict | None:

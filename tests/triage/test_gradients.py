@@ -7,8 +7,8 @@ from homonym.case.describe import features
 from homonym.case.edit import prune, splice
 from homonym.case.model import Call, Tensor
 from homonym.case.validate import validate
+from homonym.programs.graph.passes.gradients import unfold_gradients
 from homonym.targets.registry import TARGETS
-from homonym.triage.passes.gradients import unfold_gradients
 from support import case_of, define, matrix
 
 TARGET = TARGETS["jax"]

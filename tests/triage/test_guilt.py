@@ -3,9 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from homonym.case import edit, files
+from homonym.case import edit
 from homonym.case.model import Call, Function, Lose
 from homonym.errors import CannotCheck
+from homonym.programs.files import load
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS
@@ -93,7 +94,7 @@ def test_a_failure_keeps_its_stack_and_names_the_pass_that_it_stopped_in(plant, 
 
 @pytest.mark.parametrize("cause", [id_ for id_, entry in catalogue().items() if entry.guilty])
 def test_the_catalogues_guilty_passes_are_those_that_a_search_finds(runner, monkeypatch, cause):
-    case = files.load(case_file(cause))
+    case = load(case_file(cause))
     try:
         runner.describe(TARGETS[case.target])
     except CannotCheck as error:
@@ -125,7 +126,7 @@ def test_a_case_with_two_known_causes_has_those_two_and_no_third(runner):
 
 
 def test_a_patch_that_happens_to_apply_stays_out_of_a_new_finding():
-    case = files.load(case_file("numba-dead-store"))
+    case = load(case_file("numba-dead-store"))
     fault = (
         "from numba.core.lowering import Lower\nstore = Lower.lower_setitem\n"
         "Lower.lower_setitem = lambda s, *a: s.fndesc.modname == '__main__' or store(s, *a)"
@@ -138,7 +139,7 @@ def test_a_patch_that_happens_to_apply_stays_out_of_a_new_finding():
 
 @needs("jax_plugins")
 def test_a_cause_whose_patch_is_not_the_first_to_apply_is_still_reduced(runner):
-    small = files.load(case_file("xla-fusion-inner-transpose"))
+    small = load(case_file("xla-fusion-inner-transpose"))
     twice = edit.splice(small, {1: [small.steps[1]] * 2})
     (suspect,) = examine(runner, edit.rewrite(twice, Function, named_oddly)).suspects
     assert suspect.idle

@@ -7,9 +7,9 @@ from homonym.case.files import digest
 from homonym.case.model import Call, Tensor
 from homonym.case.validate import validate
 from homonym.generate.cases import Stream
+from homonym.programs.needs import Needs, parts
 from homonym.targets.registry import TARGETS
 from homonym.triage.minimize import Minimizer
-from homonym.triage.passes.needs import Needs, parts
 from homonym_oracles.verdict import Verdict
 from support import case_of, define
 

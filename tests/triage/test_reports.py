@@ -9,8 +9,8 @@ from importlib import resources
 import pytest
 from msgspec.structs import replace
 
-from homonym.case.files import load
 from homonym.errors import CannotCheck
+from homonym.programs.files import load
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets import ir

@@ -6,7 +6,7 @@ from homonym.case.model import Call, Halt, Process
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import TARGETS
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.program import HELPERS
+from homonym.targets.script.source import HELPERS
 from homonym_oracles.verdict import Verdict
 from support import case_of, closure, define, division, fork, matrix, run_script, use
 

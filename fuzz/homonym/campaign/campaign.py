@@ -24,10 +24,10 @@ from homonym.campaign.store import (
     set_aside,
 )
 from homonym.campaign.summary import Summary, summarized
-from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.errors import BadInput, Halt, HomonymError
+from homonym.programs.kinds import program_of
 from homonym.run.probing import THOROUGH, Probing
 from homonym.run.runner import TOO_SLOW, HarnessError, Meaningless, Runner, Skipped
 from homonym.run.toolchain import Description
@@ -79,6 +79,7 @@ class Campaign(Coordinator):
                     f"{store.folder}: this campaign ran {name} on another toolchain or preload; "
                     "choose a new --out"
                 )
+            totals.description = description  # An earlier release may have noted less.
         self.agenda = Agenda(store, self.state, list(targets), guidance, shard, shared_cases)
         self._again: list[Drawn] = []  # Their lanes died.
         self._kept = self._take_up_kept_cases()  # By digest, with its folder, until it has run.
@@ -237,7 +238,7 @@ class Campaign(Coordinator):
             self._error(case, result)
         else:
             totals.add(result)
-            for feature in features(case):
+            for feature in program_of(case).features:
                 totals.features[feature] = totals.features.get(feature, 0) + 1
             self.state.triage_cpu_seconds += result.triage_cpu_seconds
             for suspect in result.suspects:

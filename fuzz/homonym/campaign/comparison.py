@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from homonym.case.describe import call_label
 from homonym.case.model import Call, Case
 from homonym.errors import BadInput
+from homonym.programs.kinds import program_of
 from homonym.run.runner import TOO_SLOW, Outcome, Runner, Skipped
 from homonym.run.toolchain import Description
 from homonym.targets.interface import Target
@@ -147,7 +147,7 @@ class Comparison:
             elif before[number] == after[number]:
                 self.identical_calls += 1
             else:
-                label = f"step {number}, {call_label(step, old.meaning)}"
+                label = f"step {number}, {old.program.label(step)}"
                 self.differences.append(Difference(old.case, label))
 
 
@@ -158,5 +158,4 @@ def _legal_results(outcome: Outcome) -> dict[int, tuple[Output, ...]]:
 
 
 def _size(suspect: Suspect) -> tuple[int, int]:
-    case = suspect.case
-    return len(case.remedies), len(case.steps) + sum(len(f.body) for f in case.functions.values())
+    return len(suspect.case.remedies), program_of(suspect.case).size

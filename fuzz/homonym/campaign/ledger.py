@@ -5,9 +5,9 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case
+from homonym.programs.kinds import program_of
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import Unconfirmed
 from homonym.triage.finding import Finding
@@ -216,7 +216,7 @@ def _is_sampled(record: Record, suspect: Suspect) -> bool:
 
 
 def _size(case: Case) -> int:
-    return len(case.steps) + sum(len(function.body) for function in case.functions.values())
+    return program_of(case).size
 
 
 def _is_bulky(finding: Finding) -> bool:
@@ -241,7 +241,8 @@ def _deserves_triage(record: Record, suspect: Suspect) -> bool:
     if record.finding is None or _size(record.finding.case) > _BULKY_NODES:
         return True  # Some cases cannot be made small, though another with the same cause can.
     # A small case is long for the helpers that it needs, so only one that needs less can beat it.
-    return _is_bulky(record.finding) and not features(record.finding.case) <= features(suspect.case)
+    needs, has = (program_of(each.case).features for each in (record.finding, suspect))
+    return _is_bulky(record.finding) and not needs <= has
 
 
 def _offer(record: Record, new: Finding) -> None:

@@ -14,9 +14,10 @@ import msgspec
 from homonym.campaign.ledger import Record
 from homonym.case import files
 from homonym.case.model import Case
-from homonym.case.validate import validate
 from homonym.disk import is_full, unwritable
 from homonym.errors import BadInput, Halt
+from homonym.programs.files import load_draft, save
+from homonym.run.reach import Lines, Reach, union
 from homonym.run.toolchain import Description
 from homonym.triage.examine import Examination
 from homonym.triage.folder import is_edited
@@ -54,10 +55,17 @@ class Totals(msgspec.Struct):
     counts: dict[str, int] = {}
     features: dict[str, int] = {}  # How many cases had each.
     cpu_seconds: float = 0  # Of its cases, less confirming and minimizing.
+    reached: Lines = {}
+
+    @property
+    def reach(self) -> Reach | None:
+        """None where it is not measured."""
+        return Reach(self.reached, self.description.lines) if self.reached else None
 
     def add(self, examination: Examination) -> None:
         self.cases += 1
         self.unsupported += examination.refusal is not None
+        self.reached = union([self.reached, examination.reached])
         for name, count in examination.counts.items():
             self.counts[name] = self.counts.get(name, 0) + count
 
@@ -137,7 +145,7 @@ class Store:
         if len(list(shelf.iterdir())) < _MOST_KEPT:
             folder = shelf / files.digest(case)[:8]
             folder.mkdir(exist_ok=True)
-            files.save(case, folder / "case.json")
+            save(case, folder / "case.json")
             for name, text in notes.items():
                 if not (folder / name).exists():
                     files.write_whole(folder / name, text)
@@ -145,9 +153,7 @@ class Store:
     def kept(self, sort: str) -> Iterator[tuple[Case, Path]]:
         """Each with its folder. Some may be drafts, which a lane has yet to discard."""
         for file in sorted((self.folder / sort).glob("*/case.json")):
-            case = files.read_document(file, Case, files.FORMAT)
-            validate(case)
-            yield case, file.parent
+            yield load_draft(file), file.parent
 
 
 def finding_folder(campaign: Path, id_: str) -> Path:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from homonym.campaign.store import Totals, finding_folder
+from homonym.run.reach import Reach
 from homonym.triage.finding import Reported
 from homonym_oracles.verdict import rank
 
@@ -103,6 +104,7 @@ class Summary:
                     "version": totals.description.version,
                     "fingerprint": totals.description.fingerprint,
                     "checked": totals.counts,
+                    "reach": _reach(totals.reach),
                 }
                 for name, totals in self.targets.items()
             },
@@ -129,6 +131,14 @@ def summarized(folder: Path, state: Counted, records: Sequence[Recorded]) -> Sum
         seed=state.seed,
         out=folder,
     )
+
+
+def _reach(reach: Reach | None) -> dict[str, Any] | None:
+    if reach is None:
+        return None
+    parts = {name: share._asdict() for name, share in reach.folders.items()}
+    least = {name: share._asdict() for name, share in reach.least.items()}
+    return {"unit": "lines", **reach.share()._asdict(), "parts": parts, "least_reached": least}
 
 
 def _finding(listed: Listed) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from homonym.case.model import (
     Lose,
     Process,
     Ref,
-    Resume,
     Step,
     Tensor,
     Tuple,
@@ -19,24 +18,25 @@ from homonym.case.model import (
 )
 from homonym.case.reference import Meaning
 
-_POINTS = {"index": "before index {}", "data": "before data {}", "open": "inside write {}"}
-
 
 def features(case: Case) -> frozenset[str]:
-    """What a case makes use of. After minimizing, this is what its failure needs."""
+    """What a case of graphs makes use of."""
     found: set[str] = set()
     for function in case.functions.values():
         found.update(node.op for node in function.body)
         found.update(function.options, [function.kind], ["cached"] * function.cached)
         found.update(["lambda"] * function.anonymous, ["defaults"] * bool(function.defaults))
         found.update(["eager"] * function.eager, ["parallel"] * function.parallel)
-    for step in case.steps:
-        found.update(_step_features(step))
+    found.update(history_features(case))
     calls = (step for step in case.steps if isinstance(step, Call))
     signatures = {(call.callee, *(arg.dtype for arg in call.args)) for call in calls}
     if len(signatures) > len({callee for callee, *_ in signatures}):
         found.add("signatures")
     return frozenset(found - {"const", "item", "jit"})
+
+
+def history_features(case: Case) -> set[str]:
+    return {feature for step in case.steps for feature in _step_features(step)}
 
 
 def _step_features(step: Step) -> Iterator[str]:
@@ -54,43 +54,12 @@ def _step_features(step: Step) -> Iterator[str]:
         yield from (arg.record.form for arg in step.args if arg.record)
 
 
-def history_line(case: Case, meaning: Meaning) -> str:
-    """Who called what, in order."""
-
-    def steps(process: Process) -> str:
-        parts = []
-        for step in process.steps:
-            if isinstance(step, Call):
-                parts.append(call_label(step, meaning))
-            elif isinstance(step, Process):
-                notes = [step.start, *step.settings]
-                notes += [f"hash seed {step.hash_seed}"] * bool(step.hash_seed)
-                notes += [f"sent {_label(Ref(id_), meaning)}" for id_ in step.receives]
-                notes += [
-                    f"{'paused' if pauses else 'killed'} {_POINTS[halt.point].format(halt.nth)}"
-                    for halt, pauses in halts_of(step, process)
-                ]
-                name = f"{step.id}: " if step.id else ""
-                parts.append(f"{name}{', '.join(notes)} [{steps(step)}]")
-            elif isinstance(step, Edit):
-                stamp = ", keeping size and mtime" * step.keeps_stamp
-                parts.append(f"edit {step.module} to revision {step.revision}{stamp}")
-            elif isinstance(step, Lose):
-                which = "files" if step.nth is None else f"file {step.nth}"
-                parts.append(f"lose {step.files} {which}")
-            elif isinstance(step, Resume):
-                parts.append(f"resume {step.process}")
-        return "; ".join(parts)
-
-    return steps(case.history)
-
-
 def call_label(call: Call, meaning: Meaning) -> str:
-    args = ", ".join(_label(arg, meaning) for arg in call.args)
-    return f"{_label(Ref(call.callee), meaning)}({args})"
+    args = ", ".join(label(arg, meaning) for arg in call.args)
+    return f"{label(Ref(call.callee), meaning)}({args})"
 
 
-def _label(value: Capture, meaning: Meaning, depth: int = 0) -> str:
+def label(value: Capture, meaning: Meaning, depth: int = 0) -> str:
     """A closure is shown as its name, with its captures in braces."""
     if isinstance(value, ElementType):
         return value.dtype
@@ -99,9 +68,9 @@ def _label(value: Capture, meaning: Meaning, depth: int = 0) -> str:
     if isinstance(value, Tensor):
         return f"{value.dtype}{list(value.shape)}" if value.shape else str(value.data[0])
     if isinstance(value, Tuple):
-        return f"({', '.join(_label(item, meaning) for item in value.items)})"
+        return f"({', '.join(label(item, meaning) for item in value.items)})"
     instance = meaning.instances[value.id]
     if not instance.captures:
         return instance.function.name
-    captures = (_label(capture, meaning, depth + 1) for capture in instance.captures.values())
+    captures = (label(capture, meaning, depth + 1) for capture in instance.captures.values())
     return f"{instance.function.name}{{{', '.join(captures) if depth < 2 else '...'}}}"

@@ -1,4 +1,7 @@
-"""Rewriting cases. An edit may leave dead or dangling parts; `prune` takes them out."""
+"""Rewriting cases. An edit may leave dead or dangling parts; `prune` takes them out.
+
+A `Tree` is one piece to `find` and `rewrite`: `programs/tree/forest.py` edits those.
+"""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
@@ -20,6 +23,7 @@ from homonym.case.model import (
     Ref,
     Resume,
     Step,
+    Tree,
     numbered,
 )
 
@@ -31,12 +35,21 @@ def find(root: object, kind: type[T]) -> Iterator[T]:
     """Every part of `root` that is a `kind`."""
     if isinstance(root, kind):
         yield root
-    if isinstance(root, Data):
+    if isinstance(root, Data) and not isinstance(root, Tree):
         root = tuple(getattr(root, name) for name in root.__struct_fields__)
     if isinstance(root, tuple):
         for part in root:
             if isinstance(part, Data | tuple):
                 yield from find(part, kind)
+
+
+def texts(part: Tree | str) -> Iterator[str]:
+    """The names and the literals in a tree."""
+    if isinstance(part, str):
+        yield part
+    else:
+        for inner in part.parts:
+            yield from texts(inner)
 
 
 def rewrite(root: U, kind: type[T], change: Callable[[T], object]) -> U:
@@ -45,7 +58,7 @@ def rewrite(root: U, kind: type[T], change: Callable[[T], object]) -> U:
     def visit(part: Any) -> Any:
         if isinstance(part, tuple):
             return tuple(map(visit, part)) if part and isinstance(part[0], Data) else part
-        if not isinstance(part, Data):
+        if not isinstance(part, Data) or isinstance(part, Tree):
             return part
         part = type(part)(*(visit(getattr(part, name)) for name in part.__struct_fields__))
         return change(part) if isinstance(part, kind) else part
@@ -126,7 +139,7 @@ def prune(case: Case) -> Case:
     modules = (replace(m, items=tuple(i for i in m.items if i.id in live)) for m in case.program)
     program = tuple(module for module in modules if module.items or module.name == MAIN)
     libraries = {module.name for module in program[:-1]}
-    case = replace(case, program=program, history=_live_steps(case.history, live | libraries))
+    case = replace(case, program=program, history=live_steps(case.history, live | libraries))
     return _live_edits(case)
 
 
@@ -156,7 +169,7 @@ def _live_part(function: Function) -> Function:
     return replace(function, body=body, factories=tuple(factories))
 
 
-def _live_steps(process: Process, live: Set[str]) -> Process:
+def live_steps(process: Process, live: Set[str]) -> Process:
     steps: list[Step] = []
     pauses: dict[str, int] = {}
     resumed = {step.process for step in process.steps if isinstance(step, Resume)}
@@ -165,7 +178,7 @@ def _live_steps(process: Process, live: Set[str]) -> Process:
         if isinstance(step, Process):
             pauses[step.id] = len(step.halts)
             id_ = step.id if step.halts and step.id in resumed else ""
-            step = replace(_live_steps(step, live), id=id_)
+            step = replace(live_steps(step, live), id=id_)
             keep = bool(step.steps)
             pauses[id_] = pauses.get(id_, 0) * keep
         elif isinstance(step, Resume):
@@ -176,6 +189,7 @@ def _live_steps(process: Process, live: Set[str]) -> Process:
         steps += [step] * keep
     used = {call.callee for call in find(tuple(steps), Call)}
     used.update(ref.id for ref in find(tuple(steps), Ref))
+    used.update(text for make in find(tuple(steps), Make) for text in texts(make.given or ""))
     used.update(id_ for child in find(tuple(steps), Process) for id_ in child.receives)
     receives = tuple(id_ for id_ in process.receives if id_ in used)
     return replace(process, steps=tuple(steps), receives=receives)

@@ -1,8 +1,7 @@
-"""Cases as JSON files, and the strict reader that every file a user may edit goes through."""
+"""Digests, and the strict reader of JSON that every file a user may edit goes through."""
 
 import hashlib
 import json
-import os
 import re
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,42 +9,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from homonym.case import limits
-from homonym.case.edit import rewrite
-from homonym.case.model import Case, Tensor, plain_number
-from homonym.case.reference import evaluate
-from homonym.case.validate import validate
-from homonym.case.work import least_work
 from homonym.errors import BadInput
 
-FORMAT = 1
 _WIDTH = 100
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
 
 T = TypeVar("T")
-
-
-def load(path: str | os.PathLike[str]) -> Case:
-    """Read a case file. Raises BadInput, naming the file and the cause, if it is not valid."""
-    case = read_document(Path(path), Case, FORMAT)
-    try:
-        validate(case)
-        case = rewrite(case, Tensor, _normalized)
-        least_work(case)
-        evaluate(case)
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
-    return case
-
-
-def _normalized(tensor: Tensor) -> Tensor:
-    """JSON tools write 3 and 3.0 for each other."""
-    data = tuple(plain_number(item, tensor.dtype) for item in tensor.data)
-    return msgspec.structs.replace(tensor, data=data)
-
-
-def save(case: Case, path: str | os.PathLike[str]) -> None:
-    """Write a case file."""
-    write_document(Path(path), case, FORMAT)
 
 
 def digest(value: object) -> str:
@@ -53,15 +22,16 @@ def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:24]
 
 
-def read_document(path: Path, schema: type[T], version: int) -> T:
+def read_document(path: Path, schema: type[T], *versions: int) -> T:
     """Read a JSON object that has a `format` number and the fields of `schema`."""
     try:
         document = _parse(path)
         if not isinstance(document, dict) or "format" not in document:
             raise BadInput('expected a JSON object with a "format" number')
         found = document.pop("format")
-        if isinstance(found, bool) or found != version:
-            raise BadInput(f"format is {found!r:.40}, and this Homonym reads format {version}")
+        if isinstance(found, bool) or found not in versions:
+            known = " or ".join(map(str, versions))
+            raise BadInput(f"format is {found!r:.40}, and this Homonym reads format {known}")
         return msgspec.convert(document, schema)
     except json.JSONDecodeError as error:
         cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")

@@ -3,7 +3,7 @@
 from homonym.errors import BadInput
 
 FILE_BYTES = 1 << 20
-JSON_DEPTH = 32
+JSON_DEPTH = 128
 FUNCTIONS = 512
 NODES = 2000
 PARAMS = 200
@@ -22,6 +22,8 @@ CALL_DEPTH = 16
 RANK = 4
 ELEMENTS = 1 << 21
 OPERATIONS = 50_000
+TREE_NODES = 20_000
+TREE_STEPS = 2_000_000  # Statements and expressions that the reference runs, in all calls.
 WORK = 1 << 27  # Elements computed in all, which bounds the reference's time.
 
 

@@ -109,12 +109,36 @@ class Function(Data, tag="function", frozen=True):
         return tuple(capture for factory in self.factories for capture in factory.captures)
 
 
+class Tree(Data, frozen=True, cache_hash=True):
+    """An instance of a rule of `programs/tree/rules`, or with no rule a block or a list.
+
+    A part that is text is a name or a literal.
+    """
+
+    rule: str = ""
+    types: tuple[str, ...] = ()
+    parts: tuple["Tree | str", ...] = ()
+
+
+class Definition(Data, frozen=True):
+    """A statement of a tree program's module, and what stands in its place from revision 1 on."""
+
+    statement: Tree
+    revisions: tuple[Tree, ...] = ()
+
+    def at(self, revision: int) -> Tree:
+        return (self.statement, *self.revisions)[: revision + 1][-1]
+
+
 class Make(Data, tag="make", frozen=True):
     """Call a function's factories. In a module it runs on import; in a history it is a step."""
 
     id: str
     function: str
     captures: tuple[Capture, ...] = ()
+    given: Tree | None = None  # In a tree program, the arguments of the factory.
+    # There it may also run the function's file again: by `exec`, or as a module of another name.
+    route: Literal["", "exec", "alias"] = ""
 
 
 class Call(Data, tag="call", frozen=True):
@@ -122,6 +146,7 @@ class Call(Data, tag="call", frozen=True):
 
     callee: str
     args: tuple[Tensor, ...] = ()
+    given: Tree | None = None  # In a tree program, the arguments.
 
 
 class Edit(Data, tag="edit", frozen=True):
@@ -176,6 +201,7 @@ class Module(Data, frozen=True):
 
     name: str
     items: tuple[Function | Make, ...]
+    definitions: tuple[Definition, ...] = ()  # A tree program has these, and no items.
 
 
 class Case(Data, frozen=True):
@@ -185,6 +211,10 @@ class Case(Data, frozen=True):
     program: tuple[Module, ...]
     history: Process
     remedies: tuple[str, ...] = ()
+
+    @property
+    def has_trees(self) -> bool:
+        return any(module.definitions for module in self.program)
 
     @property
     def functions(self) -> dict[str, Function]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
 
 import numpy as np
 
@@ -35,23 +35,34 @@ FACTORY_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 LIBRARY_NAME = re.compile(r"lib(_[0-9]{1,3})?")
 
 
-def validate(case: Case) -> None:
-    """Raise BadInput, naming the place and the cause, unless `case` is well formed."""
+def frame(case: Case) -> None:
+    """The checks that hold for every kind of program: of modules, processes and disruptions."""
     names = [module.name for module in case.program]
-    _need(names[-1:] == [MAIN], f"the last module must be {MAIN!r}")
+    need(names[-1:] == [MAIN], f"the last module must be {MAIN!r}")
     for name in names[:-1]:
-        _need(LIBRARY_NAME.fullmatch(name), f"module {name[:40]!r} must be named lib or lib_N")
-    _need(len(set(names)) == len(names), "two modules have one name")
-    items = [item for module in case.program for item in module.items]
+        need(LIBRARY_NAME.fullmatch(name), f"module {name[:40]!r} must be named lib or lib_N")
+    need(len(set(names)) == len(names), "two modules have one name")
     steps = case.steps
     processes = [step for step in steps if isinstance(step, Process)]
-    _at_most(len(items), limits.FUNCTIONS, "definitions")
-    _at_most(len(steps), limits.STEPS, "steps")
-    _at_most(len(processes), limits.PROCESSES, "processes")
+    at_most(len(steps), limits.STEPS, "steps")
+    at_most(len(processes), limits.PROCESSES, "processes")
     starts = {(p.hash_seed, p.settings) for p in processes if p.start == "fresh"}
-    _at_most(len(starts), limits.HASH_SEEDS, "pairs of hash seed and settings")
-    _need(any(isinstance(step, Call) for step in steps), "the history calls nothing")
-    _need(case.history.start == "fresh", "the root process must start fresh")
+    at_most(len(starts), limits.HASH_SEEDS, "pairs of hash seed and settings")
+    need(any(isinstance(step, Call) for step in steps), "the history calls nothing")
+    need(case.history.start == "fresh", "the root process must start fresh")
+    _disruptions(case)
+
+
+def makes_and_calls(case: Case) -> Iterator[tuple[int, Make | Call, Set[str]]]:
+    """Each with its number, and the ids that have been made where it stands."""
+    return _process(case.history, 0, set(), depth=0)
+
+
+def validate(case: Case) -> None:
+    """Raise BadInput, naming the place and the cause, unless a case of graphs is well formed."""
+    frame(case)
+    items, steps = [item for module in case.program for item in module.items], case.steps
+    at_most(len(items), limits.FUNCTIONS, "definitions")
     all_ids = _ids([item.id for item in (*items, *steps) if isinstance(item, Function | Make)])
     functions: dict[str, Function] = {}
     callable_ids: set[str] = set()
@@ -64,29 +75,35 @@ def validate(case: Case) -> None:
         if isinstance(item, Make) or not item.factories:
             callable_ids.add(item.id)
     callable_ids -= {id_ for id_, function in functions.items() if function.kind == "inner"}
-    _process(case.history, 0, functions, callable_ids, set(), depth=0)
+    for number, step, made in makes_and_calls(case):
+        if isinstance(step, Make):
+            _make(step, functions, callable_ids | made)
+        else:
+            _defined(step.callee, callable_ids | made, f"step {number}")
+            need(step.given is None, f"step {number}: only a tree program has `given`")
+            for arg in step.args:
+                _tensor(arg, f"step {number}", is_argument=True)
     _inner_functions(case)
-    _disruptions(case)
     records = set(find(case.history, Record))
     serials = {record.serial for record in records}
-    _need(len(serials) == len(records), "two different records have one serial")
-    _need(serials <= set(range(limits.RECORDS)), f"a serial is from 0 to {limits.RECORDS - 1}")
+    need(len(serials) == len(records), "two different records have one serial")
+    need(serials <= set(range(limits.RECORDS)), f"a serial is from 0 to {limits.RECORDS - 1}")
 
 
-def _need(condition: object, problem: str) -> None:
+def need(condition: object, problem: str) -> None:
     if not condition:
         raise BadInput(problem)
 
 
-def _at_most(count: int, limit: int, what: str) -> None:
-    _need(count <= limit, f"{count} {what} is over the limit of {limit}")
+def at_most(count: int, limit: int, what: str) -> None:
+    need(count <= limit, f"{count} {what} is over the limit of {limit}")
 
 
 def _ids(ids: Iterable[str], taken: Set[str] = frozenset()) -> set[str]:
     seen: set[str] = set()
     for id_ in ids:
-        _need(ID.fullmatch(id_), f"id {id_[:40]!r} must be a lower-case letter and up to 6 digits")
-        _need(id_ not in seen and id_ not in taken, f"id {id_} is defined twice")
+        need(ID.fullmatch(id_), f"id {id_[:40]!r} must be a lower-case letter and up to 6 digits")
+        need(id_ not in seen and id_ not in taken, f"id {id_} is defined twice")
         seen.add(id_)
     return seen
 
@@ -98,12 +115,12 @@ def _defined(id_: str, scope: Set[str], where: str) -> None:
 
 def _tensor(tensor: Tensor, where: str, is_argument: bool = False) -> None:
     wrappable = is_argument and not tensor.shape
-    _need(wrappable or not tensor.record, f"{where}: only a scalar argument can be in a record")
-    _at_most(len(tensor.shape), limits.RANK, f"axes in {where}")
-    _need(all(size > 0 for size in tensor.shape), f"{where}: sizes must be positive")
+    need(wrappable or not tensor.record, f"{where}: only a scalar argument can be in a record")
+    at_most(len(tensor.shape), limits.RANK, f"axes in {where}")
+    need(all(size > 0 for size in tensor.shape), f"{where}: sizes must be positive")
     size = math.prod(min(size, limits.ELEMENTS + 1) for size in tensor.shape)
-    _need(size <= limits.ELEMENTS, f"{where}: a tensor has more than {limits.ELEMENTS} elements")
-    _need(0 < len(tensor.data) <= size, f"{where}: a tensor needs from 1 to {size} values")
+    need(size <= limits.ELEMENTS, f"{where}: a tensor has more than {limits.ELEMENTS} elements")
+    need(0 < len(tensor.data) <= size, f"{where}: a tensor needs from 1 to {size} values")
     for item in tensor.data:
         if isinstance(item, bool) or tensor.dtype == "bool":
             fits = isinstance(item, bool) and tensor.dtype == "bool"
@@ -115,23 +132,23 @@ def _tensor(tensor: Tensor, where: str, is_argument: bool = False) -> None:
             raise BadInput(f"{where}: {str(item)[:40]} is not a valid {tensor.dtype}")
     if tensor.dtype == "bfloat16":
         data = np.array(tensor.data, dtype=np.float64)
-        _need((legal.nearest(data, "bfloat16") == data).all(), f"{where}: not exact in bfloat16")
+        need((legal.nearest(data, "bfloat16") == data).all(), f"{where}: not exact in bfloat16")
 
 
 def _function(function: Function, callable_ids: Set[str], all_ids: Set[str]) -> None:
     where = f"function {function.id}"
-    _at_most(len(function.body), limits.NODES, f"nodes in {where}")
-    _at_most(len(function.factories), limits.FACTORIES, f"factories around {where}")
+    at_most(len(function.body), limits.NODES, f"nodes in {where}")
+    at_most(len(function.factories), limits.FACTORIES, f"factories around {where}")
     for count in map(len, (function.params, function.captures, function.results)):
-        _at_most(count, limits.PARAMS, f"parameters, captures or results of {where}")
+        at_most(count, limits.PARAMS, f"parameters, captures or results of {where}")
     for name in (function.name, *(factory.name for factory in function.factories)):
         # Compilers put names into file names, so a name must not be a path.
         plain = name.isprintable() and not set(name) & set("/\\")
-        _need(plain, f"{where}: name {name[:40]!r} has a slash or an unprintable character")
-        _need(0 < len(name.encode()) <= limits.NAME_BYTES, f"{where}: a name is empty or too long")
+        need(plain, f"{where}: name {name[:40]!r} has a slash or an unprintable character")
+        need(0 < len(name.encode()) <= limits.NAME_BYTES, f"{where}: a name is empty or too long")
     for factory in function.factories:
-        _at_most(len(factory.name), limits.FACTORY_NAME_BYTES, f"bytes in a factory of {where}")
-        _need(FACTORY_NAME.fullmatch(factory.name), f"{where}: {factory.name!r} is no identifier")
+        at_most(len(factory.name), limits.FACTORY_NAME_BYTES, f"bytes in a factory of {where}")
+        need(FACTORY_NAME.fullmatch(factory.name), f"{where}: {factory.name!r} is no identifier")
     _ids((*function.captures, *function.params, *(node.id for node in function.body)), all_ids)
     scope = {*function.captures, *function.params}
     callees = {*function.captures, *callable_ids}
@@ -143,29 +160,29 @@ def _function(function: Function, callable_ids: Set[str], all_ids: Set[str]) -> 
         for callee in node.callees:
             _defined(callee, callees, here)
         scope.add(node.id)
-    _need(function.results, f"{where} returns nothing")
+    need(function.results, f"{where} returns nothing")
     for result in function.results:
         _defined(result, scope, where)
     used = {*function.results, *(u for n in function.body for u in (*n.args, *n.callees))}
     for local in (*function.captures, *(node.id for node in function.body)):
-        _need(local in used, f"{where}: {local} is never used")
-    _need(len(function.defaults) <= len(function.params), f"{where} has too many defaults")
+        need(local in used, f"{where}: {local} is never used")
+    need(len(function.defaults) <= len(function.params), f"{where} has too many defaults")
     for default in function.defaults:
         _tensor(default, where)
-        _need(not default.shape, f"{where}: a default must be a scalar")
-    _need(not function.anonymous or is_one_expression(function), f"{where} does not fit a lambda")
-    _need(function.params or not recurs(function), f"{where} recurs, so it needs a parameter")
+        need(not default.shape, f"{where}: a default must be a scalar")
+    need(not function.anonymous or is_one_expression(function), f"{where} does not fit a lambda")
+    need(function.params or not recurs(function), f"{where} recurs, so it needs a parameter")
     if any(node.op == "rewrap" for node in function.body):
         node, *others = function.body
         whole = not others and node.args == function.params and function.results == (node.id,)
-        _need(whole, f"{where}: rewrap must be the whole body, and pass every parameter on")
+        need(whole, f"{where}: rewrap must be the whole body, and pass every parameter on")
 
 
 def _inner_functions(case: Case) -> None:
     """An inner function is written out in each function that calls it, and exists nowhere else."""
     inner = {id_ for id_, function in case.functions.items() if function.kind == "inner"}
     for ref in find(tuple(case.makes), Ref):
-        _need(ref.id not in inner, f"inner function {ref.id} cannot be captured")
+        need(ref.id not in inner, f"inner function {ref.id} cannot be captured")
     for module in case.program:
         functions = {item.id: item for item in module.items if isinstance(item, Function)}
         for function in functions.values():
@@ -174,48 +191,48 @@ def _inner_functions(case: Case) -> None:
                 calls = any(node.callees or node.op == "recur" for node in function.body)
                 compiled = function.cached or function.options or function.eager
                 plain = not (calls or compiled or function.factories or function.parallel)
-                _need(plain, f"{where} is inner, so it has no callee, factory, cache or option")
-                _need(len(function.results) == 1, f"{where} is inner, so it has one result")
+                need(plain, f"{where} is inner, so it has no callee, factory, cache or option")
+                need(len(function.results) == 1, f"{where} is inner, so it has one result")
             for node in function.body:
                 encloses = node.op in ("call_closed", "call_nonlocal")
                 if encloses or inner.intersection(node.callees):
                     fits = (encloses or node.op == "call") and not function.anonymous
                     near = node.callees[0] in inner and node.callees[0] in functions
-                    _need(fits and near, f"{where}, {node.id}: no call of an inner function")
+                    need(fits and near, f"{where}, {node.id}: no call of an inner function")
 
 
 def _disruptions(case: Case) -> None:
     libraries = {module.name for module in case.program[:-1]}
     for node in find(case.program[-1], Node):
-        _need(not node.edits, f"{node.id}: only a library can be edited")
-    _need(not case.history.halts, "the root process cannot halt")
+        need(not node.edits, f"{node.id}: only a library can be edited")
+    need(not case.history.halts, "the root process cannot halt")
     _ids(step.id for step in case.steps if isinstance(step, Process) and step.id)
     for number, step in enumerate(case.steps):
         where = f"step {number}"
         if isinstance(step, Edit):
             _defined(step.module, libraries, where)
-            _need(0 <= step.revision <= limits.REVISIONS, f"{where}: the revision is out of range")
+            need(0 <= step.revision <= limits.REVISIONS, f"{where}: the revision is out of range")
         elif isinstance(step, Lose):
-            _need(0 <= (step.nth or 0) <= limits.STEPS, f"{where}: nth is out of range")
+            need(0 <= (step.nth or 0) <= limits.STEPS, f"{where}: nth is out of range")
         elif isinstance(step, Process):
             _halts(step, where)
 
 
 def _halts(process: Process, where: str) -> None:
-    _at_most(len(process.halts), limits.HALTS, f"halts in {where}")
-    _need(len(set(process.halts)) == len(process.halts), f"{where}: a halt is there twice")
+    at_most(len(process.halts), limits.HALTS, f"halts in {where}")
+    need(len(set(process.halts)) == len(process.halts), f"{where}: a halt is there twice")
     for halt in process.halts:
-        _need(0 < halt.nth <= limits.STEPS, f"{where}: a halt's nth is out of range")
-    _need(process.halts or not process.id, f"{where}: only a process that halts has an id")
+        need(0 < halt.nth <= limits.STEPS, f"{where}: a halt's nth is out of range")
+    need(process.halts or not process.id, f"{where}: only a process that halts has an id")
     simple = not process.receives and all(isinstance(s, Make | Call) for s in process.steps)
-    _need(simple or not process.halts, f"{where}: a process that halts may only make and call")
+    need(simple or not process.halts, f"{where}: a process that halts may only make and call")
     pauses: dict[str, int] = {}
     for step in process.steps:
         if isinstance(step, Process) and step.id:
             pauses[step.id] = len(step.halts)
         elif isinstance(step, Resume):
             problem = f"{where}: no child {step.process[:40]!r} has a halt left to resume from"
-            _need(pauses.get(step.process), problem)
+            need(pauses.get(step.process), problem)
             pauses[step.process] -= 1
 
 
@@ -225,71 +242,64 @@ def _node(node: Node, where: str) -> None:
     if form := FORMS.get(node.op):
         ints, callees = form.ints, form.callees
         fits = len(node.args) >= form.arity if form.variadic else len(node.args) == form.arity
-        _need(fits, f"{where}: {node.op} takes {form.arity}{' or more' * form.variadic} args")
+        need(fits, f"{where}: {node.op} takes {form.arity}{' or more' * form.variadic} args")
     elif node.op in CALLS:
         ints = int(node.op in ("loop", "grad"))
-        _need(node.args or node.op in ("call", "call_symbol"), f"{where}: {node.op} needs args")
-        _need(node.op != "loop" or 0 not in node.ints, f"{where}: a loop must run at least once")
+        need(node.args or node.op in ("call", "call_symbol"), f"{where}: {node.op} needs args")
+        need(node.op != "loop" or 0 not in node.ints, f"{where}: a loop must run at least once")
     else:
         op = ops.OPS.get(node.op)
-        _need(op or node.op == "item", f"{where}: unknown op {node.op[:40]!r}")
+        need(op or node.op == "item", f"{where}: unknown op {node.op[:40]!r}")
         arity, ints = (op.arity, op.ints) if op else (1, 1)
-        _need(len(node.args) == arity, f"{where}: {node.op} takes {arity} args")
-    _need(len(node.callees) == callees, f"{where}: {node.op} takes {callees} callees")
-    _need(ints in (None, len(node.ints)), f"{where}: {node.op} takes {ints} ints")
-    _need(all(0 <= i <= limits.ELEMENTS for i in node.ints), f"{where}: ints are out of range")
-    _need((node.dtype is None) != (node.op == "convert"), f"{where}: dtype goes with convert")
-    _need((node.value is None) != (node.op == "const"), f"{where}: value goes with const")
+        need(len(node.args) == arity, f"{where}: {node.op} takes {arity} args")
+    need(len(node.callees) == callees, f"{where}: {node.op} takes {callees} callees")
+    need(ints in (None, len(node.ints)), f"{where}: {node.op} takes {ints} ints")
+    need(all(0 <= i <= limits.ELEMENTS for i in node.ints), f"{where}: ints are out of range")
+    need((node.dtype is None) != (node.op == "convert"), f"{where}: dtype goes with convert")
+    need((node.value is None) != (node.op == "const"), f"{where}: value goes with const")
     if node.value:
         _tensor(node.value, where)
-    _at_most(len(node.edits), limits.REVISIONS, f"edits of {where}")
+    at_most(len(node.edits), limits.REVISIONS, f"edits of {where}")
     for edit in node.edits:
         _tensor(edit, where)
         alike = node.value and (edit.dtype, edit.shape) == (node.value.dtype, node.value.shape)
-        _need(alike, f"{where}: an edit changes a constant, and keeps its type")
+        need(alike, f"{where}: an edit changes a constant, and keeps its type")
 
 
 def _make(make: Make, functions: dict[str, Function], visible: Set[str]) -> None:
     where = f"make {make.id}"
     _defined(make.function, functions.keys(), where)
     function = functions[make.function]
-    _need(function.factories, f"{where}: {function.id} has no factory")
+    need(make.given is None and not make.route, f"{where}: only a tree has `given` or `route`")
+    need(function.factories, f"{where}: {function.id} has no factory")
     count = len(function.captures)
-    _need(len(make.captures) == count, f"{where}: {function.id} takes {count} captures")
+    need(len(make.captures) == count, f"{where}: {function.id} takes {count} captures")
     for capture in make.captures:
         if isinstance(capture, Ref):
             _defined(capture.id, visible, where)
         elif not isinstance(capture, ElementType):
             tensors = (capture,) if isinstance(capture, Tensor) else capture.items
-            _need(0 < len(tensors) <= limits.PARAMS, f"{where}: a tuple is empty or too long")
+            need(0 < len(tensors) <= limits.PARAMS, f"{where}: a tuple is empty or too long")
             for tensor in tensors:
                 _tensor(tensor, where)
 
 
 def _process(
-    process: Process,
-    number: int,
-    functions: dict[str, Function],
-    module_level: Set[str],
-    parent_made: Set[str],
-    depth: int,
-) -> None:
+    process: Process, number: int, parent_made: Set[str], depth: int
+) -> Iterator[tuple[int, Make | Call, Set[str]]]:
     where = f"step {number}"
-    _at_most(depth, limits.PROCESS_DEPTH, "levels of processes")
-    _need(0 <= process.hash_seed < 2**32, f"{where}: a hash seed is from 0 to 4294967295")
+    at_most(depth, limits.PROCESS_DEPTH, "levels of processes")
+    need(0 <= process.hash_seed < 2**32, f"{where}: a hash seed is from 0 to 4294967295")
     inherits = process.start == "fork"
     own = process.hash_seed or process.settings
-    _need(not (inherits and own), f"{where}: a fork inherits its hash seed and settings")
+    need(not (inherits and own), f"{where}: a fork inherits its hash seed and settings")
     for sent in _ids(process.receives):
         _defined(sent, parent_made, where)
     made = {*process.receives, *(parent_made if inherits else ())}
     for inner, step in numbered(process, number):
+        if isinstance(step, Make | Call):
+            yield inner, step, made
         if isinstance(step, Make):
-            _make(step, functions, made | module_level)
             made.add(step.id)
-        elif isinstance(step, Call):
-            _defined(step.callee, made | module_level, f"step {inner}")
-            for arg in step.args:
-                _tensor(arg, f"step {inner}", is_argument=True)
         elif isinstance(step, Process):
-            _process(step, inner, functions, module_level, made, depth + 1)
+            yield from _process(step, inner, made, depth + 1)

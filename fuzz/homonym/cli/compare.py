@@ -18,6 +18,7 @@ from homonym.case import files
 from homonym.cli.shared import Interruption, new_folder, note, require_empty
 from homonym.disk import unwritable
 from homonym.errors import BadInput, CannotCheck, Halt, HomonymError
+from homonym.programs.files import save
 from homonym.run.requirements import chosen
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS
@@ -146,7 +147,7 @@ def _report(result: _Result, words: dict[Side, str]) -> dict[str, Any]:
     for difference in list({id(d.case): d for d in differences}.values())[:_MOST_DIFFERENCES_KEPT]:
         path = result.folder() / "differs" / f"{files.digest(difference.case)[:8]}.json"
         path.parent.mkdir(parents=True, exist_ok=True)
-        files.save(difference.case, path)
+        save(difference.case, path)
         kept.append({"call": difference.label, "path": str(path)})
     compared = sum(c.identical_calls for c in comparisons) + len(differences)
     return {

@@ -22,6 +22,7 @@ _CHECKED = {
     "fusions_kept": "fusion",
     "cudnn_graphs_evaluated": "cuDNN graph",
 }
+_LEAST_REACHED = 3
 _OF_CALLS = {"calls_bit_exact": "bit exact", "calls_unbounded": "unbounded"}
 _BESIDES = {
     "fusions_run_by_cudnn": "fusions run by cuDNN",
@@ -130,6 +131,9 @@ def _totals(summary: Summary) -> list[str]:
         depth = "" if found.depth == "full" else f" at depth {found.depth}"
         cases = _counted(totals.cases, "case")
         lines.append(f"{name} {found.version}{depth}: {cases}; {_checked(totals.counts)}")
+        if reach := totals.reach:
+            least = ", ".join(list(reach.least)[:_LEAST_REACHED])
+            lines.append(f"{name}: reached {reach.share()} of its source; the least in {least}")
         lines += [
             f"{name}: {_counted(n, 'case')} skipped: {why}" for why, n in totals.skipped.items()
         ]

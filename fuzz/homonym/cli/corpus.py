@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from homonym.case.describe import features
 from homonym.cli.shared import Interruption, note
 from homonym.corpus import folders
 from homonym.corpus.folders import Saved
 from homonym.corpus.replay import replay
 from homonym.errors import BadInput, CannotCheck, HomonymError
+from homonym.programs.kinds import program_of
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.text import one_line
@@ -66,7 +66,7 @@ def list_(corpus: Path | None, as_json: bool) -> None:
             }
         )
         if not as_json:
-            about = ", ".join(sorted(features(saved.case)))
+            about = ", ".join(sorted(program_of(saved.case).features))
             if entry:
                 versions = [f"since {entry.since}"] * bool(entry.since)
                 versions += [f"until {entry.until}"] * bool(entry.until)

@@ -17,6 +17,8 @@ from homonym.case import files
 from homonym.case.model import Case
 from homonym.disk import unwritable
 from homonym.errors import BadInput
+from homonym.programs.files import load, save
+from homonym.programs.kinds import program_of
 from homonym.targets.registry import target_named
 from homonym.triage.folder import ABOUT, CASE, FOUND
 from homonym.walk import json_files
@@ -104,7 +106,7 @@ def case_files(path: Path) -> list[Path]:
 
 def loaded(file: Path, target_name: str = "") -> Case:
     try:
-        case = files.load(file)
+        case = load(file)
     except BadInput as error:
         if "`library_history`" in str(error):
             raise BadInput(f"{file}: is a library's finding: replay it with --library") from None
@@ -112,7 +114,7 @@ def loaded(file: Path, target_name: str = "") -> Case:
     try:
         target = target_named(target_name or case.target)
         case = target.adopt(case)
-        target.interpret(case)
+        program_of(case).interpret()
     except BadInput as error:
         raise BadInput(f"{file}: {error}") from None
     return case
@@ -133,7 +135,7 @@ def add(folder: Path, case: Case, cause: str | None, present: list[Saved]) -> Sa
         file.parent.mkdir(parents=True, exist_ok=True)
         if not is_corpus(folder):
             files.write_document(folder / _MARKER, _Marker(), FORMAT)
-        files.save(case, file)
+        save(case, file)
     except OSError as error:
         raise unwritable(f"--corpus {folder}", error) from None
     return Saved(file, case, shelf)

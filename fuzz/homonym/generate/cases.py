@@ -18,6 +18,7 @@ from homonym.generate.draft import Draft
 from homonym.generate.histories import history
 from homonym.generate.kernels import kernels
 from homonym.generate.tensors import tensors
+from homonym.generate.trees import trees
 from homonym.targets.interface import Target
 
 FAMILIES: dict[str, Callable[[Draft], None]] = {
@@ -33,7 +34,10 @@ _ATTEMPTS = 200
 def drafts(draw: st.DrawFn, target: Target) -> Case:
     """Well-formed cases, a few of which overflow an integer or pass a limit."""
     draft = Draft(Choices(draw), target.profile)
-    FAMILIES[draft.choose.weighted(target.profile.families)](draft)
+    family = draft.choose.weighted(target.profile.families)
+    if family == "trees":
+        return trees(draft, target.name) or reject()
+    FAMILIES[family](draft)
     if draft.disruptions:
         program = draft.program()
         root = disrupted_history(draft, [module.name for module in program[:-1]])
@@ -46,8 +50,9 @@ def drafts(draw: st.DrawFn, target: Target) -> Case:
 def cases(draw: st.DrawFn, target: Target) -> Case:
     case = draw(drafts(target))
     try:
-        validate(case)
-        target.interpret(case)
+        if not case.has_trees:  # Those have been run already, to repair them.
+            validate(case)
+            target.interpret(case)
     except BadInput:
         reject()
     return case

@@ -6,8 +6,8 @@ keep to a few functions, and end by using them all once more.
 
 from msgspec.structs import replace
 
-from homonym.case.model import Call, Edit, Halt, Lose, Process, Resume, Step
-from homonym.generate.draft import REVISIONS, Draft, Recipe
+from homonym.case.model import Edit, Halt, Lose, Process, Resume, Step
+from homonym.generate.draft import REVISIONS, Draft, Plan
 from homonym.generate.histories import HistoryWriter
 
 _WHOLE_WRITE = (Halt("index"), Halt("data"))
@@ -21,12 +21,12 @@ class _Disruptor:
     def __init__(self, draft: Draft, libraries: list[str]) -> None:
         self.draft, self.choose, self.history_writer = draft, draft.choose, HistoryWriter(draft)
         self.libraries, self.revisions = libraries, dict.fromkeys(libraries, 0)
-        self.made: dict[Recipe, str] = {}
-        self.used: list[Recipe] = []
-        self.unwritten: list[Recipe] = []  # Those that are likely to miss the cache.
+        self.made: dict[Plan, str] = {}
+        self.used: list[Plan] = []
+        self.unwritten: list[Plan] = []  # Those that are likely to miss the cache.
         entries = draft.entries
-        first = self.choose.pick([r for r in entries if r.function.cached] or entries)
-        self.focus = [recipe for recipe in entries if recipe.function is first.function]
+        first = self.choose.pick([r for r in entries if r.is_cached] or entries)
+        self.focus = [plan for plan in entries if plan.function is first.function]
         if self.choose.chance(0.4):
             self.focus.append(self.choose.pick(entries))
         self.focus = list(dict.fromkeys(self.focus))
@@ -47,29 +47,29 @@ class _Disruptor:
             )
         return Process(tuple(steps))
 
-    def some(self) -> list[Recipe]:
+    def some(self) -> list[Plan]:
         return self.choose.shuffled(self.focus)[: self.choose.between(1, 2)]
 
-    def uses(self, recipes: list[Recipe], made: dict[Recipe, str]) -> list[Step]:
+    def uses(self, plans: list[Plan], made: dict[Plan, str]) -> list[Step]:
         steps: list[Step] = []
-        for recipe in recipes:
-            callee = self.history_writer.make(recipe, made, steps)
-            steps += (Call(callee, args) for args in recipe.inputs)
-        self.used = list(dict.fromkeys([*self.used, *recipes]))
-        self.unwritten = [recipe for recipe in self.unwritten if recipe not in recipes]
+        for plan in plans:
+            callee = self.history_writer.make(plan, made, steps)
+            steps += plan.calls(callee)
+        self.used = list(dict.fromkeys([*self.used, *plans]))
+        self.unwritten = [plan for plan in self.unwritten if plan not in plans]
         return steps
 
-    def visit(self, recipes: list[Recipe], last: bool = False) -> list[Step]:
+    def visit(self, plans: list[Plan], last: bool = False) -> list[Step]:
         if not last and self.choose.uses("parent works early", 0.25):
-            return self.uses(recipes, self.made)
-        return [self.child(recipes, last)]
+            return self.uses(plans, self.made)
+        return [self.child(plans, last)]
 
-    def child(self, recipes: list[Recipe], last: bool = False) -> Process:
+    def child(self, plans: list[Plan], last: bool = False) -> Process:
         """Only a fresh process sees an edit."""
         edited = any(self.revisions.values())
         if self.choose.chance((0.9 if last else 0.6) if edited else 0.3):
-            return Process(tuple(self.uses(recipes, {})), "fresh", *self.history_writer.start())
-        return Process(tuple(self.uses(recipes, dict(self.made))), "fork")
+            return Process(tuple(self.uses(plans, {})), "fresh", *self.history_writer.start())
+        return Process(tuple(self.uses(plans, dict(self.made))), "fork")
 
     def upset(self, kind: str) -> Edit | Lose:
         choose = self.choose

@@ -1,12 +1,15 @@
 """A program under construction, and the functions that a history may make from it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from homonym.case.edit import rewrite
 from homonym.case.model import (
     MAIN,
+    Call,
     DType,
     ElementType,
     Function,
@@ -24,15 +27,46 @@ REVISIONS = 2  # Of a library, beside the first.
 _DISRUPTIONS = {"edit": 0.4, "lost-data": 0.35, "pause": 0.5}
 
 
+class Plan(Protocol):
+    """How to make one function, and how to call it: all that a history needs of a program."""
+
+    @property
+    def function(self) -> object:
+        """Plans with the same one give lookalikes."""
+
+    @property
+    def global_id(self) -> str | None:
+        """Set if the program makes it on import."""
+
+    @property
+    def callees(self) -> Sequence["Plan"]:
+        """Those that it captures."""
+
+    @property
+    def named(self) -> Sequence["Plan"]:
+        """Some that it reaches through globals."""
+
+    @property
+    def portable(self) -> bool:
+        """Whether it means the same in any process."""
+
+    @property
+    def is_cached(self) -> bool: ...
+
+    def make(self, id_: str, callee_ids: Mapping["Plan", str]) -> Make: ...
+
+    def calls(self, callee: str) -> list[Call]: ...
+
+
 @dataclass(eq=False)
 class Recipe:
-    """How to make one function, and the arguments to call it with."""
+    """The plan for a function of a graph program."""
 
     function: Function
     captures: tuple["Tensor | Tuple | ElementType | Recipe", ...] = ()
     inputs: list[tuple[Tensor, ...]] = field(default_factory=list)
-    global_id: str | None = None  # Set if the program makes it on import.
-    named: tuple["Recipe", ...] = ()  # Some that it reaches through globals.
+    global_id: str | None = None
+    named: tuple["Recipe", ...] = ()
 
     @property
     def callees(self) -> list["Recipe"]:
@@ -40,11 +74,18 @@ class Recipe:
 
     @property
     def portable(self) -> bool:
-        """Whether it means the same in any process. One that holds a symbol does not."""
+        """One that holds a symbol is not."""
         binds = any(node.op == "call_symbol" for node in self.function.body)
         return not binds and all(callee.portable for callee in self.callees)
 
-    def make(self, id_: str, callee_ids: dict["Recipe", str]) -> Make:
+    @property
+    def is_cached(self) -> bool:
+        return self.function.cached
+
+    def calls(self, callee: str) -> list[Call]:
+        return [Call(callee, args) for args in self.inputs]
+
+    def make(self, id_: str, callee_ids: Mapping[Plan, str]) -> Make:
         captures = (Ref(callee_ids[c]) if isinstance(c, Recipe) else c for c in self.captures)
         return Make(id_, self.function.id, tuple(captures))
 
@@ -53,7 +94,7 @@ class Draft:
     def __init__(self, choose: Choices, profile: Profile) -> None:
         self.choose, self.profile = choose, profile
         self.items: list[Function | Make] = []
-        self.entries: list[Recipe] = []  # What a history may call.
+        self.entries: list[Plan] = []  # What a history may call.
         self.disruptions: list[str] = []  # The kinds that the history is to have.
 
     def offered(self, name: str, probability: float) -> bool:
@@ -85,7 +126,7 @@ class Draft:
 
     def make_global(self, recipe: Recipe) -> str:
         if recipe.global_id is None:
-            callee_ids = {callee: self.make_global(callee) for callee in recipe.callees}
+            callee_ids: dict[Plan, str] = {callee: self.make_global(callee) for callee in recipe.callees}
             recipe.global_id = self.choose.new_id("f")
             self.items.append(recipe.make(recipe.global_id, callee_ids))
         return recipe.global_id

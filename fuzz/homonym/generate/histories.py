@@ -1,7 +1,7 @@
 """Histories: who makes and calls which function, in which process, in what order."""
 
-from homonym.case.model import Call, Process, Step
-from homonym.generate.draft import Draft, Recipe
+from homonym.case.model import Process, Step
+from homonym.generate.draft import Draft, Plan
 
 _HASH_SEEDS = (0, 1, 2)  # Few, because each one needs a fork server of its own.
 _MOST_PROCESSES = 6
@@ -17,7 +17,7 @@ class HistoryWriter:
     def __init__(self, draft: Draft) -> None:
         self.draft, self.choose, self.profile = draft, draft.choose, draft.profile
         self.processes = 1
-        self.used: list[Recipe] = []  # By the processes that have ended.
+        self.used: list[Plan] = []  # By the processes that have ended.
         share = self.profile.share_with_settings
         self.varies_settings = (
             share < 1 and bool(self.profile.settings) and self.choose.feature("settings", share)
@@ -26,7 +26,7 @@ class HistoryWriter:
             self.choose.decide({"fresh processes": True, "grandchildren": False})
 
     def steps(
-        self, made: dict[Recipe, str], depth: int, first: list[Recipe] | None = None
+        self, made: dict[Plan, str], depth: int, first: list[Plan] | None = None
     ) -> tuple[Step, ...]:
         choose = self.choose
         children = 0
@@ -39,26 +39,26 @@ class HistoryWriter:
         if self.profile.forks_after_compiling and choose.feature("parent works early", 0.4):
             plan = choose.shuffled(plan)
         steps: list[Step] = []
-        here: list[Recipe] = []
+        here: list[Plan] = []
         for action in plan:
             if action == "use" and not first and len(here) >= len(self.draft.entries):
                 continue
             if action == "use":
-                recipe = first.pop() if first else self.next_recipe(here)
-                here.append(recipe)
-                callee = self.make(recipe, made, steps)
-                steps += (Call(callee, args) for args in recipe.inputs)
+                plan = first.pop() if first else self.next_plan(here)
+                here.append(plan)
+                callee = self.make(plan, made, steps)
+                steps += plan.calls(callee)
             elif self.processes < _MOST_PROCESSES:
                 steps.append(self.child(made, steps, depth + 1))
         self.used += here
         return tuple(steps)
 
-    def next_recipe(self, here: list[Recipe]) -> Recipe:
+    def next_plan(self, here: list[Plan]) -> Plan:
         """A history matters only where processes use the same function, or a lookalike of it."""
         entries = self.draft.entries
-        unused = [recipe for recipe in entries if recipe not in here] or entries
-        again = [recipe for recipe in unused if recipe in self.used]
-        functions = [recipe.function for recipe in (*self.used, *here)]
+        unused = [plan for plan in entries if plan not in here] or entries
+        again = [plan for plan in unused if plan in self.used]
+        functions = [plan.function for plan in (*self.used, *here)]
         alike = [r for r in unused if r not in again and any(r.function is f for f in functions)]
         callers = [
             r for r in unused if any(callee in self.used for callee in (*r.callees, *r.named))
@@ -67,24 +67,24 @@ class HistoryWriter:
             self.choose.pick([pool for pool in (unused, again, alike, callers) if pool])
         )
 
-    def make(self, recipe: Recipe, made: dict[Recipe, str], steps: list[Step]) -> str:
-        if recipe.global_id:
-            return recipe.global_id
-        if recipe not in made or self.choose.uses("making again", 0.2):
-            callee_ids = {callee: self.make(callee, made, steps) for callee in recipe.callees}
-            made[recipe] = self.choose.new_id("h")
-            steps.append(recipe.make(made[recipe], callee_ids))
-        return made[recipe]
+    def make(self, plan: Plan, made: dict[Plan, str], steps: list[Step]) -> str:
+        if plan.global_id:
+            return plan.global_id
+        if plan not in made or self.choose.uses("making again", 0.2):
+            callee_ids = {callee: self.make(callee, made, steps) for callee in plan.callees}
+            made[plan] = self.choose.new_id("h")
+            steps.append(plan.make(made[plan], callee_ids))
+        return made[plan]
 
-    def child(self, made: dict[Recipe, str], steps: list[Step], depth: int) -> Process:
+    def child(self, made: dict[Plan, str], steps: list[Step], depth: int) -> Process:
         choose = self.choose
         self.processes += 1
-        sent: dict[Recipe, str] = {}
+        sent: dict[Plan, str] = {}
         sendable = [r for r in self.draft.entries if r.portable and not r.global_id]
         if self.profile.sends and sendable and choose.uses("sending", 0.2, here=0.7):
             for _ in range(choose.between(1, 2)):
-                recipe = choose.pick(sendable)
-                sent[recipe] = self.make(recipe, made, steps)
+                plan = choose.pick(sendable)
+                sent[plan] = self.make(plan, made, steps)
         receives = tuple(sent.values())
         if not choose.uses("fresh processes", 0.5, here=0.7):
             return Process(self.steps(made | sent, depth, list(sent)), "fork", receives=receives)

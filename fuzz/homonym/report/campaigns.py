@@ -15,6 +15,7 @@ from homonym.errors import BadInput
 from homonym.library.account import account
 from homonym.library.schedule import lookalikes
 from homonym.library.state import read_state
+from homonym.run.reach import union
 from homonym_oracles.verdict import rank
 
 
@@ -95,7 +96,9 @@ def _sum(parts: list[Totals]) -> Totals:
     total = Totals(parts[0].description)
     for field in msgspec.structs.fields(Totals):
         values = [getattr(part, field.name) for part in parts]
-        if isinstance(values[0], dict):
+        if field.name == "reached":
+            total.reached = union(values)
+        elif isinstance(values[0], dict):
             setattr(total, field.name, _added(values))
         elif isinstance(values[0], int | float):
             setattr(total, field.name, sum(values))

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
-from homonym.case.describe import call_label, history_line
 from homonym.case.model import Call, Make, Process, halts_of, numbered
 from homonym.errors import BadInput
-from homonym.targets.registry import TARGETS
+from homonym.programs.history.line import history_line
+from homonym.programs.kinds import program_of
 from homonym.text import one_line
 from homonym.triage.finding import Finding
 
@@ -38,9 +36,9 @@ class Tree:
 
 
 def tree(finding: Finding) -> Tree:
-    picture = Tree()
+    picture, program = Tree(), program_of(finding.case)
     try:
-        meaning = TARGETS[finding.target].interpret(finding.case)
+        program.interpret()
     except BadInput:  # Its remedy has been retired since.
         return picture
 
@@ -64,12 +62,11 @@ def tree(finding: Finding) -> Tree:
             elif calls == _MOST_CALLS_IN_A_ROW:
                 picture.rows.append(Row(depth, "more calls", style))
             elif isinstance(step, Call) and calls < _MOST_CALLS_IN_A_ROW:
-                picture.rows.append(Row(depth, one_line(call_label(step, meaning), 90), style))
+                picture.rows.append(Row(depth, one_line(program.label(step), 90), style))
             elif isinstance(step, Make) and style == "failing":
                 picture.rows.append(Row(depth, f"make {step.id}", style))
             elif not isinstance(step, Make | Call):
-                alone = replace(finding.case, history=Process((step,)))
-                picture.rows.append(Row(depth, history_line(alone, meaning), style))
+                picture.rows.append(Row(depth, history_line(Process((step,)), program), style))
         picture.lives.append(Life(depth, first, len(picture.rows) - 1, process.start == "fork"))
 
     visit(finding.case.history, 0, 0, Process(()))

@@ -13,14 +13,13 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import numpy as np
 
-from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Case, Process
-from homonym.case.reference import Meaning, leaves
 from homonym.errors import BadInput, CannotCheck, HomonymError
-from homonym.run.expectations import expectations
+from homonym.programs.interface import Program
+from homonym.programs.kinds import program_of
+from homonym.run.calibration import Calibration
 from homonym.run.history import run_history
 from homonym.run.probing import Probing
 from homonym.run.server import ForkServer
@@ -33,6 +32,7 @@ from homonym_oracles.evidence import (
     Counted,
     Defined,
     Ended,
+    Event,
     Evidence,
     Fault,
     Loaded,
@@ -72,13 +72,16 @@ class Skipped(HomonymError):
 
 @dataclass(frozen=True)
 class Outcome:
-    case: Case
-    meaning: Meaning
+    program: Program
     evidence: Evidence
     verdicts: list[Verdict]
     too_slow: bool  # Its last steps never ran.
     log: str = ""  # What its processes printed.
     depth: str = ""
+
+    @property
+    def case(self) -> Case:
+        return self.program.case
 
     @property
     def refusal(self) -> str | None:
@@ -91,7 +94,9 @@ class Outcome:
 
     def counts(self) -> Counter[str]:
         """How much was really checked."""
-        counts = Counter(["cases_with_a_matmul"] * ("matmul" in features(self.case)))
+        counts, expectations = Counter[str](), self.program.expectations
+        if "matmul" in self.program.features:
+            counts["cases_with_a_matmul"] = 1
         called: set[int] = set()
         for event in self.evidence:
             if isinstance(event, Returned | Threw):
@@ -106,15 +111,14 @@ class Outcome:
                 counts["symbols"] += 1
             elif isinstance(event, Loaded):
                 counts["cache_hits"] += 1
-            elif isinstance(event, Returned | Threw) and event.step in self.meaning.undefined:
+            elif isinstance(event, Returned | Threw) and event.step not in expectations:
                 counts["calls_undefined"] += 1
             elif isinstance(event, Threw):
                 counts.update(["calls", "calls_that_raise"])
             elif isinstance(event, Returned):
-                values = leaves(self.meaning.results[event.step])
                 counts["calls"] += 1
-                counts["calls_bit_exact"] += all(value.pinned for value in values)
-                counts["calls_unbounded"] += all(np.isinf(value.hi).all() for value in values)
+                counts["calls_bit_exact"] += expectations[event.step].is_exact
+                counts["calls_unbounded"] += expectations[event.step].is_unbounded
         return counts
 
 
@@ -127,6 +131,7 @@ class Runner:
         self.runs = 0
         self._servers: dict[object, ForkServer] = {}
         self._descriptions: dict[str, Description] = {}
+        self._calibration = Calibration(self._trial)
 
     def __enter__(self) -> "Runner":
         return self
@@ -169,17 +174,17 @@ class Runner:
         """Run a well-formed case. Raises Meaningless if its target does not accept it."""
         return despite_kills(lambda: self._run(case, limits, probing), lambda run: run.evidence)
 
-    def _run(self, case: Case, limits: Limits | None, probing: Probing) -> Outcome:
-        target = target_named(case.target)
+    def _run(self, case: Case, limits: Limits | None, probing: Probing, is_trial: bool = False) -> Outcome:
+        target, program = target_named(case.target), program_of(case)
         try:
-            meaning = target.interpret(case)
+            program.interpret()
         except BadInput as error:
             raise Meaningless(error) from None
         description = self.describe(target)
         processes = {n: step for n, step in enumerate(case.steps) if isinstance(step, Process)}
         if not description.can_send and any(p.receives for p in processes.values()):
             raise Skipped("sending a function needs multiprocess: pip install multiprocess")
-        script = target.render(case, meaning, description.depth)
+        script = program.render(description.depth)
         fresh = {n: self.server(target, p) for n, p in processes.items() if p.start == "fresh"}
         folder = self.emptied("case")
         for name, text in {**script.files, "repro.py": script.main}.items():
@@ -188,15 +193,24 @@ class Runner:
         _require_sound(evidence)
         with (self.scratch / "log").open(errors="replace") as file:
             log = file.read(_MOST_LOG_BYTES)
-        if not target.breaks_a_rule(case, meaning):
-            verdicts = judge(evidence, expectations(case, meaning, target))
-            return Outcome(case, meaning, evidence, verdicts, too_slow, log, description.depth)
+        if not (probing.off or is_trial):
+            evidence = [self._calibrated(program, event) for event in evidence]
+        if not program.breaks_a_rule:
+            verdicts = judge(evidence, program.expectations)
+            return Outcome(program, evidence, verdicts, too_slow, log, description.depth)
         verdicts = [verdict for verdict in failures(evidence) if verdict.kind != "rejected"]
         tally = Counted("cases_that_break_a_rule", 1, process=0, step=0)
         unjudged = [event for event in evidence if not isinstance(event, Returned | Raised)]
-        return Outcome(
-            case, meaning, [*unjudged, tally], verdicts, too_slow, log, description.depth
-        )
+        return Outcome(program, [*unjudged, tally], verdicts, too_slow, log, description.depth)
+
+    def _trial(self, case: Case) -> Evidence:
+        return self._run(case, None, Probing(), is_trial=True).evidence
+
+    def _calibrated(self, program: Program, event: Event) -> Event:
+        """An error is a refusal if the program has something that the toolchain lacks."""
+        if not isinstance(event, Raised) or event.refusal:
+            return event
+        return msgspec.structs.replace(event, refusal=self._calibration.explains(program, event))
 
     def run_script(
         self,
@@ -242,7 +256,7 @@ class Runner:
         if server is None:
             if len(self._servers) >= _SERVERS:
                 self._servers.pop(next(iter(self._servers))).close()
-            env = environment(target, self.emptied("tmp")) | variables
+            env = {**environment(target, self.emptied("tmp")), **target.allocator, **variables}
             env["PYTHONHASHSEED"] = str(process.hash_seed)
             env |= {"HOMONYM_OPT": self.toolchain.opt} if self.toolchain.opt else {}
             server = ForkServer(self.toolchain, target, env, self.scratch, self.limits)

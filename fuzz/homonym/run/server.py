@@ -76,6 +76,7 @@ class ForkServer:
         self._messages: list[dict[str, Any]] = []
         arguments = [homonym.__file__, str(theirs.fileno()), target.probe]
         arguments.append("" if toolchain.preload is None else str(preload))
+        arguments += target.measured
         with theirs, self._log.open("ab") as log:
             try:
                 self._process = subprocess.Popen(

@@ -76,6 +76,7 @@ class Description(msgspec.Struct, frozen=True):
     can_send: bool
     most_lanes: int | None = None  # How many may run the target at once.
     deeper: str = ""  # Why the depth is not greater, and the command that raises it.
+    lines: dict[str, int] = {}  # With code, in each file of the compiler whose reach is measured.
 
 
 def environment(target: Target, temporary: Path) -> dict[str, str]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import MappingProxyType
 
 from msgspec.structs import replace
 
@@ -42,7 +43,7 @@ class Conditions:
     # A failure that comes and goes needs a loop: over the checked call, or over the whole run.
     calls: int = 1
     runs: int = 1
-    # Start again under the case's own hash seed, even where nothing in the case calls for that.
+    # Start again under the case's own hash seed and a worker's allocator, even where nothing in the case calls for that.
     relaunch: bool = False
 
 
@@ -72,6 +73,8 @@ class Target(ABC):
     packages: tuple[str, ...] = ()  # The others whose versions a report gives, if installed.
     install: str  # The command that makes the target available.
     scrubbed: tuple[str, ...]  # Prefixes of the environment variables that workers do not inherit.
+    measured: tuple[str, ...] = ()  # The compiler's packages in which reach is counted by line.
+    allocator: Mapping[str, str] = MappingProxyType({})  # Variables that make misused memory show.
 
     @abstractmethod
     def environment(self, cache: str, settings: tuple[str, ...]) -> dict[str, str]:
@@ -159,13 +162,18 @@ class Target(ABC):
     def remedies(self) -> frozenset[str]:
         return frozenset(patch.name for patch in self.patches)
 
+    def check_history(self, case: Case) -> None:
+        """Raise BadInput for a remedy, a setting or a kind of process that the target lacks."""
+        for remedy in sorted(set(case.remedies) - self.remedies):
+            raise BadInput(f"it has no remedy {remedy[:40]!r}")
+        self.profile.check_processes(case)
+
     def interpret(self, case: Case) -> Meaning:
-        """The meaning of a well-formed case here. Raises BadInput if it has none."""
+        """The meaning of a well-formed case of graphs here. Raises BadInput if it has none."""
         meaning = evaluate(case, self.licences, self.guards)
         try:
-            for remedy in sorted(set(case.remedies) - self.remedies):
-                raise BadInput(f"it has no remedy {remedy[:40]!r}")
             self.profile.check(case, meaning)
+            self.check_history(case)
             self.restrict(case, meaning)
         except BadInput as error:
             raise BadInput(f"target {self.name} cannot run this case: {error}") from None

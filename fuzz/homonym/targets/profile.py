@@ -37,11 +37,16 @@ class Profile:
     # How often the generator draws each family of programs.
     families: Mapping[str, int] = field(default_factory=dict)
     widens_over: int = 0  # A stream's cases start in `core`, and leave it by this index.
+    is_core: bool = False
+
+    @property
+    def takes_trees(self) -> bool:
+        return "trees" in self.families
 
     def core(self) -> "Profile":
         """Functions, closures and processes, with no further feature of Python or of a history."""
         ops = self.ops - FORMS.keys()
-        return replace(self, ops=ops, special_kinds=(), extras=frozenset(), settings=())
+        return replace(self, ops=ops, special_kinds=(), extras=frozenset(), settings=(), is_core=True)
 
     def check(self, case: Case, meaning: Meaning) -> None:
         """Raise BadInput if the case uses anything that the target lacks."""
@@ -54,6 +59,8 @@ class Profile:
         _within(set(features(case) & (SPELLINGS | DISRUPTIONS)), self.extras, "feature")
         dtypes = {type_.dtype for types in meaning.types.values() for type_ in types}
         _within({str(dtype) for dtype in dtypes}, frozenset(self.dtypes), "dtype")
+
+    def check_processes(self, case: Case) -> None:
         for process in (step for step in case.steps if isinstance(step, Process)):
             _choices(process.settings, self.settings, "setting")
             if process.receives and not self.sends:

@@ -36,8 +36,8 @@ def applicable(verdict: Verdict, outcome: Outcome) -> Iterator[Patch]:
         if patch.name in case.remedies or verdict.kind not in (patch.kinds or [verdict.kind]):
             continue
         if any(map(signature.has, patch.when)):
-            script = script or target.render(case, outcome.meaning, outcome.depth)
-            if target.render(patched(case, patch.name), outcome.meaning, outcome.depth) != script:
+            script = script or outcome.program.render(outcome.depth)
+            if outcome.program.under(patch.name).render(outcome.depth) != script:
                 yield patch
 
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import msgspec
 
-from homonym.case.describe import history_line
+from homonym.programs.history.line import history_line
+from homonym.programs.kinds import program_of
 from homonym.run.cold import ColdRun, run_cold
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits
@@ -51,7 +52,7 @@ def confirm(
         guilt = guilt_of(runner, suspect)
     case, verdict, rate = suspect.case, suspect.verdict, suspect.rate
     target = target_named(case.target)
-    meaning, finding = target.interpret(case), described(runner, suspect, guilt)
+    program, finding = program_of(case), described(runner, suspect, guilt)
     seconds = hang_seconds(runner.limits)
     plain = Conditions(
         finding.title,
@@ -68,7 +69,7 @@ def confirm(
     runs: list[ColdRun] = []
 
     def fails(conditions: Conditions) -> bool:
-        script = target.reproducer(case, meaning, verdict, conditions)
+        script = program.reproducer(verdict, conditions)
         runs.append(run_cold(runner, target, script, 5 * seconds + 60))
         return runs[-1].status == 1
 
@@ -82,10 +83,10 @@ def confirm(
             rate = msgspec.structs.replace(rate, runs=1 / tries)
             under = replace(under, runs=rate.runs_needed)
             shown = fails(under)
-    reproducer = target.reproducer(case, meaning, verdict, under)
+    reproducer = program.reproducer(verdict, under)
     if not shown:
         return Unconfirmed([run.status for run in runs], runs[-1].output, reproducer)
-    attachments = suspect.attachments | target.attachments(case, meaning, verdict, under)
+    attachments = suspect.attachments | program.attachments(verdict, under)
     return msgspec.structs.replace(
         finding,
         reproducer=reproducer,
@@ -102,8 +103,7 @@ def confirm(
 def described(runner: Runner, suspect: Suspect, guilt: Guilt | None = None) -> Finding:
     """What there is to say of a suspect before any script has run."""
     case, verdict = suspect.case, suspect.verdict
-    target = target_named(case.target)
-    meaning, description = target.interpret(case), runner.describe(target)
+    program, description = program_of(case), runner.describe(target_named(case.target))
     entry, patch = catalogue().get(suspect.cause or ""), patch_of(case.target, suspect.cause)
     return Finding(
         id=suspect.cause or Identity.of(case, verdict.kind, suspect.place, guilt).id,
@@ -115,10 +115,10 @@ def described(runner: Runner, suspect: Suspect, guilt: Guilt | None = None) -> F
         actual=verdict.actual,
         shared_name=suspect.shared_name,
         step=verdict.step,
-        history=history_line(case, meaning),
+        history=history_line(case.history, program),
         version=description.version,
         python=description.python,
-        depth=target.depth_at(case, meaning, verdict.step, description.depth),
+        depth=program.depth_at(verdict.step, description.depth),
         guilt=guilt or Guilt(),
         place=suspect.place,
         is_searched=guilt is not None,

@@ -1,6 +1,5 @@
 """A control: the nearest case that passes."""
 
-import contextlib
 import difflib
 import itertools
 import re
@@ -9,24 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homonym.case.edit import prune
 from homonym.case.model import Call, Case
-from homonym.case.reference import Meaning, leaves
-from homonym.case.validate import validate
-from homonym.errors import BadInput
+from homonym.programs.interface import Program
+from homonym.programs.kinds import program_of, valid
 from homonym.run.runner import Outcome
-from homonym.targets.registry import target_named
-from homonym.triage.passes import STRUCTURE, bodies, names, values
 from homonym_oracles.verdict import Verdict, rank
 
-# Another number may hide a failure by coincidence, and a lost result hides it by not looking.
-_PASSES = (
-    *(pass_ for pass_ in STRUCTURE if pass_ is not bodies.drop_results),
-    names.plain_names,
-    names.simpler_names,
-    values.shrink_shapes,
-    values.plain_dtypes,
-)
 _IMPORT = re.compile(r"(from|import) ")  # One that is no longer used can just as well stay.
 _MOST_VARIANTS = 100
 MOST_CHANGED_LINES = 8
@@ -34,8 +21,7 @@ MOST_CHANGED_LINES = 8
 
 @dataclass(frozen=True)
 class Variant:
-    case: Case
-    meaning: Meaning
+    program: Program
     step: int  # The one that stands for the failing step.
 
 
@@ -52,15 +38,14 @@ def changed_lines(old: str, new: str) -> list[str]:
     return lines
 
 
-def variants(case: Case, meaning: Meaning, verdict: Verdict) -> list[Variant]:
+def variants(program: Program, verdict: Verdict) -> list[Variant]:
     """Cases one step away. Those that must give the same result come first, then the nearest."""
-    target = target_named(case.target)
-    listing = target.listing(case, meaning)
+    listing = program.listing()
     ranked = []
-    for variant in _valid(case, verdict):
-        diff = changed_lines(listing, target.listing(variant.case, variant.meaning))
+    for variant in _valid(program, verdict):
+        diff = changed_lines(listing, variant.program.listing())
         if 0 < len(diff) <= MOST_CHANGED_LINES:
-            differs = not _same_result(meaning, verdict.step, variant)
+            differs = not _same_result(program, verdict.step, variant)
             ranked.append(((differs, len(diff), _changed_characters(diff)), variant))
     return [variant for _, variant in sorted(ranked, key=lambda pair: pair[0])]
 
@@ -77,19 +62,18 @@ def passes(outcome: Outcome, variant: Variant, verdict: Verdict) -> bool:
     )
 
 
-def _valid(case: Case, verdict: Verdict) -> Iterator[Variant]:
-    target = target_named(case.target)
-    candidates = itertools.chain.from_iterable(pass_(case, verdict.step) for pass_ in _PASSES)
-    seen = [case]
-    for other in map(prune, itertools.islice(candidates, _MOST_VARIANTS)):
+def _valid(program: Program, verdict: Verdict) -> Iterator[Variant]:
+    case, seen = program.case, [program.case]
+    candidates = (c for pass_ in program.passes.controls for c in pass_(case, verdict.step))
+    for candidate in itertools.islice(candidates, _MOST_VARIANTS):
+        other = program_of(candidate).pruned()
         if other in seen or (step := _counterpart(case, other, verdict)) is None:
             continue
         seen.append(other)
-        with contextlib.suppress(BadInput):
-            validate(other)
-            meaning = target.interpret(other)
-            if step not in meaning.undefined and not target.breaks_a_rule(other, meaning):
-                yield Variant(other, meaning, step)
+        for variant in valid([other]):
+            is_defined = step in variant.expectations or not isinstance(other.steps[step], Call)
+            if is_defined and not variant.breaks_a_rule:
+                yield Variant(variant, step)
 
 
 def _counterpart(case: Case, other: Case, verdict: Verdict) -> int | None:
@@ -107,18 +91,19 @@ def _counterpart(case: Case, other: Case, verdict: Verdict) -> int | None:
     return new[-1] if new and other.steps[new[-1]] == failing else None
 
 
-def _cached(case: Case) -> int:
-    return sum(function.cached for function in case.functions.values())
+def _cached(case: Case) -> tuple[int, bool]:
+    count = sum(function.cached for function in case.functions.values())
+    return count, "cached" in program_of(case).features
 
 
-def _same_result(meaning: Meaning, step: int, variant: Variant) -> bool:
-    if meaning.thrown.get(step) != variant.meaning.thrown.get(variant.step):
-        return False
-    if step not in meaning.results or variant.step not in variant.meaning.results:
+def _same_result(program: Program, step: int, variant: Variant) -> bool:
+    old, new = program.expectations.get(step), variant.program.expectations.get(variant.step)
+    if old is None or new is None:
         return True
-    old, new = leaves(meaning.results[step]), leaves(variant.meaning.results[variant.step])
-    pairs = zip(old, new, strict=False)
-    return len(old) == len(new) and all(np.array_equal(a.lo, b.lo) for a, b in pairs)
+    if old.raises != new.raises or [t.text for t in old.texts] != [t.text for t in new.texts]:
+        return False
+    pairs = zip(old.outputs, new.outputs, strict=False)
+    return len(old.outputs) == len(new.outputs) and all(np.array_equal(a.lo, b.lo) for a, b in pairs)
 
 
 def _changed_characters(diff: list[str]) -> int:

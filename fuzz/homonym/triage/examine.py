@@ -5,18 +5,17 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from homonym.case.edit import prune
 from homonym.case.model import Case
-from homonym.case.validate import validate
 from homonym.errors import BadInput
+from homonym.programs.kinds import program_of
+from homonym.run import reach
 from homonym.run.probing import THOROUGH, Probing
-from homonym.run.runner import TOO_SLOW, Outcome, Runner, Skipped
+from homonym.run.runner import TOO_SLOW, Runner, Skipped
 from homonym.triage.blame import blame
-from homonym.triage.escalate import witnesses
 from homonym.triage.identity import Seen
 from homonym.triage.repeats import recognized
 from homonym.triage.suspect import Suspect
-from homonym_oracles.evidence import Defined
+from homonym_oracles.evidence import Defined, Reached
 
 # Runs that must pass before a case that is said to fail is said not to.
 RUNS_OF_A_FAILING_CASE = 8
@@ -29,6 +28,7 @@ class Examination:
     refusal: str | None = None
     triage_cpu_seconds: float = 0
     symbols: list[str] = field(default_factory=list)
+    reached: reach.Lines = field(default_factory=dict)
 
 
 def examine(
@@ -57,21 +57,22 @@ def examine(
         raise Skipped(TOO_SLOW)
     result = Examination([], dict(outcome.counts()), outcome.refusal)
     result.symbols = [event.symbol for event in outcome.evidence if isinstance(event, Defined)]
+    result.reached = reach.union(e.lines for e in outcome.evidence if isinstance(e, Reached))
     for suspect in blame(runner, outcome, is_brief=is_brief):
         wanted = latent_ok is not None and suspect.cause not in latent_ok
         if wanted and suspect.verdict.kind == "collision":
-            suspect = _escalated(runner, suspect, outcome)
+            suspect = _escalated(runner, suspect)
         result.suspects.append(recognized(runner, suspect, seen))
     if started:
         result.triage_cpu_seconds = runner.cpu_seconds() - started
     return result
 
 
-def _escalated(runner: Runner, suspect: Suspect, outcome: Outcome) -> Suspect:
-    for case in witnesses(suspect.case, outcome.meaning, suspect.verdict.step):
+def _escalated(runner: Runner, suspect: Suspect) -> Suspect:
+    for witness in map(program_of, program_of(suspect.case).witnesses(suspect.verdict.step)):
         try:
-            validate(case)
-            after = runner.run(prune(case))
+            witness.validate()
+            after = runner.run(witness.pruned())
         except BadInput:
             continue
         if after.verdicts and after.verdicts[0].kind == "wrong-result":

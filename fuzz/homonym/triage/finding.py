@@ -5,8 +5,8 @@ from typing import Protocol
 
 import msgspec
 
-from homonym.case import files
 from homonym.case.model import Case
+from homonym.programs.files import save
 from homonym.targets.switches import Guilt
 from homonym.triage import folder, writeup
 from homonym.triage.identity import Identity, patch_id, patch_of
@@ -126,9 +126,9 @@ class Finding(msgspec.Struct, frozen=True):
 
     def write(self, path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
-        files.save(self.case, path / folder.CASE)
+        save(self.case, path / folder.CASE)
         if self.found:
-            files.save(self.found, path / folder.FOUND)
+            save(self.found, path / folder.FOUND)
         else:
             (path / folder.FOUND).unlink(missing_ok=True)
         texts = {"repro.py": self.reproducer, **self.attachments, "report.md": writeup.report(self)}

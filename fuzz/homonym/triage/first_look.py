@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from homonym.case import files
+from homonym.programs.files import load
 from homonym.run.runner import Runner, Skipped
 from homonym.triage.blame import blame, steadied
 from homonym.triage.confirm import Unconfirmed, confirm
@@ -38,7 +38,7 @@ def first_look(runner: Runner, suspect: Suspect, seen: Seen) -> Look:
 def from_catalogue(runner: Runner, suspect: Suspect) -> Finding | None:
     """The catalogue's own small case, if it fails here for the same cause, and no less badly."""
     assert suspect.cause
-    case = files.load(case_file(suspect.cause))
+    case = load(case_file(suspect.cause))
     if case.target != suspect.case.target:
         return None
     try:

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from homonym.case.model import Call, Step, Tensor
-from homonym.run.expectations import expectations
 from homonym.run.runner import Outcome, Runner
 from homonym.targets.registry import target_named
 from homonym.targets.switches import Guilt, Leads, Switch, TracedRun
@@ -112,7 +111,7 @@ def _needed(flags: list[str], experiment: _Experiment) -> list[str]:
 
 def _traced(runner: Runner, outcome: Outcome, verdict: Verdict) -> TracedRun:
     case, step = outcome.case, outcome.case.steps[verdict.step]
-    legal = expectations(case, outcome.meaning, target_named(case.target))
+    legal = outcome.program.expectations
 
     def is_wrong(arrays: Sequence[NDArray[Any]]) -> bool:
         outputs = tuple(Output(a.dtype.name, a.shape, a.tobytes()) for a in arrays)

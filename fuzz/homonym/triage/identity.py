@@ -6,21 +6,17 @@ from collections.abc import Sequence
 
 import msgspec
 
-from homonym.case.describe import features
 from homonym.case.files import digest
-from homonym.case.forms import FORMS
 from homonym.case.model import Case
-from homonym.case.ops import OPS
-from homonym.case.reference import CALLS
+from homonym.programs.kinds import OPERATIONS, program_of
 from homonym.targets.registry import target_named
 from homonym.targets.switches import Guilt, Patch
 from homonym.triage.signature import Signature
 from homonym_corpus.catalogue import Entry, catalogue
 from homonym_oracles.verdict import Kind, rank
 
-_OPS = frozenset([*OPS, *CALLS, *FORMS])
 # The minimizer leaves these wherever a failure needs some op or some call, and no particular one.
-_FILLERS = frozenset(["add", "call"])
+FILLERS = frozenset(["add", "call", "assign", "compare"])
 # An operation in a line of HLO, of MLIR, or of Numba's IR.
 _OPERATION = re.compile(r"[A-Za-z][\w-]*(?=\()|\b[a-z]+\.[a-z_]{3,}\b|(?<= )[-+*/%<>&|^]+(?= )")
 _SYMBOL = re.compile(r"(?:@|named '?)([\w$.]+)")
@@ -38,18 +34,24 @@ class Identity(msgspec.Struct, frozen=True):
     rewrites: frozenset[str] = frozenset()  # The operations that its pass takes out and puts in.
     symbol: str = ""  # The one that it is about.
     is_made_up: bool = False  # Whether that symbol holds none of the program's names.
+    # Ordinary Python can reach one check of a compiler in too many ways to tell apart. So such an
+    # error is known by its place alone.
+    is_located: bool = False
 
     @classmethod
     def of(
         cls, case: Case, kind: Kind, place: str | None, guilt: Guilt | None, actual: str = ""
     ) -> "Identity":
+        if case.has_trees and kind == "rejected" and place:
+            return cls(case.target, kind, place, None, frozenset(), is_located=True)
+        needs = program_of(case).features
         if guilt is None:
-            return cls(case.target, kind, place, None, features(case))
+            return cls(case.target, kind, place, None, needs)
         # A flag, such as a limit on LLVM's passes, counts what one program makes the compiler do.
         off = tuple(name for name in guilt.off if not name.startswith("-"))
         symbol = ["", *_SYMBOL.findall(actual.partition("\n")[0])][-1]
         is_made_up = bool(symbol) and all(f.name not in symbol for f in case.functions.values())
-        needs, rewrites = features(case), _rewrites(guilt)
+        rewrites = _rewrites(guilt)
         return cls(case.target, kind, place, guilt.names, needs, off, rewrites, symbol, is_made_up)
 
     @property
@@ -61,7 +63,7 @@ class Identity(msgspec.Struct, frozen=True):
     @property
     def ops(self) -> frozenset[str]:
         """Those that it cannot do without."""
-        return self.needs & _OPS - _FILLERS or self.needs & _OPS
+        return self.needs & OPERATIONS - FILLERS or self.needs & OPERATIONS
 
     def may_be_in(self, other: "Identity") -> bool:
         """Whether nothing known of the two rules out that `other` is this failure."""
@@ -69,7 +71,7 @@ class Identity(msgspec.Struct, frozen=True):
             return False
         pairs = (self.place, other.place), (self.guilty, other.guilty)
         alike = all(ours is None or theirs is None or ours == theirs for ours, theirs in pairs)
-        return alike and self.needs <= other.needs | _FILLERS - self.ops
+        return alike and self.needs <= other.needs | FILLERS - self.ops
 
     def stands_for(self, other: "Identity") -> bool:
         """For two reduced cases. Bugs share passes, so one that needs a further op is another.
@@ -78,12 +80,14 @@ class Identity(msgspec.Struct, frozen=True):
         the same pass does to it all that it does to this one. And a symbol that a pass should not
         have made can give several symptoms.
         """
+        if self.is_located:
+            return self.may_be_in(other)
         same_pass = self.guilty and (self.target, self.guilty) == (other.target, other.guilty)
         may_stand = same_pass and rank(self.kind) <= rank(other.kind)
         if may_stand and self.symbol == other.symbol and (self.is_made_up or other.is_made_up):
             return True
         if self.may_be_in(other) or not may_stand:
-            return self.may_be_in(other) and (other.needs - self.needs) & _OPS <= _FILLERS
+            return self.may_be_in(other) and (other.needs - self.needs) & OPERATIONS <= FILLERS
         unseen = not self.ops <= other.needs
         return unseen and bool(self.off and self.rewrites) and self.rewrites <= other.rewrites
 

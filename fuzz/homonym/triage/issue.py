@@ -10,6 +10,7 @@ from dataclasses import replace
 import msgspec
 
 from homonym.case.model import Case
+from homonym.programs.kinds import program_of
 from homonym.run.cold import ColdRun, run_cold
 from homonym.run.runner import Runner, Skipped
 from homonym.targets.interface import Conditions, Example, Target
@@ -50,7 +51,7 @@ class Issue(msgspec.Struct, frozen=True):
 def compose(runner: Runner, case: Case, verdict: Verdict, under: Conditions) -> Issue:
     """For a small case whose reproducer has just failed."""
     target = target_named(case.target)
-    examples = target.examples(case, target.interpret(case), verdict, under)
+    examples = program_of(case).examples(verdict, under)
     steady = under.calls == under.runs == 1
     shown = (
         n
@@ -111,21 +112,20 @@ def _control(
 ) -> list[str]:
     """The change to the short program that makes it pass, if one of the nearest does."""
     target = target_named(case.target)
-    meaning = target.interpret(case)
+    program = program_of(case)
     tries = _TRIES if nth is None else _TRIES_FOR_AN_EXAMPLE
     if verdict.kind == "hang":  # Each try that fails costs the whole time limit.
         tries = 1
-    for variant in control.variants(case, meaning, verdict)[:tries]:
+    for variant in control.variants(program, verdict)[:tries]:
         with contextlib.suppress(Skipped):
-            outcome = runner.run(variant.case)
+            outcome = runner.run(variant.program.case)
             if not control.passes(outcome, variant, verdict):
                 continue
             if nth is None:
-                texts = target.listing(case, meaning), target.listing(variant.case, variant.meaning)
-                return control.changed_lines(*texts)
+                return control.changed_lines(program.listing(), variant.program.listing())
             moved = msgspec.structs.replace(verdict, step=variant.step)
             seen = replace(under, rerun=functools.partial(list, outcome.evidence))
-            for other in target.examples(variant.case, variant.meaning, moved, seen)[nth : nth + 1]:
+            for other in variant.program.examples(moved, seen)[nth : nth + 1]:
                 diff = control.changed_lines(shown.text, other.text)
                 if (
                     other.command != shown.command

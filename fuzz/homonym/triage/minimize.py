@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from homonym.case.edit import prune
 from homonym.case.files import digest
 from homonym.case.model import Case
-from homonym.case.validate import validate
 from homonym.errors import BadInput
-from homonym.triage.passes import DETAILS, STRUCTURE, Pass, all_details, bodies, history, names
-from homonym.triage.passes.needs import Needs, parts
+from homonym.programs.history.steps import drop_remedies
+from homonym.programs.interface import Pass
+from homonym.programs.kinds import program_of
+from homonym.programs.needs import Needs
 from homonym_oracles.verdict import Verdict
 
 # Gives the verdict that a case still shows, if any. Raises BadInput if the target refuses it.
@@ -26,23 +26,28 @@ class Minimizer:
     may_go_on: Callable[[], bool] = lambda: True
 
     def run(self) -> None:
-        self._tried, self._needs = {digest(self.case)}, Needs(self.case)
-        self._settle(STRUCTURE)
+        program = program_of(self.case)
+        passes = program.passes
+        self._tried, self._needs = {digest(self.case)}, Needs(program.parts())
         if self.may_go_on():
-            self._guess(all_details)
+            self._guess(lambda *_: program.focused(self.verdict))
+        self._settle(passes.structure)
+        if self.may_go_on():
+            self._guess(passes.all_details)
         while True:
-            self._settle(DETAILS + STRUCTURE)
+            self._settle(passes.details + passes.structure)
             # A node may have been needed only beside others that are gone, so each is tried again.
-            self._needs = Needs(self.case)
-            if not self._apply(bodies.bypass_nodes):
+            self._needs = Needs(program_of(self.case).parts())
+            if not self._apply(passes.recheck):
                 break
         # Even when runs are short: no other step does as much for the reader.
-        if not self._guess(names.plain_names):
-            self._apply(names.simpler_names)
-            self._guess(names.short_ids)
+        for guess in passes.names:
+            if self._guess(guess):
+                break
+            self._settle(passes.each_name)
         # A remedy keeps another bug out of the way, which any step until now may have removed.
         # Those that stay are reported as needed, so this too goes on past the budget.
-        while self.case.remedies and self._guess(history.drop_remedies):
+        while self.case.remedies and self._guess(drop_remedies):
             pass
 
     def _settle(self, passes: tuple[Pass, ...]) -> None:
@@ -56,7 +61,7 @@ class Minimizer:
             for n, candidate in enumerate(pass_(self.case, self.verdict.step)):
                 if not self.may_go_on():
                     return False
-                if n >= position and self._accept(prune(candidate), learns=True):
+                if n >= position and self._accept(_pruned(candidate), learns=True):
                     position, progressed = n, True
                     break
             else:
@@ -64,17 +69,18 @@ class Minimizer:
 
     def _guess(self, pass_: Pass) -> bool:
         """Take the first candidate that works. Each changes too much for a failure to say why."""
-        candidates = map(prune, pass_(self.case, self.verdict.step))
+        candidates = map(_pruned, pass_(self.case, self.verdict.step))
         own = digest(self.case)
         return any(digest(c) == own or self._accept(c, learns=False) for c in candidates)
 
     def _accept(self, candidate: Case, learns: bool) -> bool:
-        key, kept = digest(candidate), parts(candidate)
+        program = program_of(candidate)
+        key, kept = digest(candidate), program.parts()
         if key in self._tried or (learns and self._needs.rule_out(kept)):
             return False
         self._tried.add(key)
         try:
-            validate(candidate)
+            program.validate()
             verdict = self.test(candidate)
         except BadInput:
             return False
@@ -84,3 +90,7 @@ class Minimizer:
         elif learns:
             self._needs.failed(kept)
         return verdict is not None
+
+
+def _pruned(case: Case) -> Case:
+    return program_of(case).pruned()

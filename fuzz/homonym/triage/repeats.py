@@ -1,18 +1,14 @@
 """Deciding by experiment whether a failure that no patch cures is one that has been seen."""
 
-import contextlib
 import itertools
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from homonym.case import edit
-from homonym.case.model import Case, Function, Node
-from homonym.case.validate import validate
-from homonym.errors import BadInput
+from homonym.case.model import Case
+from homonym.programs.kinds import program_of, valid
 from homonym.run.runner import Runner
-from homonym.targets.registry import target_named
-from homonym.triage.identity import Identity, Seen, catalogued
+from homonym.triage.identity import FILLERS, Identity, Seen, catalogued
 from homonym.triage.suspect import Suspect, effect, rate_if_unsteady, rerun, same
 
 _MOST_VARIANTS = 3
@@ -69,7 +65,7 @@ def _is_repeat(
         return False
     if all(other.stands_for(own) and (other.off or not other.guilty) for other in others):
         # It has no op beyond theirs. With none at all in it, its other features are still open.
-        is_small = all(own.needs - {"add", "call"} <= other.needs for other in others)
+        is_small = all(own.needs - FILLERS <= other.needs for other in others)
         if is_small or off:
             return True
     if suspect.is_slow:
@@ -105,19 +101,5 @@ def _each_without_an_op(case: Case, others: list[Identity]) -> Iterator[Case]:
 
 
 def _variants(case: Case, op: str, avoided: frozenset[str]) -> Iterator[Case]:
-    def swapped(other: str) -> Case:
-        return edit.rewrite(case, Node, lambda n: replace(n, op=other) if n.op == op else n)
-
-    def bypassed(function: Function) -> Function:
-        for node in reversed(function.body):
-            if node.op == op and node.args:
-                function = edit.substitute(function, {node.id: node.args[0]})
-        return function
-
-    others = [other for other in ("add", "max", "min", "neg", "abs") if other not in avoided]
-    for variant in (*map(swapped, others), edit.prune(edit.rewrite(case, Function, bypassed))):
-        with contextlib.suppress(BadInput):
-            validate(variant)
-            target_named(case.target).interpret(variant)
-            if len(variant.steps) == len(case.steps):
-                yield variant
+    variants = (program.case for program in valid(program_of(case).without(op, avoided)))
+    return (variant for variant in variants if len(variant.steps) == len(case.steps))

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.errors import BadInput, CannotCheck
+from homonym.programs.kinds import program_of
 from homonym.run.runner import Outcome, Runner, Skipped
 from homonym.targets.registry import TARGETS
 from homonym.targets.switches import Patch
@@ -27,7 +28,6 @@ from homonym.triage.suspect import Suspect, impatient, rerun
 from homonym_corpus.catalogue import catalogue
 from homonym_oracles.verdict import Verdict
 
-MOST_RUNS = 100
 _LAST_RUNS = 5  # Kept back for guesses, which go on past the budget, and for checking the cause.
 _MOST_HANG_RUNS = 40
 
@@ -119,7 +119,7 @@ class _Reduction:
         self._runner, self._suspect = runner, suspect
         self._deadline, self._last_run = deadline, runner.runs + runs
         hangs = suspect.verdict.kind == "hang"
-        self._budget = (_MOST_HANG_RUNS if hangs else MOST_RUNS) - _LAST_RUNS
+        self._budget = (_MOST_HANG_RUNS if hangs else program_of(suspect.case).passes.most_runs) - _LAST_RUNS
         self._budget *= suspect.rate.runs_needed
         self._limits = impatient(runner.limits) if hangs else None  # Confirming has the full ones.
         self._unasked = set(progress.answers)

@@ -1,13 +1,15 @@
 """What can be said of a failure with no further run. It knows no particular bug."""
 
+import builtins
 import collections
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from homonym.case.describe import features
 from homonym.case.edit import find
 from homonym.case.model import Case, Process, Record
+from homonym.programs.interface import Program
 from homonym.run.runner import Outcome
 from homonym_oracles.cache import differences, loads, stale_loads, with_outdated
 from homonym_oracles.evidence import (
@@ -26,6 +28,8 @@ from homonym_oracles.symbols import clashes, misbindings
 from homonym_oracles.verdict import Verdict
 
 _WORDS_OF_A_CHECK = 4  # Later ones may be the program's names.
+_WORDS_OF_AN_ERROR = 5
+_NAMED_FUNCTION = re.compile(r"Function\(<.*?(?:function|ufunc|class) '?([\w.]+).*?>\)")
 _SOURCE_FILE = re.compile(r"(\w+\.(?:cc|cpp|h)):\d+")
 _FATAL_LINE = re.compile(r"^F\d{4} .*|.*Assertion .* failed.*|^LLVM ERROR", re.MULTILINE)
 # As `faulthandler` prints them, innermost first. Those of Python and of Homonym are no place.
@@ -54,7 +58,7 @@ class Signature:
         signs = {
             verdict.kind,
             verdict.aspect,
-            *_of_the_case(outcome.case),
+            *_of_the_case(outcome.program),
             *_of_symbols(verdict, evidence),
             *_of_the_cache(verdict, evidence, outcome.case),
             *_of_probes(verdict, evidence),
@@ -78,7 +82,8 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
         event = next(raised)
         native = _SOURCE_FILE.search(event.message)
         if where := (native[1] if native else event.place):
-            return f"{event.error} in {where}"
+            words = _opening(event) if outcome.case.has_trees else ""
+            return f"{event.error} in {where}{words}"
         # A tool has no frames, but each of its checks has its own words.
         diagnostic = event.message.partition("\n")[0].rpartition("error: ")[2]
         words = [word for word in diagnostic.split() if word.isalpha()][:_WORDS_OF_A_CHECK]
@@ -94,6 +99,15 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
     return ""
 
 
+def _opening(event: Raised) -> str:
+    """A compiler raises its own classes of error in a few places, for many reasons."""
+    lines = (line for line in event.message.splitlines() if not line.startswith("Failed in"))
+    line = _NAMED_FUNCTION.sub(r"\1", next(filter(None, lines), ""))
+    words = list(itertools.takewhile(re.compile(r"[A-Za-z_.]+:?").fullmatch, line.split()))
+    is_own = not hasattr(builtins, event.error) or event.error == "NotImplementedError"
+    return f": {' '.join(words[:_WORDS_OF_AN_ERROR])}" if is_own and words else ""
+
+
 def _until(verdict: Verdict, evidence: Evidence) -> Evidence:
     """The events up to the end of a verdict's step. Where writers pause, steps overlap."""
     ends = (
@@ -104,11 +118,11 @@ def _until(verdict: Verdict, evidence: Evidence) -> Evidence:
     return evidence[: max(ends, default=len(evidence))]
 
 
-def _of_the_case(case: Case) -> Iterator[str]:
-    yield from features(case)
-    if len({function.name for function in case.functions.values()}) < len(case.functions):
+def _of_the_case(program: Program) -> Iterator[str]:
+    yield from program.features
+    if program.names_may_meet:
         yield "same-names"
-    records = set(find(case.history, Record))
+    records = set(find(program.case.history, Record))
     if len({record.name for record in records}) < len(records):
         yield "same-class-names"
 

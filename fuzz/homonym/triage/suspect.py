@@ -6,11 +6,9 @@ from dataclasses import replace
 import msgspec
 
 from homonym.case.model import Case, Process
-from homonym.run.expectations import expectations
 from homonym.run.probing import THOROUGH
 from homonym.run.runner import Outcome, Runner
 from homonym.run.toolchain import Limits
-from homonym.targets.registry import target_named
 from homonym.triage.rate import Rate
 from homonym.triage.search import Effect
 from homonym.triage.signature import place_of
@@ -160,7 +158,7 @@ def wrong_share(verdict: Verdict, outcome: Outcome) -> float:
     counts = next((event.counts for event in events if isinstance(event, Repeated)), ())
     if verdict.kind != "wrong-result" or len(counts) < 2:
         return 1.0
-    legal = expectations(outcome.case, outcome.meaning, target_named(outcome.case.target))
+    legal = outcome.program.expectations
     results = (event for event in events if isinstance(event, Returned | Threw))
     pairs = zip(results, counts, strict=False)
     right = [count for result, count in pairs if not any(wrong_results([result], legal))]

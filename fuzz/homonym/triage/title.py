@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
-from homonym.case.describe import features
 from homonym.case.model import Case
+from homonym.programs.kinds import program_of
 from homonym.targets.switches import Guilt
 from homonym.text import one_line
 from homonym.triage.messages import WRAPPERS
@@ -88,8 +88,8 @@ _ASPECTS = {
 
 
 def title(case: Case, verdict: Verdict, guilt: Guilt) -> str:
-    used = features(case)
-    ops = (node.op for function in case.functions.values() for node in function.body)
+    program = program_of(case)
+    used, ops = program.features, program.operations
     operations = [*dict.fromkeys(_OPERATIONS.get(op, op) for op in ops if _computes(op))]
     place = next((words for name, words in _FUNCTIONS.items() if name in used), "")
     subject = place or "a compiled function"
@@ -135,4 +135,4 @@ def listed(items: Sequence[str]) -> str:
 
 
 def _computes(op: str) -> bool:
-    return op in _OPERATIONS or not op.startswith(("call", "const", "item", "vmap", "rewrap"))
+    return op in _OPERATIONS or not op.startswith(("call", "const", "item", "vmap", "rewrap", "assign"))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from homonym.programs.kinds import program_of
 from homonym.targets import ir
 from homonym.targets.registry import target_named
 from homonym.text import code, fenced, printable, prose
@@ -81,7 +82,7 @@ def _program(finding: "Finding", issue: Issue, room: int) -> list[str]:
         if len(lines := [lead, "", *fenced(text, issue.language)]) <= room:
             return lines
     target = target_named(finding.target)
-    listing = target.listing(finding.case, target.interpret(finding.case))
+    listing = program_of(finding.case).listing()
     lead = "Run `python repro.py` (attached). Without its helpers and its check, the program is:"
     lines = [lead, "", *fenced(listing, "python" if target.package else "mlir")]
     return lines if len(lines) <= room else ["Run `python repro.py` (attached)."]

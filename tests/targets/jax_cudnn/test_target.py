@@ -3,10 +3,10 @@ from collections import defaultdict
 import pytest
 from msgspec.structs import replace
 
-from homonym.case.files import load
 from homonym.case.model import Call, Tensor
 from homonym.corpus.folders import SHIPPED
 from homonym.generate.cases import Stream
+from homonym.programs.files import load
 from homonym.run.runner import Outcome, Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Conditions

@@ -25,13 +25,15 @@ import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
+from homonym.run.worker import reach
 from homonym.run.worker.channel import OPTIONS, observing, state
 from homonym.run.worker.fingerprint import fingerprint
 from homonym.run.worker.traces import print_native_stack_on_death
 
 
-def main(descriptor: int, probe: str, preload: str) -> None:
+def main(descriptor: int, probe: str, preload: str, *measured: str) -> None:
     control = socket.socket(fileno=descriptor)
+    reach.start(measured)
     stage = "preload"
     try:
         if preload:
@@ -149,5 +151,6 @@ def _description() -> dict[str, Any]:
         "python": ".".join(map(str, sys.version_info[:3])),
         "fingerprint": fingerprint(state.probe.PACKAGES),
         "can_send": "multiprocess" in sys.modules,
+        "lines": reach.line_counts(),
         **state.probe.describe(),
     }

@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from homonym.run.worker import reach
 from homonym.run.worker.channel import emit, observing, state
 from homonym.run.worker.traces import frames_of
 
@@ -23,7 +24,7 @@ PAUSED = b"p"  # The harness's answer when a fresh process has paused, and not e
 _SENT = Path("sent.pickle")
 _MOST_RESULTS = 3  # Different ones of one call, that are kept and judged.
 # The name of an exception, or each output's dtype, shape and bytes.
-_Result = str | tuple[tuple[Any, tuple[int, ...], bytes], ...]
+_Result = str | tuple[tuple[str, tuple[int, ...], bytes], ...]
 
 
 def run_process(number: int, body: Callable[[], None], forked_from: int | None) -> NoReturn:
@@ -32,7 +33,7 @@ def run_process(number: int, body: Callable[[], None], forked_from: int | None) 
         emit("Started", pid=os.getpid(), forked_from=forked_from)
         with step(number):
             body()
-        emit("Finished")
+        _finish()
     finally:
         os._exit(0)
 
@@ -41,7 +42,7 @@ def run_process(number: int, body: Callable[[], None], forked_from: int | None) 
 def step(number: int) -> Iterator[None]:
     """A step that raises ends its process, since later steps may need what it was to make."""
     if number > (state.options["last_step"] or number):
-        emit("Finished")
+        _finish()
         os._exit(0)
     state.step = number
     emit("Began")
@@ -59,8 +60,14 @@ def step(number: int) -> Iterator[None]:
                 place=places[-1] if places else "",
                 trace="".join(traceback.format_list(frames)),
             )
-            emit("Finished")
+            _finish()
         os._exit(0)
+
+
+def _finish() -> None:
+    if lines := reach.reached():
+        emit("Reached", lines=lines)
+    emit("Finished")
 
 
 def report(result: Any) -> None:
@@ -83,12 +90,16 @@ def report_repeated(call: Callable[[], Any]) -> None:
 
 
 def _fetched(result: Any) -> _Result:
+    if isinstance(result, str):  # A tree program's script has put an exception into words itself.
+        return result
+    if isinstance(result, tuple) and isinstance(result[0], str):
+        return tuple(("text", (), text.encode(errors="backslashreplace")) for text in result)
     if isinstance(result, Exception):
         # Only a ValueError is the program's own. The compiler words the others.
         return repr(result) if type(result) is ValueError else type(result).__name__
     # An asynchronous compiler may fail only here, as the values are fetched.
     arrays = [np.asarray(item) for item in (result if isinstance(result, tuple) else (result,))]
-    return tuple((array.dtype, array.shape, array.tobytes()) for array in arrays)
+    return tuple((array.dtype.name, array.shape, array.tobytes()) for array in arrays)
 
 
 def _emit_result(result: _Result) -> None:
@@ -97,7 +108,7 @@ def _emit_result(result: _Result) -> None:
         return
     with observing():
         outputs = [
-            {"dtype": dtype.name, "shape": shape, "data": base64.b64encode(data).decode()}
+            {"dtype": dtype, "shape": shape, "data": base64.b64encode(data).decode()}
             for dtype, shape, data in result
         ]
         emit("Returned", outputs=outputs)
@@ -183,7 +194,7 @@ def pause() -> None:
 
 def die() -> NoReturn:
     disturbed("kill")
-    emit("Finished")
+    _finish()
     os._exit(0)
 
 

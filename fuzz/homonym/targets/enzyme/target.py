@@ -18,7 +18,7 @@ from homonym.targets.jax_cudnn.target import JaxCudnn
 from homonym.targets.script.checks import Additions, equal, fail_if, unchanged
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Selection
-from homonym.targets.script.program import Program
+from homonym.targets.script.graphs import GraphSource
 from homonym_oracles.verdict import Verdict
 
 
@@ -70,7 +70,7 @@ class Enzyme(Jax):
         return Jax.reproducer(Enzyme(under.opt), case, meaning, verdict, under)
 
     def listing(self, case: Case, meaning: Meaning) -> str:
-        return self.unchecked(Program(case, meaning, self.dialect(case, meaning, "cpu", None)))
+        return self.unchecked(GraphSource(case, meaning, self.dialect(case, meaning, "cpu", None), self))
 
     def examples(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions

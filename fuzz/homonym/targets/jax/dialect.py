@@ -7,7 +7,7 @@ from homonym.case.reference import Meaning, Type
 from homonym.targets.script import values
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.program import HELPERS
+from homonym.targets.script.source import HELPERS
 from homonym.targets.script.values import ATOM, Code, call
 
 JAX_HELPERS = Path(__file__).with_name("helpers.py")

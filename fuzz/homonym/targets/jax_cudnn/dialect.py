@@ -7,7 +7,7 @@ from homonym.case.reference import Meaning, Type
 from homonym.targets.jax.dialect import JAX_HELPERS, JaxDialect
 from homonym.targets.jax_cudnn.rules import is_fused, is_opaque
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.program import HELPERS
+from homonym.targets.script.source import HELPERS
 from homonym.targets.script.values import Code, call, string
 
 BACKENDS = ("triton", "cublaslt")  # Besides cuDNN, which is the default.

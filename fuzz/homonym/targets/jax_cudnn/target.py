@@ -16,7 +16,7 @@ from homonym.targets.jax_cudnn.patches import PATCHES
 from homonym.targets.jax_cudnn.rules import FUSIBLE, breaks_a_rule, is_fused
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Selection
-from homonym.targets.script.program import Program
+from homonym.targets.script.graphs import GraphSource
 from homonym_oracles.verdict import Verdict
 
 
@@ -42,7 +42,7 @@ class JaxCudnn(Jax):
         return CudnnDialect(case, meaning, depth, compile_only)
 
     def listing(self, case: Case, meaning: Meaning) -> str:
-        return self.unchecked(Program(case, meaning, example.Called(case, meaning)))
+        return self.unchecked(GraphSource(case, meaning, example.Called(case, meaning), self))
 
     def examples(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
@@ -56,7 +56,7 @@ class JaxCudnn(Jax):
             def script(off: tuple[str, ...]) -> str:
                 dialect = example.Compiled(case, meaning, under.guilt.flags, off)
                 return example.with_helpers(
-                    self.unchecked(Program(case, meaning, dialect)), dialect
+                    self.unchecked(GraphSource(case, meaning, dialect, self)), dialect
                 )
 
             text, off = script(()), script(under.guilt.off) if under.guilt.off else ""

@@ -9,8 +9,9 @@ from homonym.targets.mlir_gpu import pipeline, render
 from homonym.targets.mlir_gpu.layout import unit_of, units
 from homonym.targets.mlir_gpu.probe.tools import find_tools
 from homonym.targets.script import launcher, values
-from homonym.targets.script.checks import fail_if, in_bounds, repeated
+from homonym.targets.script.checks import fail_if, repeated
 from homonym.targets.script.excerpts import Excerpts
+from homonym.targets.script.intervals import in_bounds
 from homonym.targets.script.values import string
 from homonym_oracles.verdict import Verdict
 

@@ -11,7 +11,7 @@ from homonym.targets.numba import records
 from homonym.targets.script import values
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.program import HELPERS
+from homonym.targets.script.source import HELPERS
 from homonym.targets.script.values import ATOM, OTHER, Code, block, call
 
 # Each group is one keyword of `njit`, with its values by the name that a case uses.
@@ -31,6 +31,7 @@ OPTIONS: dict[str, dict[str, str]] = {
     "nogil": {"nogil": "True"},
     "no_rewrites": {"no-rewrites": "True"},
 }
+THREAD_POOL = 'config.THREADING_LAYER = "workqueue"  # The one that every installation has.'
 _KEYWORDS = {name: f"{key}={v}" for key, group in OPTIONS.items() for name, v in group.items()}
 
 
@@ -49,8 +50,7 @@ class NumbaDialect(Dialect):
 
     def prologue(self) -> list[str]:
         parallel = any(function.parallel for function in self.case.functions.values())
-        pool = 'config.THREADING_LAYER = "workqueue"  # The one that every installation has.'
-        return [pool, *self.records.definitions()] if parallel else self.records.definitions()
+        return [THREAD_POOL, *self.records.definitions()] if parallel else self.records.definitions()
 
     def files(self) -> dict[str, list[str]]:
         return self.records.files()

@@ -65,7 +65,8 @@ COMPILING: list[Any] = []
 def record_compiles() -> None:
     def recording(compile_: Any) -> Any:
         def record(function: Any, *args: Any, **options: Any) -> Any:
-            if re.fullmatch(r"__main__|lib(_\d+)?", function.py_func.__module__ or ""):
+            file = Path(function.py_func.__code__.co_filename).stem
+            if re.fullmatch(r"__main__|lib(_\d+)?", function.py_func.__module__ or file):
                 COMPILING.append(function)
             return compile_(function, *args, **options)
 

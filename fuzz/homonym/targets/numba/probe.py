@@ -19,7 +19,7 @@ from numba.np.ufunc import wrappers
 from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 
 from homonym.run.worker.channel import emit, observing
-from homonym.targets.numba import skipping, subjects
+from homonym.targets.numba import skipping, subjects, warming
 from homonym.targets.numba.subjects import digest
 
 PACKAGES = ("numba", "llvmlite", "numpy")
@@ -34,6 +34,8 @@ _compiling: list[tuple[Any, dict[str, Any], dict[str, Any]]] = []
 _compiles, _wrapper_loads = itertools.count(), itertools.count()
 _kernels: dict[Any, dict[str, Any]] = {}  # The latest subject of each ufunc's Python function.
 _bodies: dict[str, str] = {}
+# The functions that some compile has reached as a method, an argument or an overload.
+_indirect: set[str] = set()
 _received: list[Any] = []
 _refusals: list[Exception] = []  # The caller of a ufunc that is refused gets a TypingError.
 _written: list[tuple[str, list[str]]] = []
@@ -44,7 +46,7 @@ def describe() -> dict[str, str]:
 
 
 def load() -> None:
-    """Load what every compile needs. Compiling anything here would shift the uid counter."""
+    """Load what every compile needs."""
     cpu_target.target_context.refresh()
     for lazy in ("numba.core.boxing", "numba.core.runtime.context", "numpy.ma"):
         importlib.import_module(lazy)
@@ -52,6 +54,7 @@ def load() -> None:
 
 def warm() -> None:
     load()
+    warming.warm()
     config.FULL_TRACEBACKS = 1
     wrap(Dispatcher, "compile", _compile)
     wrap(UFuncDispatcher, "compile", _compile)
@@ -67,6 +70,7 @@ def warm() -> None:
 
 
 def switch(off: list[str], dumps: Path | None) -> None:
+    warming.optimize_as_usual()
     skipping.apply_settings(off, dumps is not None)
     wrap(compiler_machinery.PassManager, "_runPass", skipping.pass_runner(off, dumps is not None))
 
@@ -74,7 +78,8 @@ def switch(off: list[str], dumps: Path | None) -> None:
 def is_refusal(error: BaseException) -> bool:
     unsupported_bytecode = getattr(errors, "UnsupportedBytecodeError", errors.UnsupportedError)
     wraps_one = isinstance(error, errors.TypingError) and bool(_refusals)
-    return wraps_one or isinstance(error, (errors.UnsupportedError, unsupported_bytecode))
+    others = errors.UnsupportedError, errors.UnsupportedParforsError, errors.UnsupportedRewriteError
+    return wraps_one or isinstance(error, (unsupported_bytecode, *others))
 
 
 def received(functions: tuple[Any, ...]) -> None:
@@ -93,6 +98,8 @@ def _compile(dispatcher: Any, original: Callable[..., Any], signature: Any, **op
         own = {**dispatcher.targetoptions, **options}
         if isinstance(dispatcher, UFuncDispatcher):
             _kernels[dispatcher.py_func], own["error_model"] = subject, "numpy"
+        if _compiling and dispatcher not in subjects.reachable(_compiling[-1][0]):
+            _indirect.add(subject["construction"])
         _compiling.append((dispatcher, subject, own))
     try:
         return original(dispatcher, signature, **options)
@@ -216,6 +223,7 @@ def define(symbol: str, module: Any) -> None:
         traits.append("set-of-flags")
     emit("Defined", symbol=symbol, body=body, subject=subject, stem=stem, traits=traits)
     meant = [subjects.construction(callee) for callee in subjects.reachable(dispatcher)]
+    meant += sorted(_indirect)
     for function in module.functions:
         if function.is_declaration and function.name.startswith("_ZN"):
             emit("Bound", subject=subject, symbol=function.name, meant=meant)

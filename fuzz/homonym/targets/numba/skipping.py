@@ -33,7 +33,7 @@ def pass_runner(off: list[str], traced: bool) -> Callable[..., None]:
     def run(
         manager: Any, original: Callable[..., None], index: int, pass_: Any, state: Any
     ) -> None:
-        name, own = pass_.name(), subjects.is_programs_module(state.func_id.modname)
+        name, own = pass_.name(), subjects.is_programs_function(state.func_id.func)
         label = name if own else f"{name} in Numba's own functions"
         if label in off:
             return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import hashlib
 import os
 import re
@@ -20,6 +21,7 @@ from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 # The options and settings that change what compiled code does, and not only how fast.
 _OPTIONS = ("fastmath", "error_model", "boundscheck", "nogil", "parallel")
 _SETTINGS = ("NUMBA_BOUNDSCHECK",)
+_CONSTANTS = (int, float, complex, str, bytes, tuple, enum.Enum, np.ndarray, np.generic)
 
 
 def digest(data: bytes) -> str:
@@ -35,7 +37,17 @@ def is_programs_module(name: str | None) -> bool:
 
 
 def is_programs(dispatcher: Any) -> bool:
-    return is_programs_module(dispatcher.py_func.__module__)
+    return is_programs_function(dispatcher.py_func)
+
+
+def is_programs_function(function: Any) -> bool:
+    """One that `exec` has made may have no module."""
+    in_a_file = re.fullmatch(r"lib(_\d+)?\.py", _file(function))
+    return is_programs_module(function.__module__) or bool(in_a_file and not function.__module__)
+
+
+def _file(function: Any) -> str:
+    return os.path.basename(function.__code__.co_filename)
 
 
 def is_function(value: Any) -> bool:
@@ -52,10 +64,27 @@ def captures(dispatcher: Any) -> list[tuple[str, Any]]:
     return [(name, _unwrapped(cell.cell_contents)) for name, cell in cells]
 
 
+def _names(code: CodeType) -> list[str]:
+    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in _names(c))
+    return list(dict.fromkeys([*code.co_names, *inner]))
+
+
 def _globals(dispatcher: Any) -> list[Any]:
     function = dispatcher.py_func
-    uses = (_unwrapped(function.__globals__.get(name)) for name in function.__code__.co_names)
+    uses = (_unwrapped(function.__globals__.get(name)) for name in _names(function.__code__))
     return [use for use in uses if is_function(use)]
+
+
+def _constants(dispatcher: Any, imported: bool) -> list[tuple[str, str]]:
+    """The globals that it reads: those of its own file, or those that a library has given it."""
+    function, library = dispatcher.py_func, vars(sys.modules.get("lib", os))
+    is_library = _file(function) == "lib.py"
+    found = ((name, function.__globals__.get(name)) for name in _names(function.__code__))
+    return [
+        (name, _held(value))
+        for name, value in found
+        if isinstance(value, _CONSTANTS) and imported == (name in library and not is_library)
+    ]
 
 
 def recurs(dispatcher: Any) -> bool:
@@ -71,11 +100,13 @@ def reachable(*dispatchers: Any) -> list[Any]:
 
 
 def _place(dispatcher: Any) -> tuple[str, int]:
-    return dispatcher.py_func.__module__, dispatcher.py_func.__code__.co_firstlineno
+    """A file's cache is the same under whatever name it is imported."""
+    return _file(dispatcher.py_func), dispatcher.py_func.__code__.co_firstlineno
 
 
 def _code(code: CodeType) -> object:
-    return code.co_code, [_code(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    constants = [_code(c) if isinstance(c, CodeType) else _held(c) for c in code.co_consts]
+    return code.co_code, code.co_names, constants
 
 
 def _options(dispatcher: Any) -> dict[str, Any]:
@@ -92,18 +123,21 @@ def _effective_options(dispatcher: Any) -> object:
 def _outline(dispatcher: Any) -> object:
     """A function without the insides of those that it uses."""
     held = [_place(v) if is_function(v) else _held(v) for _, v in captures(dispatcher)]
-    code = _code(dispatcher.py_func.__code__)
-    return _place(dispatcher), code, _effective_options(dispatcher), held
+    function = dispatcher.py_func
+    defaults = _held((function.__defaults__, *(function.__kwdefaults__ or {}).values()))
+    source = _code(function.__code__), _constants(dispatcher, imported=False), defaults
+    return _place(dispatcher), source, _effective_options(dispatcher), held
 
 
 def _parts(dispatcher: Any) -> dict[str, str]:
-    module = dispatcher.py_func.__module__
+    file = _file(dispatcher.py_func)
     named = [other for other in reachable(*_globals(dispatcher)) if other is not dispatcher]
-    near = [_outline(other) for other in named if other.py_func.__module__ == module]
+    near = [_outline(other) for other in named if _file(other.py_func) == file]
+    far = [_outline(other) for other in named if _file(other.py_func) != file]
     parts = {
         "definition": _place(dispatcher),
-        "source": (_code(dispatcher.py_func.__code__), near),
-        "imports": [_outline(other) for other in named if other.py_func.__module__ != module],
+        "source": (_code(dispatcher.py_func.__code__), _constants(dispatcher, imported=False), near),
+        "imports": (_constants(dispatcher, imported=True), far),
         "captures": [_held(value) for _, value in captures(dispatcher)],
         "options": _effective_options(dispatcher),
         "settings": [os.environ.get(name) for name in _SETTINGS],
@@ -123,22 +157,27 @@ def _held(value: Any) -> str:
         return repr([_held(item) for item in value])
     if isinstance(value, (np.ndarray, np.generic)):
         return f"{value.dtype}{value.shape}{digest(value.tobytes())}"
-    return repr(value.key if isinstance(value, numba.types.ExternalFunction) else value)
+    if isinstance(value, frozenset):
+        return repr(sorted(map(_held, value)))
+    text = repr(value.key if isinstance(value, numba.types.ExternalFunction) else value)
+    return text if isinstance(value, str) else re.sub(r" at 0x[0-9a-f]+", "", text)
 
 
 def pickles_alike(dispatcher: Any, received: list[Any]) -> bool:
     """Whether every closure with this construction has the same pickle, and so the same key.
 
-    A symbol has a uid in it, and a ufunc lists what it has compiled. A copy need not pickle as its
+    A symbol has a uid in it, a view is pickled by its layout, and a ufunc lists what it has compiled. A copy need not pickle as its
     original does. And a pickle records whether two equal objects are one object.
     """
     captured = [value for outer in reachable(dispatcher) for _, value in captures(outer)]
     if any(isinstance(value, numba.types.ExternalFunction) for value in captured):
         return False
+    if any(isinstance(value, np.ndarray) and not value.flags.owndata for value in captured):
+        return False
     held = reachable(*(value for _, value in captures(dispatcher)))
     if any(isinstance(function, UFuncDispatcher) for function in held):
         return False
-    objects = [_held(value) for value in captured if isinstance(value, tuple)]
+    objects = [_held(value) for value in captured if isinstance(value, (tuple, str))]
     for function in filter(is_function, captured):
         parts = _parts(function)
         objects.append(parts["definition"] + parts["captures"])
@@ -165,6 +204,7 @@ def subject(dispatcher: Any, signature: Any, unnamed: str) -> dict[str, Any]:
     # A key holds the signature as it was spelled. Two classes of one name print alike.
     context = (
         type(signature).__name__,
+        [function.py_func.__module__ for function in reachable(dispatcher)],
         [getattr(getattr(a, "instance_class", a), "serial", None) for a in arguments],
         [_options(function) for function in reachable(dispatcher)],
         sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_")),

@@ -1,6 +1,7 @@
 """The `numba` target."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 
 from homonym.case.effects import Guards
 from homonym.case.forms import FORMS
@@ -33,6 +34,7 @@ _LICENCES = {
     "fastmath-reassoc": _REGROUP,
     "fastmath-approximate": Licence.RECIPROCAL | Licence.FMA | Licence.ZERO_SIGN,
 }
+_MEASURED = ("core", "parfors", "cpython", "np", "typed", "experimental")
 # Each needs a fork server of its own, so there are few, and a process has at most one.
 _SETTINGS = {
     "check-bounds": {"NUMBA_BOUNDSCHECK": "1"},
@@ -51,6 +53,9 @@ class Numba(ScriptTarget):
     packages = ("llvmlite", "numpy")
     install = "pip install numba"
     scrubbed = ("NUMBA_",)
+    measured = tuple(f"numba.{name}" for name in _MEASURED)
+    # glibc then fills each block as it is handed out and as it is freed, which its cache would skip.
+    allocator = MappingProxyType({"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"})
     profile = Profile(
         ops=frozenset([*OPS, *CALLS, *FORMS, "item"]) - {"grad"},
         dtypes=("bool", "int32", "int64", "bfloat16", "float32", "float64"),
@@ -64,7 +69,7 @@ class Numba(ScriptTarget):
         caches=True,
         sends=True,
         widens_over=40,
-        families={"closures": 24, "tensors": 1},
+        families={"trees": 100, "closures": 24, "tensors": 1},
     )
 
     def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:

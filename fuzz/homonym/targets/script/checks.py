@@ -6,12 +6,9 @@ A check that fails prints "expected X, got Y", which a report quotes, and exits 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from homonym.case.legal import Value
-from homonym.case.reference import leaves
 from homonym.targets.interface import Conditions
-from homonym.targets.script import values
 from homonym.targets.script.dialect import Dialect
-from homonym.targets.script.program import Program, argument_name
+from homonym.targets.script.source import Source
 from homonym.targets.script.values import block, string
 from homonym_oracles.verdict import Site, Verdict
 
@@ -21,7 +18,6 @@ CACHE_COMPLAINTS = {
     "stale-hit": ("a new compile", "a cache hit on other code"),
     "missed-hit": ("a cache hit", "a new compile"),
 }
-_CHECKED_ERRORS = ("IndexError", "ValueError", "ZeroDivisionError")  # Those of `attempt`.
 
 
 @dataclass
@@ -53,6 +49,11 @@ class Additions:
         self.rewrites.append((step, rewrite))
         return self
 
+    def looping(self, step: int, calls: int) -> "Additions":
+        if calls > 1:
+            self.rewrites.append((step, lambda code: repeated(calls, code)))
+        return self
+
 
 def fail_if(condition: str, expected: str, got: str = "{got}") -> str:
     """`expected` and `got` are pieces of an f-string."""
@@ -82,29 +83,19 @@ def repeated(calls: int, lines: list[str]) -> list[str]:
     return [f"{loop[0]}  # Only some calls fail.", *loop[1:]]
 
 
-def behaviour(
-    verdict: Verdict,
-    program: Program,
-    carrier: Callable[[Value], str],
-    may_raise: bool,
-    under: Conditions,
-) -> Additions:
+def behaviour(verdict: Verdict, source: Source, under: Conditions) -> Additions:
     """Checks for the results and outcome oracles. The launcher itself sees crashes."""
     additions = Additions()
     if verdict.kind == "rejected":
-        additions = _rejection(verdict, program.dialect)
+        additions = _rejection(verdict, source.dialect)
     elif verdict.kind == "hang":
         additions = _hang(verdict, under.seconds)
-    elif may_raise:
+    elif source.may_raise:
         clean = block("except Exception as error", ['print("it raises, as it may:", error)'])
         additions.rewrites.append((verdict.step, lambda code: block("try", code) + clean))
     elif verdict.kind == "wrong-result":
-        if _varies(verdict, program, under.calls):
-            return _any_call_wrong(verdict, program, max(under.calls, 2))
-        additions = _wrong_result(verdict, program, carrier)
-    if under.calls > 1:
-        additions.rewrites.append((verdict.step, lambda code: repeated(under.calls, code)))
-    return additions
+        return source.wrong_result(verdict, under.calls)
+    return additions.looping(verdict.step, under.calls)
 
 
 def _rejection(verdict: Verdict, dialect: Dialect) -> Additions:
@@ -129,97 +120,3 @@ def _hang(verdict: Verdict, seconds: float) -> Additions:
     return Additions(rewrites=[(verdict.step, lambda code: [alarm, *code, f"{timer}, 0)"])])
 
 
-def _wrong_result(verdict: Verdict, program: Program, carrier: Callable[[Value], str]) -> Additions:
-    if verdict.aspect == "exception":
-        expected = str(program.meaning.thrown.get(verdict.step, ""))
-        return Additions().around(verdict.step, _raises(expected, verdict.actual))
-    outputs = leaves(program.meaning.results[verdict.step])
-    if verdict.aspect == "count":
-        check = equal("len(result) if isinstance(result, tuple) else 1", len(outputs))
-        return Additions().around(verdict.step, f"result = <call>\n{check}")
-    legal, output = outputs[verdict.output], _output(verdict, program)
-    if verdict.aspect == "type":
-        check = equal("(result.dtype.name, result.shape)", (carrier(legal), legal.shape))
-        return Additions().around(verdict.step, f"result = np.asarray({output})\n{check}")
-    element = _element(program, output, legal, verdict)
-    if verdict.aspect == "history":
-        first, last = verdict.sites[0], Site(verdict.process, verdict.step)
-        text = f"str(float({element}))"  # As text, a NaN equals itself and the zeros differ.
-        keep, earlier = keeping(text, first, last)
-        return Additions().around(first.step, keep).around(verdict.step, unchanged(text, earlier))
-    if program.dialect.returns_python_numbers and all(map(_prints_exactly, outputs)):
-        numbers = [values.number(value.lo[0], value.dtype).text for value in outputs]
-        whole = values.tuple_of(numbers) if len(outputs) > 1 else numbers[0]
-        differs = f"(got := <call>) != {whole}"
-        if any(value.is_float and not value.lo.all() for value in outputs):
-            differs = f'str(got := <call>) != "{whole}"'
-        return Additions().around(verdict.step, fail_if(differs, whole))
-    # The arrays that a call stores to are its last outputs.
-    mutated = program.meaning.mutated.get(verdict.step, ())
-    if len(outputs) - verdict.output <= len(mutated):
-        array = argument_name(mutated[verdict.output - len(outputs)])
-        check = in_bounds(_element(program, array, legal, verdict), legal, verdict)
-        return Additions().after(Site(verdict.process, verdict.step), check)
-    return Additions().around(verdict.step, in_bounds(element, legal, verdict))
-
-
-def _varies(verdict: Verdict, program: Program, calls: int) -> bool:
-    """Whether the same call, made again and again, gives other values."""
-    if verdict.aspect == "history" and verdict.sites[0].step == verdict.step:
-        return True
-    return calls > 1 and verdict.aspect == "value" and not program.meaning.mutated.get(verdict.step)
-
-
-def _any_call_wrong(verdict: Verdict, program: Program, calls: int) -> Additions:
-    """A race need not spoil the same element twice, so the bits of the whole are compared too."""
-    legal = leaves(program.meaning.results[verdict.step])[verdict.output]
-    output = f"np.array({_output(verdict, program)})"
-    checks = [f"result = {output}"]
-    if verdict.aspect == "value":
-        checks.append(in_bounds(_element(program, "result", legal, verdict), legal, verdict))
-    differs = "result.tobytes() != earlier.tobytes()"
-    checks.append(fail_if(differs, "the same bits from every call", "a result that differs"))
-    loop = repeated(calls, "\n".join(checks).split("\n"))
-    return Additions().around(verdict.step, "\n".join([f"earlier = {output}", *loop]))
-
-
-def _output(verdict: Verdict, program: Program) -> str:
-    several = len(leaves(program.meaning.results[verdict.step])) > 1
-    return f"<call>[{verdict.output}]" if several else "<call>"
-
-
-def _element(program: Program, output: str, legal: Value, verdict: Verdict) -> str:
-    at = str(list(verdict.index)) if verdict.index else ""
-    return program.dialect.readable(output, legal.dtype) + at
-
-
-def in_bounds(element: str, legal: Value, verdict: Verdict) -> str:
-    lo, hi = float(legal.lo[0][verdict.index]), float(legal.hi[0][verdict.index])
-    at = f" at {list(verdict.index)}" if verdict.index else ""
-    got = f"got := float({element})"
-    if lo == hi and not legal.is_float:
-        return fail_if(f"(got := int({element})) != {int(lo)}", f"{int(lo)}{at}")
-    if lo != hi:
-        return fail_if(f"not {lo!r} <= ({got}) <= {hi!r}", f"{lo!r} to {hi!r}{at}")
-    if lo == 0 and legal.signed_zeros:
-        return fail_if(f'str({got}) != "{lo!r}"', f"{lo!r}{at}")
-    return fail_if(f"({got}) != {lo!r}", f"{lo!r}{at}")
-
-
-def _raises(expected: str, actual: str) -> str:
-    """Only a ValueError is the program's own. The compiler words the others."""
-    names = [name for name in _CHECKED_ERRORS if name in expected or name in actual]
-    caught = names[0] if len(names) == 1 else values.tuple_of(names)
-    if not expected:
-        differs = "isinstance(got, Exception)"
-    elif expected.startswith("ValueError"):
-        differs = f"repr(got) != {string(expected)}"
-    else:
-        differs = f"not isinstance(got, {expected})"
-    lines = block("try", ["got = <call>"]) + block(f"except {caught} as error", ["got = error"])
-    return "\n".join([*lines, fail_if(differs, expected or "no exception", "{got!r}")])
-
-
-def _prints_exactly(value: Value) -> bool:
-    plain = not value.shape and value.dtype != "bfloat16"
-    return plain and value.pinned and (value.signed_zeros or bool(value.lo.all()))

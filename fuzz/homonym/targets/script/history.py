@@ -4,7 +4,7 @@ import re
 from typing import Protocol
 
 from homonym.case.model import Call, Edit, Lose, Make, Process, Resume, Step, halts_of, numbered
-from homonym.targets.script.program import Program
+from homonym.targets.script.source import Source
 from homonym.targets.script.values import block, string
 
 # One call, perhaps of a function that the line before makes.
@@ -38,7 +38,7 @@ def revision_file(module: str, revision: int) -> str:
     return f"{module}.v{revision}"
 
 
-def processes(program: Program, observer: Observer) -> dict[int, list[str]]:
+def processes(program: Source, observer: Observer) -> dict[int, list[str]]:
     """The lines of each fresh process. A fork is nested in its parent, whose variables it sees."""
     fresh: dict[int, list[str]] = {}
 
@@ -86,7 +86,7 @@ def _start(child: Process, arguments: str) -> list[str]:
 
 
 def _simple(
-    program: Program, step: Make | Call | Edit | Lose | Resume, number: int, observer: Observer
+    program: Source, step: Make | Call | Edit | Lose | Resume, number: int, observer: Observer
 ) -> list[str]:
     match step:
         case Make():

@@ -10,7 +10,8 @@ from homonym.targets.interface import Conditions, Script, Target
 from homonym.targets.script import checks, history, launcher
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Selection
-from homonym.targets.script.program import Program
+from homonym.targets.script.graphs import GraphSource
+from homonym.targets.script.source import Source
 from homonym.targets.script.values import block
 from homonym_oracles.verdict import Verdict
 
@@ -31,7 +32,9 @@ class ScriptTarget(Target):
         """How a reproducer shows a verdict of the symbols or the cache oracle."""
 
     def render(self, case: Case, meaning: Meaning, depth: str) -> Script:
-        program = Program(case, meaning, self.dialect(case, meaning, depth, None))
+        return self.script(GraphSource(case, meaning, self.dialect(case, meaning, depth, None), self))
+
+    def script(self, program: Source) -> Script:
         processes = history.processes(program, _InWorker(_repeatable(program)))
         source = _source(program, history.definitions(processes))
         module, names = program.dialect.from_probe
@@ -44,15 +47,19 @@ class ScriptTarget(Target):
         return Script(_join([*imports, *needs.definitions, *source]), _libraries(program))
 
     def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
-        program = Program(case, meaning, self.dialect(case, meaning, under.depth, verdict))
+        dialect = self.dialect(case, meaning, under.depth, verdict)
+        return self.checked(GraphSource(case, meaning, dialect, self), verdict, under)
+
+    def checked(self, program: Source, verdict: Verdict, under: Conditions) -> str:
+        """The reproducer of a program."""
+        case = program.case
         if verdict.oracle in ("symbols", "cache"):
             additions = self.observations(verdict)
         else:
-            may_raise = self.breaks_a_rule(case, meaning)
-            additions = checks.behaviour(verdict, program, self.carrier, may_raise, under)
+            additions = checks.behaviour(verdict, program, under)
         checked = verdict.step if additions.checked is None else additions.checked
         # A call that should not raise is made plainly, unless a first try has shown that it does.
-        plain = set() if under.relaunch else _must_return(meaning) - {verdict.step}
+        plain = set() if under.relaunch else program.must_return() - {verdict.step}
         if verdict.oracle == "results":  # Its check sees to any exception itself.
             plain.add(verdict.step)
         endings = _endings(case.history, 0, checked)
@@ -69,7 +76,7 @@ class ScriptTarget(Target):
         if under.preload is not None:
             files["preload.py"] = under.preload
         head = "\n".join(
-            self._head(case, verdict, under, bool(files), excerpts.needed_by(*source).names)
+            self._head(program, verdict, under, bool(files), excerpts.needed_by(*source).names)
         )
         needs = excerpts.needed_by(*source, head)
         early = excerpts.needed_by(head).definitions  # The head runs before the rest.
@@ -88,15 +95,15 @@ class ScriptTarget(Target):
         return _join([*filter(None, opening), *helpers, *source])
 
     def listing(self, case: Case, meaning: Meaning) -> str:
-        return self.unchecked(Program(case, meaning, self.dialect(case, meaning, "full", None)))
+        return self.unchecked(GraphSource(case, meaning, self.dialect(case, meaning, "full", None), self))
 
-    def unchecked(self, program: Program) -> str:
+    def unchecked(self, program: Source) -> str:
         """The files and the steps of a program, with nothing that observes them."""
         case = program.case
         fresh = history.processes(
             program,
             _InReproducer(
-                checks.Additions(), set(), self._starts(case), _must_return(program.meaning)
+                checks.Additions(), set(), self._starts(case), program.must_return()
             ),
         )
         steps = history.definitions(fresh) if len(fresh) > 1 else ["\n".join(fresh[0])]
@@ -116,16 +123,16 @@ class ScriptTarget(Target):
 
     def _head(
         self,
-        case: Case,
+        program: Source,
         verdict: Verdict,
         under: Conditions,
         has_files: bool,
         uses: Collection[str],
     ) -> list[str]:
+        case = program.case
         starts = [step.start for step in case.steps[1:] if isinstance(step, Process)]
         env = self.environment(launcher.FOLDER, case.history.settings)
-        caches = any(function.cached for function in case.functions.values())
-        caches |= any(isinstance(step, Lose) for step in case.steps)
+        caches = program.caches or any(isinstance(step, Lose) for step in case.steps)
         # Where no variable names a folder for the cache, it goes in the current one.
         writes_here = "remember" in uses or (caches and launcher.FOLDER not in env.values())
         # No process can report its own death, or choose its own hash seed.
@@ -137,6 +144,8 @@ class ScriptTarget(Target):
         if not (watched or seeded):
             return launcher.in_place(env, writes_here or has_files, has_files, forks=bool(starts))
         env["PYTHONHASHSEED"] = str(case.history.hash_seed)
+        if under.relaunch:
+            env |= self.allocator
         return launcher.relaunching(verdict, under, self.scrubbed, env, has_files, private)
 
     def _starts(self, case: Case) -> Callable[[Process], list[str]]:
@@ -208,7 +217,7 @@ class _InReproducer:
         return code
 
 
-def _repeatable(program: Program) -> set[int]:
+def _repeatable(program: Source) -> set[int]:
     """The calls that can be made again, with no effect on anything that follows."""
     steps, halting = program.case.steps, set[int]()
     for number, step in enumerate(steps):
@@ -219,13 +228,8 @@ def _repeatable(program: Program) -> set[int]:
         for number, step in enumerate(steps)
         if isinstance(step, Call)
         and number not in halting
-        and not program.meaning.mutated.get(number)
-        and program.dialect.runs_compiled_code(step)
+        and program.is_repeatable(step, number)
     }
-
-
-def _must_return(meaning: Meaning) -> set[int]:
-    return meaning.results.keys() - meaning.thrown.keys() - meaning.undefined
 
 
 def _endings(process: Process, number: int, checked: int) -> set[int]:
@@ -242,17 +246,16 @@ def _join(blocks: list[str]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _library_imports(program: Program, before: str) -> list[str]:
+def _library_imports(program: Source, before: str) -> list[str]:
     lines = []
     for module in program.case.program:
         if module.name == before:
             break
-        handles = ", ".join(program.handle(item.id) for item in program.exports(module))
-        lines.append(f"from {module.name} import {handles}" if handles else f"import {module.name}")
+        lines.append(program.importing(module))
     return lines
 
 
-def _source(program: Program, processes: list[str], setup: tuple[str, ...] = ()) -> list[str]:
+def _source(program: Source, processes: list[str], setup: tuple[str, ...] = ()) -> list[str]:
     """The main module, after its helpers: remedies first, so that they are on for all the rest."""
     main = program.case.program[-1]
     # A remedy is the helper with its name, or else a change in how the dialect spells the program.
@@ -262,7 +265,7 @@ def _source(program: Program, processes: list[str], setup: tuple[str, ...] = ())
     uncached = ["sys.dont_write_bytecode = True"] if len(program.case.program) > 1 else []
     prologue = [
         *uncached,
-        *program.dialect.prologue(),
+        *program.prologue(),
         *remedies,
         *setup,
         *_library_imports(program, main.name),
@@ -270,7 +273,7 @@ def _source(program: Program, processes: list[str], setup: tuple[str, ...] = ())
     return [*filter(None, ["\n".join(prologue)]), *program.module(main), *processes]
 
 
-def _libraries(program: Program) -> dict[str, str]:
+def _libraries(program: Source) -> dict[str, str]:
     def text(source: list[str], libraries: list[str]) -> str:
         needs = program.dialect.excerpts.needed_by(*source)
         imports = [*needs.standard_imports, *needs.other_imports, *libraries]

@@ -21,8 +21,8 @@ Parts = frozenset[Part]
 
 
 class Needs:
-    def __init__(self, case: Case) -> None:
-        self._parts = parts(case)
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
         self._failures: list[tuple[Parts, Parts]] = []  # What each lost, and what it gained.
 
     def rule_out(self, candidate: Parts) -> bool:

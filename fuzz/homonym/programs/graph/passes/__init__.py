@@ -1,43 +1,38 @@
-"""The minimizer's passes.
-
-A pass takes a case and the number of its failing step, and yields simpler cases, boldest first.
-It need not keep them valid or free of dead parts: the minimizer prunes and checks each one. It
-must never yield a case from which some pass can get back to the one it was given.
-"""
+"""The minimizer's passes over graphs."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from homonym.case.edit import prune
 from homonym.case.model import Case
 from homonym.case.validate import validate
 from homonym.errors import BadInput
-from homonym.targets.registry import target_named
-from homonym.triage.passes import (
+from homonym.programs.graph.passes import (
     bodies,
+    calls,
     cuts,
     definitions,
-    disruptions,
     gradients,
-    history,
     inputs,
+    names,
     spellings,
     values,
 )
-
-Pass = Callable[[Case, int], Iterator[Case]]
+from homonym.programs.history import disruptions, steps
+from homonym.programs.interface import Pass, Passes
+from homonym.targets.registry import target_named
 
 # The history goes first, since each compile that it loses makes every later run cheaper. Then
 # whole functions, then their insides, and only then the options of each function that is left.
 STRUCTURE: tuple[Pass, ...] = (
-    history.stop_at_failure,
-    history.keep_failing_call,
+    steps.stop_at_failure,
+    calls.keep_failing_call,
     disruptions.drop_disruptions,
-    history.drop_processes,
-    history.drop_calls,
-    history.simplify_processes,
+    steps.drop_processes,
+    steps.drop_calls,
+    steps.simplify_processes,
     disruptions.simplify_disruptions,
-    history.call_callees,
+    calls.call_callees,
     cuts.cut_large,
     spellings.plain_spellings,
     spellings.plain_arguments,
@@ -56,7 +51,6 @@ STRUCTURE: tuple[Pass, ...] = (
     definitions.first_options,
 )
 
-# These only help the reader, and mostly work.
 DETAILS: tuple[Pass, ...] = (
     inputs.drop_parameters,
     inputs.merge_parameters,
@@ -70,8 +64,7 @@ _RISKY = (inputs.merge_parameters, definitions.drop_factories, values.plain_dtyp
 
 
 def all_details(case: Case, failing: int) -> Iterator[Case]:
-    """Where the passes over details would end if every step worked: one run in place of ten."""
-    for passes in ([*DETAILS, history.drop_remedies], [p for p in DETAILS if p not in _RISKY]):
+    for passes in ([*DETAILS, steps.drop_remedies], [p for p in DETAILS if p not in _RISKY]):
         plain = case
         for pass_ in passes:
             while simpler := _boldest(pass_, plain, failing):
@@ -87,3 +80,23 @@ def _boldest(pass_: Pass, case: Case, failing: int) -> Case | None:
                 target_named(case.target).interpret(candidate)
                 return candidate
     return None
+
+
+# Another number may hide a failure by coincidence, and a lost result hides it by not looking.
+_CONTROLS = (
+    *(pass_ for pass_ in STRUCTURE if pass_ is not bodies.drop_results),
+    names.plain_names,
+    names.simpler_names,
+    values.shrink_shapes,
+    values.plain_dtypes,
+)
+PASSES = Passes(
+    structure=STRUCTURE,
+    details=DETAILS,
+    all_details=all_details,
+    recheck=bodies.bypass_nodes,
+    names=(names.plain_names, names.short_ids),
+    each_name=(names.simpler_names,),
+    controls=_CONTROLS,
+    most_runs=100,
+)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from homonym.case import edit
 from homonym.case.model import Case, Function, Node
 from homonym.case.reference import Meaning, evaluate
-from homonym.triage.passes.cuts import filled, with_parameter
+from homonym.programs.graph.passes.cuts import filled, with_parameter
 
 # Calls are inlined, and rarer ops are bypassed or cut off, by other passes.
 _UNFOLDED = ("add", "sub", "mul", "neg", "matmul", "transpose")

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from homonym.case import edit
 from homonym.case.model import Call, Case, Edit, Lose, Process, Resume, Step, numbered, walk
-from homonym.case.reference import instantiate
 
 
 def _calls(case: Case) -> dict[int, Call]:
@@ -45,13 +44,14 @@ def _types(call: Call) -> list[object]:
     return [(arg.dtype, len(arg.shape), arg.record) for arg in call.args]
 
 
-def keep_failing_call(case: Case, failing: int) -> Iterator[Case]:
+def only_call(case: Case, failing: int) -> Case:
     """Most bugs need no history at all."""
-    alone = _without(case, [number for number in _calls(case) if number != failing])
-    yield _merged(edit.prune(alone))
+    return _without(case, [number for number in _calls(case) if number != failing])
 
 
-def _merged(case: Case) -> Case:
+def merged(case: Case) -> Case:
+    """With every step in one process."""
+
     def flatten(process: Process) -> Process:
         steps: list[Step] = []
         settings = process.settings
@@ -78,10 +78,10 @@ def drop_processes(case: Case, failing: int) -> Iterator[Case]:
 
 def drop_calls(case: Case, failing: int) -> Iterator[Case]:
     """Deleting a compile shifts every later counter, so first delete from all processes alike."""
-    calls, instances = _calls(case), instantiate(case)
+    calls, functions = _calls(case), {make.id: make.function for make in case.makes}
     groups: dict[object, list[int]] = {}
     for number, call in calls.items():
-        groups.setdefault(instances[call.callee].function.id, []).append(number)
+        groups.setdefault(functions.get(call.callee, call.callee), []).append(number)
     for number, process in _processes(case).items():
         own = [n for n, step in numbered(process, number) if isinstance(step, Call)]
         for position, n in enumerate(own):
@@ -101,7 +101,7 @@ def simplify_processes(case: Case, failing: int) -> Iterator[Case]:
         return Process(process.steps, "fork", halts=process.halts, id=process.id)
 
     processes = _processes(case)
-    yield _merged(case)
+    yield merged(case)
     yield edit.rewrite(case, Process, lambda process: replace(process, hash_seed=0, settings=()))
     if len(processes) > 2:
         steps = edit.rewrite(case.history.steps, Process, forked)
@@ -122,18 +122,3 @@ def simplify_processes(case: Case, failing: int) -> Iterator[Case]:
             yield edit.splice(case, {number: [replace(process, settings=settings)]})
 
 
-def call_callees(case: Case, failing: int) -> Iterator[Case]:
-    """Call what a function calls, in its place: in every process at once, then in each."""
-    instances = instantiate(case)
-    edits: dict[str, dict[int, list[Step]]] = {}
-    for number, call in _calls(case).items():
-        instance = instances[call.callee]
-        if instance.callees:
-            direct: list[Step] = [
-                Call(callee.id, call.args) for callee in instance.callees.values()
-            ]
-            edits.setdefault(instance.function.id, {})[number] = direct
-    for group in edits.values():
-        yield edit.splice(case, group)
-        for number, direct in group.items():
-            yield edit.splice(case, {number: direct})

@@ -1,4 +1,4 @@
-"""A program as Python modules. A dialect spells the ops and decorators of one compiler.
+"""A graph program as Python modules. A dialect spells the ops and decorators of one compiler.
 
 Text from a case reaches the source in three ways only: ids, which `validate` restricts; names that
 are harmless identifiers; and string literals.
@@ -9,17 +9,20 @@ import keyword
 import re
 import unicodedata
 from collections import Counter
-from pathlib import Path
 
 from homonym.case import forms
 from homonym.case.model import Call, Capture, Case, ElementType, Function, Make, Module, Ref, Tensor
 from homonym.case.reference import Meaning, leaves
-from homonym.targets.script import values
+from homonym.targets.interface import Target
+from homonym.targets.script import intervals, values
 from homonym.targets.script.body import Bodies
+from homonym.targets.script.checks import Additions
 from homonym.targets.script.dialect import Dialect
+from homonym.targets.script.intervals import argument_name
+from homonym.targets.script.source import Source
 from homonym.targets.script.values import Code, block
+from homonym_oracles.verdict import Verdict
 
-HELPERS = Path(__file__).with_name("helpers.py")
 # Names that scripts define or use outside their helpers.
 _TAKEN = {*dir(builtins), *keyword.kwlist, "main", "preload", "lib", "FILES"}
 _TAKEN |= {"result", "step", "report", "folder", "env", "status", "_", "out", "view", "each", "at"}
@@ -40,13 +43,10 @@ _INLINE_ARGUMENTS_WIDTH = 48
 _DERIVED = re.compile(r"[a-z][0-9]*_|[a-z][0-9]+_[0-9]+")  # From ids, around inner functions.
 
 
-def argument_name(position: int) -> str:
-    return f"arg_{position + 1}"
-
-
-class Program:
-    def __init__(self, case: Case, meaning: Meaning, dialect: Dialect) -> None:
+class GraphSource(Source):
+    def __init__(self, case: Case, meaning: Meaning, dialect: Dialect, target: Target) -> None:
         self.case, self.meaning, self.dialect = case, meaning, dialect
+        self.carrier, self.may_raise = target.carrier, target.breaks_a_rule(case, meaning)
         functions = case.functions.values()
         self._ids = {*case.functions, *(make.id for make in case.makes)}
         for function in functions:
@@ -60,6 +60,23 @@ class Program:
         self._repeated = {name for name, count in uses.items() if count > 1}
         self._bodies = Bodies(case, meaning, dialect, self.handle)
 
+    @property
+    def caches(self) -> bool:
+        return any(function.cached for function in self.case.functions.values())
+
+    def importing(self, module: Module) -> str:
+        handles = ", ".join(self.handle(item.id) for item in self.exports(module))
+        return f"from {module.name} import {handles}" if handles else f"import {module.name}"
+
+    def is_repeatable(self, step: Call, number: int) -> bool:
+        return not self.meaning.mutated.get(number) and self.dialect.runs_compiled_code(step)
+
+    def must_return(self) -> set[int]:
+        return self.meaning.results.keys() - self.meaning.thrown.keys() - self.meaning.undefined
+
+    def wrong_result(self, verdict: Verdict, calls: int) -> Additions:
+        return intervals.wrong_result(verdict, self, calls)
+
     def handle(self, id_: str) -> str:
         return self._handles.get(id_, id_)
 
@@ -67,7 +84,6 @@ class Program:
         return [item for item in module.items if isinstance(item, Make) or item.kind != "inner"]
 
     def module(self, module: Module, revision: int = 0) -> list[str]:
-        """The module's source, one block a definition."""
         return [
             self.make(item)
             if isinstance(item, Make)
@@ -83,7 +99,7 @@ class Program:
         return text
 
     def call(self, step: Call, number: int, is_read: bool, survives: bool) -> list[str]:
-        """Lines of which the last is the call. Long arrays, and those stored to, get a line."""
+        """Long arrays, and those stored to, get a line."""
         lines, args = [], [self.dialect.argument(arg) for arg in step.args]
         mutated = self.meaning.mutated.get(number, ())
         long = sum(len(arg.text) for arg in args) > _INLINE_ARGUMENTS_WIDTH

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from homonym.case import edit
 from homonym.case.model import Call, Case, Function, Tensor, plain_number
 from homonym.case.reference import Type, evaluate, instantiate
-from homonym.triage.passes.bodies import drop_results
+from homonym.programs.graph.passes.bodies import drop_results
 
 # Of prime length, and with no two alike, so that a misplaced element shows.
 _PATTERN = (1, -2, 3, 2, -1, 4, -3)

@@ -1,0 +1,1 @@
+"""The kinds of program that a case can have, behind one interface."""

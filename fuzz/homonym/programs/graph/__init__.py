@@ -1,0 +1,1 @@
+"""Graph programs: tensor ops in functions, with intervals as the reference."""

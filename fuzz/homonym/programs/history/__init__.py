@@ -1,0 +1,1 @@
+"""What is done with a history, whatever its program: describing it, and making it simpler."""
