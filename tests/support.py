@@ -1,5 +1,7 @@
 """Small cases built by hand, and ways to run things as a user would."""
 
+import copy
+import dataclasses
 import importlib.util
 import math
 import subprocess
@@ -24,8 +26,18 @@ from homonym.case.model import (
 )
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
+from homonym.targets.registry import TARGETS
 
 PLANTS = Path(__file__).parent.parent / "ci" / "plants"
+
+
+def drawing(name, *families):
+    """The target, with only these families of programs. By default, all those of graphs."""
+    target = copy.copy(TARGETS[name])
+    weights = target.profile.families
+    kept = {family: weights[family] for family in families or weights if families or family != "trees"}
+    target.profile = dataclasses.replace(target.profile, families=kept)
+    return target
 
 
 def number(value):

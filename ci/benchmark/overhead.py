@@ -16,6 +16,7 @@ from homonym.campaign.coordinator import Budget
 from homonym.campaign.lanes import Lanes
 from homonym.case.model import Case
 from homonym.errors import BadInput
+from homonym.programs.kinds import program_of
 from homonym.run.toolchain import Limits, Toolchain, environment
 from homonym.targets.interface import Script, Target
 from homonym.targets.registry import target_named
@@ -46,7 +47,7 @@ def overhead(target: str, cases: int = 200, seed: int = 1, python: str | None = 
             for case in lanes.cases:
                 with contextlib.suppress(BadInput):  # The campaign discarded it too.
                     depth = campaign.targets[target].depth
-                    bare += run_bare(subject.render(case, subject.interpret(case), depth))
+                    bare += run_bare(program_of(case).render(depth))
             # The campaign counts this process as its coordinator. This work was not its own.
             state.cpu_seconds -= time.process_time() - before
             print(f"{done} cases: {ours:.1f} s, bare forks {bare:.1f} s, ratio {ours / bare:.2f}")

@@ -62,7 +62,7 @@ def test_negative_zero_survives_javascript(path):
         (b"", "empty or cut short"),
         (b"{'format': 1}", "line 1, column 2"),
         (b"[1]", '"format" number'),
-        (b'{"format": 2}', "reads format 1"),
+        (b'{"format": 3}', "reads format 1 or 2"),
         (b'{"format": 1, "format": 1}', "twice"),
         (b'{"format": 1, "target": "\xff"}', "UTF-8"),
         (b"[" * 100_000, "nested deeper"),

@@ -3,17 +3,19 @@
 import pytest
 from msgspec.structs import replace
 
-from homonym.case.describe import features, history_line
+from homonym.case.describe import features
 from homonym.case.edit import prune
 from homonym.case.files import digest
 from homonym.case.model import Call, Case, Edit, Halt, Lose, Module, Process, Record, Resume
 from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.generate.cases import Stream
+from homonym.programs.history.line import history_line
+from homonym.programs.kinds import program_of
 from homonym.targets.registry import TARGETS
 from homonym.triage.minimize import Minimizer
 from homonym_oracles.verdict import Verdict
-from support import case_of, define, fork, latent_collision, matrix, number
+from support import case_of, define, drawing, fork, latent_collision, matrix, number
 
 NUMBA = TARGETS["numba"]
 CALL = Call("f1", (number(1),))
@@ -111,13 +113,13 @@ def test_a_writer_that_is_not_resumed_is_killed():
     case = in_library(writer(Halt("index"), Halt("data")), Resume("w1"), CALL)
     assert {"pause", "kill"} <= features(case)
     line = "w1: fork, paused before index 1, killed before data 1 [f(1)]; resume w1; f(1)"
-    assert history_line(case, NUMBA.interpret(case)) == line
+    assert history_line(case.history, program_of(case)) == line
     assert prune(in_library(writer(), Resume("w1"))).history.steps == (fork(CALL),)
 
 
 @pytest.fixture(scope="module")
 def sample():
-    stream = Stream(NUMBA, seed=5)
+    stream = Stream(drawing("numba"), seed=5)
     return [stream.case(index) for index in range(40, 120)]
 
 

@@ -9,7 +9,7 @@ from homonym.case.reference import evaluate
 from homonym.case.work import least_work
 from homonym.generate.cases import Stream
 from homonym.targets.registry import TARGETS
-from support import case_of, define
+from support import case_of, define, drawing
 
 LARGE = Tensor("float32", (1.0,), (2048, 1024))
 COLUMN, ROW = Tensor("float32", (1.0,), (2048, 1)), Tensor("float32", (1.0,), (1, 1024))
@@ -40,7 +40,7 @@ def test_too_large_a_case_is_refused_before_any_tensor_is_made(name, tmp_path):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_shapes_never_count_more_than_the_reference_does(target, monkeypatch):
-    stream, spent, check = Stream(TARGETS[target], 1), [], limits.check_work
+    stream, spent, check = Stream(drawing(target), 1), [], limits.check_work
     monkeypatch.setattr(limits, "check_work", lambda *now: spent.append(now) or check(*now))
     estimated = exact = 0
     for case in map(stream.case, range(200, 220)):

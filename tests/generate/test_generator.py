@@ -14,11 +14,12 @@ from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.generate.cases import Stream, drafts
 from homonym.targets.registry import TARGETS
+from support import drawing
 
 
 @pytest.fixture(scope="module")
 def sample():
-    stream = Stream(TARGETS["numba"], seed=7)
+    stream = Stream(drawing("numba"), seed=7)
     return [stream.case(index) for index in range(400)]
 
 
@@ -33,7 +34,7 @@ def test_drafts_are_well_formed_and_few_are_discarded(name):
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    @given(drafts(TARGETS[name]))
+    @given(drafts(drawing(name)))
     def draw(case):
         validate(case)
         try:
@@ -73,7 +74,7 @@ def test_every_feature_is_in_some_cases_and_not_in_all(sample):
 
 @pytest.mark.parametrize("name", TARGETS)
 def test_every_op_of_a_profile_is_generated(name):
-    missing, stream = set(TARGETS[name].profile.ops), Stream(TARGETS[name], 7, drafts)
+    missing, stream = set(TARGETS[name].profile.ops), Stream(drawing(name), 7, drafts)
     for index in range(5000):
         missing -= {node.op for node in find(stream.case(index), Node)}
         if not missing:
@@ -81,7 +82,7 @@ def test_every_op_of_a_profile_is_generated(name):
     assert not missing
 
 
-def test_a_case_depends_only_on_seed_and_index(sample):
+def test_a_case_depends_only_on_seed_and_index():
     code = (
         "from homonym.case.files import digest; from homonym.generate.cases import Stream;"
         "from homonym.targets.registry import TARGETS;"
@@ -89,4 +90,4 @@ def test_a_case_depends_only_on_seed_and_index(sample):
     )
     env = os.environ | {"PYTHONHASHSEED": "123"}
     digests = subprocess.check_output([sys.executable, "-c", code], env=env, text=True).split()
-    assert digests[::-1] == [digest(case) for case in sample[30:60]]
+    assert digests[::-1] == [digest(Stream(TARGETS["numba"], 7).case(i)) for i in range(30, 60)]

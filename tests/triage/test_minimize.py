@@ -11,7 +11,7 @@ from homonym.programs.needs import Needs, parts
 from homonym.targets.registry import TARGETS
 from homonym.triage.minimize import Minimizer
 from homonym_oracles.verdict import Verdict
-from support import case_of, define
+from support import case_of, define, drawing
 
 
 def needing(target, op, tried):
@@ -32,7 +32,7 @@ def needing(target, op, tried):
 
 
 def with_feature(target, feature, count):
-    stream = Stream(target, seed=3)
+    stream = Stream(drawing(target.name), seed=3)
     cases = (stream.case(index) for index in range(10_000))
     matching = (case for case in cases if feature in features(case))
     return [next(matching) for _ in range(count)]
@@ -98,7 +98,7 @@ def test_a_node_that_was_needed_only_beside_another_goes_too():
 
 def test_a_failure_rules_out_only_what_loses_as_much_and_gains_the_same():
     whole = chain("neg", "abs", "tanh")
-    needs = Needs(whole)
+    needs = Needs(parts(whole))
     needs.failed(parts(chain("neg", "abs")))
     assert needs.rule_out(parts(chain("neg")))
     assert not needs.rule_out(parts(chain("neg", "abs", "exp")))

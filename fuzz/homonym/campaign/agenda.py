@@ -10,6 +10,7 @@ from homonym.campaign.ledger import Record
 from homonym.campaign.shards import Shard
 from homonym.campaign.store import State, Store
 from homonym.campaign.supply import GuidedSupply, Supply
+from homonym.campaign.thinning import Thinning
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.targets.registry import TARGETS
@@ -17,6 +18,7 @@ from homonym.triage.identity import patch_of
 
 _STEER_AFTER = 3  # Occurrences, so that a cause has a few chances to show a worse symptom.
 _STEERED_SHARE, _BROADLY_STEERED_SHARE = 0.9, 0.4
+_MOST_PASSED_OVER = 5  # In a row, since a cause may need only what nearly every case has.
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Agenda:
         self._spent = dict.fromkeys(targets, 0.0)  # CPU seconds. Targets get equal shares.
         self._supplies: dict[str, Supply] = {}
         self._keys: dict[str, str] = {}
+        self._thinning = Thinning(store.records())
         for name, indices in (shard or Shard()).indices(targets, shared_cases).items():
             key = self._keys[name] = f"{name} {state.seed}"
             if shard:
@@ -73,13 +76,20 @@ class Agenda:
         """A case that has never run. None if the target whose turn it is has run out."""
         name = min(targets, key=self._spent.__getitem__)
         self._spent[name] += 0.01  # So that lanes that start together take different targets.
-        supply = self._supplies[name]
+        supply, passed_over = self._supplies[name], 0
         while supply.indices:
             case, index = supply.next()
             key = digest(case)
-            if not self._store.has_run(key) and all(drawn.digest != key for drawn in under_way):
-                remedies, off = self._steering(name, key, records)
-                return Drawn(replace(case, remedies=remedies), index, key, off)
+            if self._store.has_run(key) or any(drawn.digest == key for drawn in under_way):
+                continue
+            draw = random.Random(key).random() if self._guidance.steering else 1
+            may_pass = draw < _STEERED_SHARE and passed_over < _MOST_PASSED_OVER
+            if may_pass and self._thinning.is_wasted(case, records):
+                passed_over += 1
+                continue
+            self._thinning.note(case)
+            remedies, off = _steering(name, draw, records)
+            return Drawn(replace(case, remedies=remedies), index, key, off)
         return None
 
     def learn(self, case: Case, symbols: Sequence[str], cpu_seconds: float) -> None:
@@ -92,22 +102,22 @@ class Agenda:
             open_ = [d.index for d in under_way if d.case.target == name and d.index is not None]
             self._state.next_index[self._keys[name]] = min(open_, default=supply.indices.start)
 
-    def _steering(
-        self, target: str, key: str, records: Sequence[Record]
-    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The patches and the passes off that keep found causes from hiding what lies behind."""
-        draw = random.Random(key).random() if self._guidance.steering else 1
-        patches = set()
-        off: list[str] = []
-        for record in records:
-            finding = record.finding
-            # The catalogue's case already has the worst symptom that is known.
-            if not finding or (record.occurrences < _STEER_AFTER and not finding.found):
-                continue
-            patch = patch_of(target, record.id)
-            if patch and draw < (_BROADLY_STEERED_SHARE if patch.broad else _STEERED_SHARE):
-                patches.add(patch)
-            elif not patch and finding.target == target and draw < _BROADLY_STEERED_SHARE:
-                off += finding.identity.off
-        in_order = (patch.name for patch in TARGETS[target].patches if patch in patches)
-        return tuple(in_order), tuple(dict.fromkeys(off))
+
+def _steering(
+    target: str, draw: float, records: Sequence[Record]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The patches and the passes off that keep found causes from hiding what lies behind."""
+    patches = set()
+    off: list[str] = []
+    for record in records:
+        finding = record.finding
+        # The catalogue's case already has the worst symptom that is known.
+        if not finding or (record.occurrences < _STEER_AFTER and not finding.found):
+            continue
+        patch = patch_of(target, record.id)
+        if patch and draw < (_BROADLY_STEERED_SHARE if patch.broad else _STEERED_SHARE):
+            patches.add(patch)
+        elif not patch and finding.target == target and draw < _BROADLY_STEERED_SHARE:
+            off += finding.identity.off
+    in_order = (patch.name for patch in TARGETS[target].patches if patch in patches)
+    return tuple(in_order), tuple(dict.fromkeys(off))

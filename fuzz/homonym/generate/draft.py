@@ -126,7 +126,9 @@ class Draft:
 
     def make_global(self, recipe: Recipe) -> str:
         if recipe.global_id is None:
-            callee_ids: dict[Plan, str] = {callee: self.make_global(callee) for callee in recipe.callees}
+            callee_ids: dict[Plan, str] = {
+                callee: self.make_global(callee) for callee in recipe.callees
+            }
             recipe.global_id = self.choose.new_id("f")
             self.items.append(recipe.make(recipe.global_id, callee_ids))
         return recipe.global_id

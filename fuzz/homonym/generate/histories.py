@@ -35,12 +35,12 @@ class HistoryWriter:
         elif depth == 1 and choose.uses("grandchildren", 0.15):
             children = choose.between(1, 2)
         uses = 1 + choose.chance(0.3) if depth else choose.between(2, 3)
-        plan = ["child"] * children + ["use"] * uses
+        actions = ["child"] * children + ["use"] * uses
         if self.profile.forks_after_compiling and choose.feature("parent works early", 0.4):
-            plan = choose.shuffled(plan)
+            actions = choose.shuffled(actions)
         steps: list[Step] = []
         here: list[Plan] = []
-        for action in plan:
+        for action in actions:
             if action == "use" and not first and len(here) >= len(self.draft.entries):
                 continue
             if action == "use":

@@ -118,7 +118,7 @@ class Program(ABC):
         return False
 
     def doubts(self, raised: Raised) -> Sequence[Set[Hashable]]:
-        """The constructs that the compiler may simply lack, given this error. The likeliest first."""
+        """The constructs that the compiler may lack, given this error. The likeliest first."""
         return ()
 
     def trial(self, constructs: Set[Hashable]) -> Case:

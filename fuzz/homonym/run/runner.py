@@ -174,7 +174,9 @@ class Runner:
         """Run a well-formed case. Raises Meaningless if its target does not accept it."""
         return despite_kills(lambda: self._run(case, limits, probing), lambda run: run.evidence)
 
-    def _run(self, case: Case, limits: Limits | None, probing: Probing, is_trial: bool = False) -> Outcome:
+    def _run(
+        self, case: Case, limits: Limits | None, probing: Probing, is_trial: bool = False
+    ) -> Outcome:
         target, program = target_named(case.target), program_of(case)
         try:
             program.interpret()

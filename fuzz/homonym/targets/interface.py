@@ -43,7 +43,8 @@ class Conditions:
     # A failure that comes and goes needs a loop: over the checked call, or over the whole run.
     calls: int = 1
     runs: int = 1
-    # Start again under the case's own hash seed and a worker's allocator, even where nothing in the case calls for that.
+    # Start again under the case's own hash seed and a worker's allocator, even where nothing in
+    # the case calls for that.
     relaunch: bool = False
 
 

@@ -46,7 +46,9 @@ class Profile:
     def core(self) -> "Profile":
         """Functions, closures and processes, with no further feature of Python or of a history."""
         ops = self.ops - FORMS.keys()
-        return replace(self, ops=ops, special_kinds=(), extras=frozenset(), settings=(), is_core=True)
+        return replace(
+            self, ops=ops, special_kinds=(), extras=frozenset(), settings=(), is_core=True
+        )
 
     def check(self, case: Case, meaning: Meaning) -> None:
         """Raise BadInput if the case uses anything that the target lacks."""

@@ -103,7 +103,9 @@ def _same_result(program: Program, step: int, variant: Variant) -> bool:
     if old.raises != new.raises or [t.text for t in old.texts] != [t.text for t in new.texts]:
         return False
     pairs = zip(old.outputs, new.outputs, strict=False)
-    return len(old.outputs) == len(new.outputs) and all(np.array_equal(a.lo, b.lo) for a, b in pairs)
+    return len(old.outputs) == len(new.outputs) and all(
+        np.array_equal(a.lo, b.lo) for a, b in pairs
+    )
 
 
 def _changed_characters(diff: list[str]) -> int:

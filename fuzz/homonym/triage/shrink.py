@@ -119,7 +119,9 @@ class _Reduction:
         self._runner, self._suspect = runner, suspect
         self._deadline, self._last_run = deadline, runner.runs + runs
         hangs = suspect.verdict.kind == "hang"
-        self._budget = (_MOST_HANG_RUNS if hangs else program_of(suspect.case).passes.most_runs) - _LAST_RUNS
+        self._budget = (
+            _MOST_HANG_RUNS if hangs else program_of(suspect.case).passes.most_runs
+        ) - _LAST_RUNS
         self._budget *= suspect.rate.runs_needed
         self._limits = impatient(runner.limits) if hangs else None  # Confirming has the full ones.
         self._unasked = set(progress.answers)

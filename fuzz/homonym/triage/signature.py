@@ -82,8 +82,8 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
         event = next(raised)
         native = _SOURCE_FILE.search(event.message)
         if where := (native[1] if native else event.place):
-            words = _opening(event) if outcome.case.has_trees else ""
-            return f"{event.error} in {where}{words}"
+            opening = _opening(event) if outcome.case.has_trees else ""
+            return f"{event.error} in {where}{opening}"
         # A tool has no frames, but each of its checks has its own words.
         diagnostic = event.message.partition("\n")[0].rpartition("error: ")[2]
         words = [word for word in diagnostic.split() if word.isalpha()][:_WORDS_OF_A_CHECK]

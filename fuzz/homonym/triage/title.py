@@ -135,4 +135,6 @@ def listed(items: Sequence[str]) -> str:
 
 
 def _computes(op: str) -> bool:
-    return op in _OPERATIONS or not op.startswith(("call", "const", "item", "vmap", "rewrap", "assign"))
+    return op in _OPERATIONS or not op.startswith(
+        ("call", "const", "item", "vmap", "rewrap", "assign")
+    )

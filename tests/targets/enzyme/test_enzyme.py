@@ -188,7 +188,7 @@ def test_the_output_goes_on_to_xla_gpu(runner):
     outcome = runner.run(replace(case, remedies=("row-major-fusions", "opaque-scales")))
     assert (outcome.verdicts, outcome.refusal) == ([], None)
     assert outcome.counts()["modules_passed_to_xla_gpu"] == outcome.counts()["fusions_kept"] == 1
-    assert TARGET.depth_at(case, outcome.meaning, 1, found.depth) == found.depth
+    assert outcome.program.depth_at(1, found.depth) == found.depth
 
 
 def test_a_fused_product_with_a_vector_is_the_outliners_fault(runner):

@@ -38,7 +38,7 @@ def test_excess_precision_is_legal(runner):
     )
     args = matrix(8, 2, dtype="bfloat16", data=(256.0, 1.0)), Tensor("bfloat16", (1.0,), (2, 8))
     outcome = runner.run(on_jax(function, *args, Tensor("float32", (256.0,))))
-    legal = outcome.meaning.results[1]
+    legal = outcome.program.meaning.results[1]
     assert (outcome.verdicts, outcome.counts()["calls"]) == ([], 1)
     assert (legal.lo.min(), legal.hi.max()) == (0, 1)
 

@@ -60,13 +60,19 @@ def _changes(site: Site, tries: int, author: Author, typed: Typed) -> dict[Path,
         rule, old = rule_of(site.part), site.part.parts
         is_loop = any(hole.kind in BLOCKS for hole in rule.holes)
         # At first with other variables, and then with none.
-        own = (hole for hole in rule.holes if hole.kind in EXPRESSIONS | {"literal"} and not hole.is_inner)
+        own = (
+            hole
+            for hole in rule.holes
+            if hole.kind in EXPRESSIONS | {"literal"} and not hole.is_inner
+        )
         fresh = {hole.position: hole for hole in own}
         parts = list(old)
         with contextlib.suppress(Stuck):
             for position, hole in fresh.items():
                 type_ = types.filled(hole.pattern, bindings_of(site.part))
-                parts[position] = author.operand(hole, type_, _narrowed(site.scope, tries, type_), 0)
+                parts[position] = author.operand(
+                    hole, type_, _narrowed(site.scope, tries, type_), 0
+                )
             if fresh and not (is_loop and tries > 1):
                 return {site.path: [Tree(rule.name, site.part.types, tuple(parts))]}
     if not site.type:

@@ -85,7 +85,7 @@ class _Family:
             given = {2: lambda _: names[0]}
             signature = types.split(shop.type_of(names[0]))[1][0]
             bindings = {"S": signature, "R": self.result}
-            names += shop.define(RULES["rewrap"], bindings, 0, given, is_cached)  # type: ignore[arg-type]
+            names += shop.define(RULES["rewrap"], bindings, 0, given, is_cached)
         elif len(names) == 1:
             twin = author.twin(shop.definitions[-1].statement, "", before)
             twin = renamed(twin, {names[0]: author.name("f")})
@@ -129,7 +129,9 @@ class _Family:
         if not self.links:
             return
         first = (callees or [author.pick(self.links)])[0]
-        alike = [plan for plan in self.links if plan.function == first.function and plan is not first]
+        alike = [
+            plan for plan in self.links if plan.function == first.function and plan is not first
+        ]
         second = author.pick(alike if alike and author.chance(0.8) else self.links)
         is_link = not is_last or author.chance(0.3)
         bindings = {"S": self.signature, "R": self.result if is_link else "results"}
@@ -149,9 +151,22 @@ class _Family:
     def lay_out(self) -> None:
         """Move the first definitions into a library, which may be edited, or run again."""
         shop, author = self.shop, self.author
-        used = {text for each in shop.definitions for text in texts(each.statement) if text not in defined_by(each.statement)}
-        used |= {text for plan in self.plans for tree in (*plan.inputs, plan.given or "") for text in texts(tree)}
-        is_fixed = any("fixed" in rule_of(d.statement).marks and used.intersection(defined_by(d.statement)) for d in shop.definitions)
+        used = {
+            text
+            for each in shop.definitions
+            for text in texts(each.statement)
+            if text not in defined_by(each.statement)
+        }
+        used |= {
+            text
+            for plan in self.plans
+            for tree in (*plan.inputs, plan.given or "")
+            for text in texts(tree)
+        }
+        is_fixed = any(
+            "fixed" in rule_of(d.statement).marks and used.intersection(defined_by(d.statement))
+            for d in shop.definitions
+        )
         for plan in self.plans:
             plan.portable = not is_fixed
         ends = [n for n, each in enumerate(shop.definitions, 1) if rule_of(each.statement).letters]
@@ -179,7 +194,9 @@ class _Family:
                 rule, author.budget = RULES["def"], 0
                 spare = author.build(rule, author.bound(rule, {"R": "int"}, Scope()), Scope(), 1)[0]
                 first, later = author.source.sample([spare, ABSENT], 2)
-                shop.definitions.insert(author.pick(range(shop.in_library)), Definition(first, (later,)))
+                shop.definitions.insert(
+                    author.pick(range(shop.in_library)), Definition(first, (later,))
+                )
                 shop.in_library += 1
 
     def run_again(self) -> None:

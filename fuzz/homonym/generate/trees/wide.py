@@ -20,7 +20,9 @@ def wide(shop: Workshop) -> Process:
     for section in shop.sections:
         rules = [r for r in shop.rules if r.section is section and "module" in r.needs]
         rules = [r for r in rules if r.weight and r.letters and r.name != "global"]
-        for _ in range(author.pick([0, 0, 1, 2] if section.share == 1 else [1, 1, 2]) if rules else 0):
+        for _ in range(
+            author.pick([0, 0, 1, 2] if section.share == 1 else [1, 1, 2]) if rules else 0
+        ):
             names += shop.define_some(rules, author.pick(_CALLEE_BUDGETS))
     author.owed = [name for name in names if not shop.type_of(name).startswith("host")]
     rule = RULES["parallel" if shop.has("parallel") else "def"]

@@ -47,14 +47,17 @@ class TreePlan:
 class Workshop:
     def __init__(self, draft: Draft, is_small: bool) -> None:
         self.draft = draft
-        self.source = source = random.Random(f"{draft.choose.random().random()} {draft.choose.random().random()}")
+        self.source = source = random.Random(
+            f"{draft.choose.random().random()} {draft.choose.random().random()}"
+        )
         self.sections = _sections(source, is_small)
         # Leaving rules out lets the rest occur together, and more than once.
         share = source.choice([0.3, 0.6, 1])
         self.rules = [
             rule
             for rule in RULES.values()
-            if rule.is_plain or (rule.section in self.sections and (_stays(rule) or source.random() < share))
+            if rule.is_plain
+            or (rule.section in self.sections and (_stays(rule) or source.random() < share))
         ]
         palette = [source.choice(types.PLAIN), "int"]
         for section in self.sections:
@@ -72,7 +75,12 @@ class Workshop:
         return any(each.name == section for each in self.sections)
 
     def define(
-        self, rule: Rule, bindings: Bindings, budget: float, given: Given | None = None, is_cached: bool = False
+        self,
+        rule: Rule,
+        bindings: Bindings,
+        budget: float,
+        given: Given | None = None,
+        is_cached: bool = False,
     ) -> list[str]:
         """Add a definition, and give the names that it binds."""
         author, given = self.author, dict(given or {})
@@ -114,7 +122,9 @@ class Workshop:
         return [args for args in dict.fromkeys(found) if isinstance(args, Tree)]
 
     def plan(self, name: str, count: int, is_cached: bool = False) -> TreePlan:
-        return TreePlan(name, self.inputs(self.type_of(name), count), is_cached, name, stand_in=name)
+        return TreePlan(
+            name, self.inputs(self.type_of(name), count), is_cached, name, stand_in=name
+        )
 
     def modules(self) -> tuple[Module, ...]:
         library, main = self.definitions[: self.in_library], self.definitions[self.in_library :]

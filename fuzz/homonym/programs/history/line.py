@@ -35,5 +35,3 @@ def history_line(history: Process, program: Program) -> str:
         return "; ".join(parts)
 
     return steps(history)
-
-

@@ -120,5 +120,3 @@ def simplify_processes(case: Case, failing: int) -> Iterator[Case]:
         for setting in process.settings:
             settings = tuple(other for other in process.settings if other != setting)
             yield edit.splice(case, {number: [replace(process, settings=settings)]})
-
-

@@ -13,7 +13,7 @@ from homonym.case.model import MAIN, Call, Case, Definition, Module, Process, Tr
 from homonym.programs.tree import types
 from homonym.programs.tree.check import Part, bindings_of
 from homonym.programs.tree.forest import Forest, prune
-from homonym.programs.tree.grow import Builder, Stuck
+from homonym.programs.tree.grow import Builder, Given, Stuck
 from homonym.programs.tree.rules import RULES
 from homonym.programs.tree.scope import Scope
 from homonym.programs.tree.statements import Author
@@ -33,7 +33,9 @@ def doubts(forest: Forest, raised: Raised) -> list[Set[Hashable]]:
         return []
     found = {Tree(node.rule, node.types) for node in forest.nodes}
     rules = {construct: RULES[construct.rule] for construct in found}
-    found = {c for c, rule in rules.items() if rule.section.share < 1 and "module" not in rule.needs}
+    found = {
+        c for c, rule in rules.items() if rule.section.share < 1 and "module" not in rule.needs
+    }
     named = {c for c in found if rules[c].family.rpartition(".")[2] in raised.message}
     return [named, found - named]
 
@@ -58,8 +60,10 @@ def trial(target: str, constructs: Set[Hashable]) -> Case:
         groups = (Tree(parts=tuple(uses[n : n + 60])) for n in range(0, len(uses), 60))
         return Tree(parts=tuple(Tree("if", (), (test, group)) for group in groups))
 
-    given = {0: lambda _: Tree(), 1: lambda _: "f0", 3: body, 4: lambda _: "p"}
-    statements.append(author.build(RULES["def"], {"S": "one[int]", "R": "int"}, module, 0, given)[0])  # type: ignore[arg-type]
+    given: Given = {0: lambda _: Tree(), 1: lambda _: "f0", 3: body, 4: lambda _: "p"}
+    statements.append(
+        author.build(RULES["def"], {"S": "one[int]", "R": "int"}, module, 0, given)[0]
+    )
     call = Call("f0", given=Tree("args:one", ("int",), (_ZERO,)))
     main = Module(MAIN, (), tuple(map(Definition, statements)))
     return prune(Case(target, (main,), Process((call,))))
@@ -110,7 +114,8 @@ def _same(part: Part, scope: Scope) -> Part:
 def _operand(type_: str, variant: str, scope: Scope) -> Part:
     plain = Builder().expression(type_, scope)
     word, parts = types.split(type_)
-    if variant != "literal" and word in ("int", "small", "index"):
+    is_computed = variant != "literal" and scope.candidates("var").get("p") == "int"
+    if is_computed and word in ("int", "small", "index"):
         return "p" if word == "int" else Tree(f"{word}:remainder", (), ("p",))
     if word not in types.RANKS or variant == "literal":
         return plain

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import random
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
@@ -58,7 +59,9 @@ class Builder:
     def producers(self, type_: str) -> list[tuple[Rule, Bindings]]:
         if type_ not in self._producers:
             # A rule that gives any type gives only values, and no pieces of other rules.
-            rules = (r for r in self._rules if len(r.gives) > 1 or (r.gives and type_ in types.STORABLE))
+            rules = (
+                r for r in self._rules if len(r.gives) > 1 or (r.gives and type_ in types.STORABLE)
+            )
             pairs = ((rule, rule.matched(rule.gives, type_, {})) for rule in rules)
             self._producers[type_] = [(rule, found) for rule, found in pairs if found is not None]
         return self._producers[type_]
@@ -173,6 +176,7 @@ class Grower(Builder):
         self.source, self.palette = source, list(palette)
         self.budget = 0.0  # What is left for the function in hand, in a section's units of cost.
         self.edges = 0.04  # The chance of a literal at an end of its type's range.
+        self.mentions = Counter[str]()  # Of each name, in the body that was written last.
         self.length = 3  # Of most sequences. Equal lengths let more operations be defined.
 
     def pick(self, options: Sequence[T]) -> T:
@@ -196,8 +200,16 @@ class Grower(Builder):
         readiness = (0.75 if type_ in types.DTYPES else 0.95) if ends else 0.4
         if variables and self.chance(0.1 if "const" in scope.facts else readiness):
             return self.pick(variables + variables[-2:])
-        if not variables and type_ in types.DTYPES and depth >= 0 and self.chance(0.9 if type_ == "bool" else 0.3):
-            ends, depth = False, 0  # Python would fold what has only literals, and Numba not see it.
+        if (
+            not variables
+            and type_ in types.DTYPES
+            and depth >= 0
+            and self.chance(0.9 if type_ == "bool" else 0.3)
+        ):
+            ends, depth = (
+                False,
+                0,
+            )  # Python would fold what has only literals, and Numba not see it.
         ways = self.by_weight(self.producers(type_) if depth > _FLOOR else (), lambda way: way[0])
         if ends and is_value:
             ways.sort(key=lambda way: (not _is_terminal(way[0]), not way[0].is_plain))
@@ -227,14 +239,19 @@ class Grower(Builder):
                 bindings = self._matching(rule, hole.pattern, bindings, self.palette, types.VALUES)
             elif hole.kind in EXPRESSIONS and self.chance(0.9):
                 bindings = self._matching(rule, hole.pattern, bindings, there, self.palette)
-        known = [*self.palette, *(word for type_ in self.palette for word in sorted(types.words(type_)))]
+        known = [
+            *self.palette,
+            *(word for type_ in self.palette for word in sorted(types.words(type_))),
+        ]
         for letter in (letter for letter in rule.letters if letter not in bindings):
             choices = _choices(rule, letter)
             usual = [type_ for type_ in known if type_ in choices] if self.chance(0.96) else []
             bindings = bindings | {letter: self.pick(usual or choices)}
         return bindings
 
-    def _matching(self, rule: Rule, pattern: str, bindings: Bindings, *pools: Sequence[str]) -> Bindings:
+    def _matching(
+        self, rule: Rule, pattern: str, bindings: Bindings, *pools: Sequence[str]
+    ) -> Bindings:
         for pool in pools:
             values = (type_ for type_ in pool if type_ in types.ASSIGNABLE)
             matches = (rule.matched(pattern, type_, bindings) for type_ in values)
@@ -265,7 +282,9 @@ class Grower(Builder):
         if hole.kind == "many":
             count = self.length if self.chance(0.93) else self.source.randint(1, 5)
             count = count if type_ in types.DTYPES else min(count, 2)
-            return Tree(parts=tuple(self.expression(type_, scope, min(depth, 0)) for _ in range(count)))
+            return Tree(
+                parts=tuple(self.expression(type_, scope, min(depth, 0)) for _ in range(count))
+            )
         if hole.kind == "options":
             chosen = {rule.family: rule for rule, _ in self.producers(type_) if self.chance(0.2)}
             return Tree(parts=tuple(Tree(rule.name) for rule in chosen.values()))
@@ -274,7 +293,11 @@ class Grower(Builder):
         if not hole.is_inner or type_ not in types.STORABLE:
             return self.expression(type_, scope, depth)
         # What a function or a loop yields should depend on what it was given, and has computed.
-        names, budget, tries = [n for n, v in scope.variables.items() if not v.is_global], self.budget, []
+        names, budget, tries = (
+            [n for n, v in scope.variables.items() if not v.is_global],
+            self.budget,
+            [],
+        )
         for _ in range(4):
             self.budget = max(budget, _RESULT_BUDGET)
             tries.append((self.expression(type_, scope, 2), self.budget))
@@ -287,14 +310,21 @@ class Grower(Builder):
         return literals.drawn(type_, self.source, self.edges)
 
     def _all(self, type_: str, scope: Scope) -> Tree:
-        """One item for each local variable that can give one."""
+        """One item for each local variable that can give one.
+
+        Some that have been read are left out, since much that a compiler does needs a dead one.
+        """
         items = []
         for name, variable in scope.variables.items():
+            if self.mentions[name] > 1 and self.chance(0.35):
+                continue
             ways = self.by_weight(self.producers(type_), lambda way: way[0])
             found = (self.reading(rule, bindings, name, variable.type) for rule, bindings in ways)
             if not variable.is_global and (way := next(filter(None, found), None)):
                 rule, bindings, given = way
-                items.append(self.build(rule, self.completed(rule, bindings, scope), scope, 0, given)[0])
+                items.append(
+                    self.build(rule, self.completed(rule, bindings, scope), scope, 0, given)[0]
+                )
         return Tree(parts=tuple(items[-_MOST_RESULTS:] or [Builder().expression(type_, scope)]))
 
     def reading(

@@ -1,4 +1,4 @@
-"""Literals. A tree has each as text, which reaches the source only as the value that it parses to."""
+"""Literals. A tree has each as text, and the source only has the value that it parses to."""
 
 import math
 import random

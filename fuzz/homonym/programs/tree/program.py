@@ -108,7 +108,9 @@ class TreeProgram(Program):
         return call_source(made.function, made.given) if made.given else made.function
 
     def render(self, depth: str) -> Script:
-        return self._script_target.script(TreeSource(self.case, self._typed, self.answers, observes=True))
+        return self._script_target.script(
+            TreeSource(self.case, self._typed, self.answers, observes=True)
+        )
 
     def reproducer(self, verdict: Verdict, under: Conditions) -> str:
         observes = under.relaunch and verdict.oracle == "outcome"
@@ -116,7 +118,9 @@ class TreeProgram(Program):
         return self._script_target.checked(source, verdict, under)
 
     def listing(self) -> str:
-        return self._script_target.unchecked(TreeSource(self.case, self._typed, self.answers, observes=False))
+        return self._script_target.unchecked(
+            TreeSource(self.case, self._typed, self.answers, observes=False)
+        )
 
     def doubts(self, raised: Raised) -> Sequence[Set[Hashable]]:
         return calibration.doubts(self._forest, raised)

@@ -110,6 +110,8 @@ class Visit:
             self._hidden.add(name)
         elif hole.kind in ("new", "named"):
             self.after = self.after.bound(name, type_)
+            if hole.is_inner:
+                self._inner = self.scope_of(hole, bindings).bound(name, type_, is_assignable=False)
         elif hole.kind in ("each", "then", "param"):
             self._inner = self.scope_of(hole, bindings).bound(name, type_)
         elif hole.kind == "capture":

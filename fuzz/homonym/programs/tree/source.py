@@ -28,7 +28,9 @@ _ROUTES = {"exec": "executed", "alias": "imported_again"}
 class TreeSource(Source):
     """With `observes`, every call is made as in a worker, where its whole result is read."""
 
-    def __init__(self, case: Case, typed: Typed, answers: Mapping[int, Answer], observes: bool) -> None:
+    def __init__(
+        self, case: Case, typed: Typed, answers: Mapping[int, Answer], observes: bool
+    ) -> None:
         self.case, self._typed = case, typed
         self._answers, self._observes = answers, observes
         self.dialect = NumbaDialect(self.case, Meaning())
@@ -106,7 +108,11 @@ class TreeSource(Source):
 def _raises(expected: str, actual: str) -> str:
     """Only the classes in question are caught, so that an error of the compiler's is none."""
     wanted, got = (re.match(r"[A-Z]\w*|", text)[0] for text in (expected, actual))  # type: ignore[index]
-    names = ["Exception"] if expected == ANY_EXCEPTION else [*filter(None, dict.fromkeys([wanted, got]))]
+    names = (
+        ["Exception"]
+        if expected == ANY_EXCEPTION
+        else [*filter(None, dict.fromkeys([wanted, got]))]
+    )
     caught = names[0] if len(names) == 1 else f"({', '.join(names)})"
     if not expected:
         differs = "isinstance(got, Exception)"

@@ -128,8 +128,13 @@ class StandIns:
         unchanged = _optional_call(lambda function, *_, **__: function)
         return {
             **{module.__name__: module for module in modules},
-            **{"np": np, "namedtuple": collections.namedtuple, "types": _Names()},
-            **{"List": List, "Dict": Dict, "Set": Set, "typeof": _Names()},
+            "np": np,
+            "namedtuple": collections.namedtuple,
+            "types": _Names(),
+            "List": List,
+            "Dict": Dict,
+            "Set": Set,
+            "typeof": _Names(),
             **dict.fromkeys(["literal_unroll", "literally"], lambda value: value),
             **dict.fromkeys(["jitclass", "register_jitable"], unchanged),
             **{name: _optional_call(getattr(self, name)) for name in _DECORATORS},
@@ -191,7 +196,14 @@ class StandIns:
         def reduce(array: Any) -> Any:
             return functools.reduce(ufunc, array.copy())
 
-        ufunc.reduce = reduce  # type: ignore[attr-defined]
+        def reduceat(array: Any, starts: Any) -> Any:
+            return np.array([reduce(part) for part in np.split(array, starts)[1:]], array.dtype)
+
+        def at(array: Any, indices: Any, value: Any) -> None:
+            for index in indices:
+                array[index] = ufunc(array[index], value)
+
+        vars(ufunc).update(reduce=reduce, reduceat=reduceat, at=at)
         return ufunc
 
     def guvectorize(self, kernel: Function, _: object, layout: str, **__: object) -> Function:

@@ -1,10 +1,12 @@
-"""Growing statements. Each is built around a rule drawn first, so that rare rules get their turn."""
+"""Growing statements. Each is built around a rule drawn first, so that rare ones get a turn."""
 
 import contextlib
 import functools
 import random
+from collections import Counter
 from collections.abc import Sequence
 
+from homonym.case.edit import texts
 from homonym.case.model import Tree
 from homonym.programs.tree import types
 from homonym.programs.tree.check import Part
@@ -50,7 +52,9 @@ class Author(Grower):
                 statements += more
         finally:
             self._nesting -= 1
-        return Tree(parts=tuple(statements)), scope
+        block = Tree(parts=tuple(statements))
+        self.mentions = Counter(texts(block))
+        return block, scope
 
     def _statement(self, scope: Scope, assigns: float) -> tuple[list[Tree], Scope]:
         own = ((n, v.type) for n, v in scope.variables.items() if not v.is_global)

@@ -118,7 +118,15 @@ VALUES = (
     *("record", "records", "number"),
 )
 # What Python can pass to a compiled function, with no compile of its own to build it.
-ARGUMENTS = (*CONSTANTS, *ARRAYS, *OPTIONALS, *of("list[T]", PLAIN), "set[int]", "record", "records")
+ARGUMENTS = (
+    *CONSTANTS,
+    *ARRAYS,
+    *OPTIONALS,
+    *of("list[T]", PLAIN),
+    "set[int]",
+    "record",
+    "records",
+)
 ARGUMENTS += ("tlist[int]", "rng")
 # Those that a variable can be given again. Each function and iterator has a type of its own.
 ASSIGNABLE = Heads([*map(head, VALUES), "frozen", "box", "cell"])

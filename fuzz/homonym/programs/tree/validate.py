@@ -32,7 +32,9 @@ class Typed:
         for module in case.program:
             for definition in module.definitions:
                 most = 0 if module is case.program[-1] else limits.REVISIONS
-                at_most(len(definition.revisions), most, f"revisions of a definition in {module.name}")
+                at_most(
+                    len(definition.revisions), most, f"revisions of a definition in {module.name}"
+                )
         self._history()
         self._processes()
         # A part that several revisions share was checked in each.
@@ -121,10 +123,16 @@ def mended(case: Case) -> Case:
             Typed(case, checker)
             break
         forest, last = Forest(case), checker.sites[-1] if checker.sites else _NOWHERE
-        around = (site for site in reversed(checker.sites) if site.path == last.path[: len(site.path)])
+        around = (
+            site for site in reversed(checker.sites) if site.path == last.path[: len(site.path)]
+        )
         sites = [site for site in around if site.path and site.path not in tried]
         # A result that is no longer there goes, unless it is the only one.
-        spare = [s for s in sites if s.hole and s.hole.kind == "all" and len(forest.at(s.path[:-1]).parts) > 1]
+        spare = [
+            s
+            for s in sites
+            if s.hole and s.hole.kind == "all" and len(forest.at(s.path[:-1]).parts) > 1
+        ]
         for site in spare or sites:
             if spare or not site.type:
                 case, tried = forest.with_parts({site.path: ()}), set()

@@ -25,7 +25,7 @@ MOST_ELEMENTS = 2_000  # Of one value.
 _FLOATING = (float, np.floating, np.ndarray)
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _RANGES = {"int": range(-(2**63), 2**63), "small": range(9), "index": range(-9, 10)}
-_CLASSES = {"float": float, "bool": (bool, np.bool_), "complex": complex, "str": str}
+_CLASSES: dict[str, Any] = {"float": float, "bool": bool | np.bool_, "complex": complex, "str": str}
 
 
 class Trap(BaseException):
@@ -135,9 +135,10 @@ class Watcher(Writer):
         while last and last.tb_next:
             last = last.tb_next
         code = last and last.tb_frame.f_code
-        if last and code and code.co_filename == FILE:
-            if type(error) is KeyError or code.co_code[last.tb_lasti] == _RAISE:
-                return
+        is_own = last and code and code.co_filename == FILE
+        is_raised = last and code and code.co_code[last.tb_lasti] == _RAISE
+        if is_own and (is_raised or type(error) is KeyError):
+            return
         self.trap(f"{type(error).__name__}: {error}")
 
     def run(self, action: Callable[[], Any]) -> Any:
@@ -147,7 +148,9 @@ class Watcher(Writer):
 
 def _is_programs(error: BaseException) -> bool:
     """Or else it is being handled by whoever asked for this run."""
-    return error.__traceback__ is not None and error.__traceback__.tb_frame.f_code.co_filename == FILE
+    return (
+        error.__traceback__ is not None and error.__traceback__.tb_frame.f_code.co_filename == FILE
+    )
 
 
 def _has_type(value: Any, type_: str) -> bool:

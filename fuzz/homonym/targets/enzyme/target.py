@@ -70,7 +70,9 @@ class Enzyme(Jax):
         return Jax.reproducer(Enzyme(under.opt), case, meaning, verdict, under)
 
     def listing(self, case: Case, meaning: Meaning) -> str:
-        return self.unchecked(GraphSource(case, meaning, self.dialect(case, meaning, "cpu", None), self))
+        return self.unchecked(
+            GraphSource(case, meaning, self.dialect(case, meaning, "cpu", None), self)
+        )
 
     def examples(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions

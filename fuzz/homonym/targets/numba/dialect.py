@@ -50,7 +50,9 @@ class NumbaDialect(Dialect):
 
     def prologue(self) -> list[str]:
         parallel = any(function.parallel for function in self.case.functions.values())
-        return [THREAD_POOL, *self.records.definitions()] if parallel else self.records.definitions()
+        return (
+            [THREAD_POOL, *self.records.definitions()] if parallel else self.records.definitions()
+        )
 
     def files(self) -> dict[str, list[str]]:
         return self.records.files()

@@ -1,4 +1,4 @@
-"""Watches Numba from inside a worker. With `subjects` and `skipping`, it uses the private API."""
+"""Watches Numba from inside a worker. With the modules that it imports, it uses the private API."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from numba.np.ufunc import wrappers
 from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 
 from homonym.run.worker.channel import emit, observing
-from homonym.targets.numba import skipping, subjects, warming
+from homonym.targets.numba import refusals, skipping, subjects, warming
 from homonym.targets.numba.subjects import digest
 
 PACKAGES = ("numba", "llvmlite", "numpy")
@@ -76,10 +76,8 @@ def switch(off: list[str], dumps: Path | None) -> None:
 
 
 def is_refusal(error: BaseException) -> bool:
-    unsupported_bytecode = getattr(errors, "UnsupportedBytecodeError", errors.UnsupportedError)
     wraps_one = isinstance(error, errors.TypingError) and bool(_refusals)
-    others = errors.UnsupportedError, errors.UnsupportedParforsError, errors.UnsupportedRewriteError
-    return wraps_one or isinstance(error, (unsupported_bytecode, *others))
+    return wraps_one or refusals.is_refusal(error)
 
 
 def received(functions: tuple[Any, ...]) -> None:
@@ -104,7 +102,9 @@ def _compile(dispatcher: Any, original: Callable[..., Any], signature: Any, **op
     try:
         return original(dispatcher, signature, **options)
     except Exception as error:
-        _refusals.extend([error] * is_refusal(error))
+        with observing():
+            if is_refusal(error):
+                _refusals.append(error)
         raise
     finally:
         _compiling.pop()
@@ -210,7 +210,7 @@ def _is_body(function: Any) -> bool:
 def define(symbol: str, module: Any) -> None:
     body = _bodies[symbol] = _fingerprint(symbol, module)
     dispatcher, subject, options = _compiling[-1] if _compiling else (None, {}, {})
-    if not dispatcher or not _is_lowering(dispatcher):
+    if not dispatcher or not _is_lowering(dispatcher, symbol):
         emit("Defined", symbol=symbol, body=body)
         return
     flags = targetconfig.ConfigStack().top()
@@ -229,12 +229,19 @@ def define(symbol: str, module: Any) -> None:
             emit("Bound", subject=subject, symbol=function.name, meant=meant)
 
 
-def _is_lowering(dispatcher: Any) -> bool:
-    """Whether the module in hand is this function's, and not one of Numba's own on the way."""
+def _is_lowering(dispatcher: Any, symbol: str) -> bool:
+    """Whether it is this function's own: not a generator's `next`, nor one of Numba's functions."""
     frame: Any = sys._getframe()
     while frame and not isinstance(frame.f_locals.get("self"), lowering.BaseLower):
         frame = frame.f_back
-    return bool(frame) and frame.f_locals["self"].func_ir.func_id.func is dispatcher.py_func
+    if frame is None:
+        return False
+    lowerer = frame.f_locals["self"]
+    # A block in object mode is lowered apart, under its function's name.
+    if not isinstance(lowerer, lowering.Lower):
+        return False
+    is_own = lowerer.func_ir.func_id.func is dispatcher.py_func
+    return is_own and bool(lowerer.fndesc.mangled_name == symbol)
 
 
 def _fingerprint(symbol: str, module: Any) -> str:

@@ -47,7 +47,7 @@ def is_programs_function(function: Any) -> bool:
 
 
 def _file(function: Any) -> str:
-    return os.path.basename(function.__code__.co_filename)
+    return str(os.path.basename(function.__code__.co_filename))
 
 
 def is_function(value: Any) -> bool:
@@ -136,7 +136,11 @@ def _parts(dispatcher: Any) -> dict[str, str]:
     far = [_outline(other) for other in named if _file(other.py_func) != file]
     parts = {
         "definition": _place(dispatcher),
-        "source": (_code(dispatcher.py_func.__code__), _constants(dispatcher, imported=False), near),
+        "source": (
+            _code(dispatcher.py_func.__code__),
+            _constants(dispatcher, imported=False),
+            near,
+        ),
         "imports": (_constants(dispatcher, imported=True), far),
         "captures": [_held(value) for _, value in captures(dispatcher)],
         "options": _effective_options(dispatcher),
@@ -166,8 +170,9 @@ def _held(value: Any) -> str:
 def pickles_alike(dispatcher: Any, received: list[Any]) -> bool:
     """Whether every closure with this construction has the same pickle, and so the same key.
 
-    A symbol has a uid in it, a view is pickled by its layout, and a ufunc lists what it has compiled. A copy need not pickle as its
-    original does. And a pickle records whether two equal objects are one object.
+    A symbol has a uid in it, a view is pickled by its layout, and a ufunc lists what it has
+    compiled. A copy need not pickle as its original does. And a pickle records whether two equal
+    objects are one object.
     """
     captured = [value for outer in reachable(dispatcher) for _, value in captures(outer)]
     if any(isinstance(value, numba.types.ExternalFunction) for value in captured):

@@ -54,8 +54,10 @@ class Numba(ScriptTarget):
     install = "pip install numba"
     scrubbed = ("NUMBA_",)
     measured = tuple(f"numba.{name}" for name in _MEASURED)
-    # glibc then fills each block as it is handed out and as it is freed, which its cache would skip.
-    allocator = MappingProxyType({"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"})
+    # glibc then fills each block that it hands out or frees, which its cache would skip.
+    allocator = MappingProxyType(
+        {"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"}
+    )
     profile = Profile(
         ops=frozenset([*OPS, *CALLS, *FORMS, "item"]) - {"grad"},
         dtypes=("bool", "int32", "int64", "bfloat16", "float32", "float64"),

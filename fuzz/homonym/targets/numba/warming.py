@@ -1,10 +1,11 @@
-"""The part of the probe that makes a worker's compiles cheaper, and changes nothing that they make."""
+"""The part of the probe that makes compiles cheaper, and changes nothing that they make."""
 
 from __future__ import annotations
 
 import gc
 import importlib
 import itertools
+import sys
 from typing import Any
 
 import numba
@@ -18,7 +19,7 @@ def warm() -> None:
     for lazy in ("numba.typed.typeddict", "numba.typed.typedlist", "numba.experimental.jitclass"):
         importlib.import_module(lazy)
     identity = bytecode.FunctionIdentity
-    if isinstance(identity._unique_ids, itertools.count):  # A preload may have changed that.
+    if "preload" not in sys.modules:  # What it does to a compile has to show in a case.
         first = next(identity._unique_ids)
         numba.njit(lambda x: x)(0)
         identity._unique_ids = itertools.count(first)

@@ -118,5 +118,3 @@ def _hang(verdict: Verdict, seconds: float) -> Additions:
     if verdict.step == verdict.process:  # It hangs as the program is being defined.
         return Additions(setup=(alarm,))
     return Additions(rewrites=[(verdict.step, lambda code: [alarm, *code, f"{timer}, 0)"])])
-
-

@@ -40,7 +40,7 @@ class Source(ABC):
 
     @abstractmethod
     def call(self, step: Call, number: int, is_read: bool, survives: bool) -> list[str]:
-        """Lines of which the last is the call. One that survives may raise, and the script goes on."""
+        """The last line is the call. If it `survives`, the script goes on when it raises."""
 
     @abstractmethod
     def is_repeatable(self, step: Call, number: int) -> bool:

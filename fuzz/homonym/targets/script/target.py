@@ -32,7 +32,9 @@ class ScriptTarget(Target):
         """How a reproducer shows a verdict of the symbols or the cache oracle."""
 
     def render(self, case: Case, meaning: Meaning, depth: str) -> Script:
-        return self.script(GraphSource(case, meaning, self.dialect(case, meaning, depth, None), self))
+        return self.script(
+            GraphSource(case, meaning, self.dialect(case, meaning, depth, None), self)
+        )
 
     def script(self, program: Source) -> Script:
         processes = history.processes(program, _InWorker(_repeatable(program)))
@@ -95,16 +97,16 @@ class ScriptTarget(Target):
         return _join([*filter(None, opening), *helpers, *source])
 
     def listing(self, case: Case, meaning: Meaning) -> str:
-        return self.unchecked(GraphSource(case, meaning, self.dialect(case, meaning, "full", None), self))
+        return self.unchecked(
+            GraphSource(case, meaning, self.dialect(case, meaning, "full", None), self)
+        )
 
     def unchecked(self, program: Source) -> str:
         """The files and the steps of a program, with nothing that observes them."""
         case = program.case
         fresh = history.processes(
             program,
-            _InReproducer(
-                checks.Additions(), set(), self._starts(case), program.must_return()
-            ),
+            _InReproducer(checks.Additions(), set(), self._starts(case), program.must_return()),
         )
         steps = history.definitions(fresh) if len(fresh) > 1 else ["\n".join(fresh[0])]
         files = [f"# {name}\n{text.strip()}" for name, text in _libraries(program).items()]
@@ -226,9 +228,7 @@ def _repeatable(program: Source) -> set[int]:
     return {
         number
         for number, step in enumerate(steps)
-        if isinstance(step, Call)
-        and number not in halting
-        and program.is_repeatable(step, number)
+        if isinstance(step, Call) and number not in halting and program.is_repeatable(step, number)
     }
 
 

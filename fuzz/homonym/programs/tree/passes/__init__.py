@@ -30,6 +30,7 @@ _STRUCTURE = (
     statements.inline_variables,
     expressions.return_operands,
     expressions.simpler_expressions,
+    expressions.earlier_globals,
     definitions.unwrap_factories,
     expressions.earlier_rules,
 )

@@ -44,7 +44,7 @@ def merge_modules(case: Case, failing: int) -> Iterator[Case]:
 
 
 def call_callees(case: Case, failing: int) -> Iterator[Case]:
-    """Call from Python what the failing call's function calls, with the same arguments if it can."""
+    """Call from Python what the failing call's function calls, with its arguments if they fit."""
     step, typed = case.steps[failing], Typed(case)
     if not isinstance(step, Call):
         return
@@ -52,7 +52,12 @@ def call_callees(case: Case, failing: int) -> Iterator[Case]:
         if isinstance(site.part, Tree) and site.part.rule == "call" and site.part.types[0] == "fn":
             callee, args = site.part.parts
             is_own = step.callee in defined_by(typed.forest.roots[site.path[0]])
-            if is_own and isinstance(args, Tree) and callee in typed.types and callee != step.callee:
+            if (
+                is_own
+                and isinstance(args, Tree)
+                and callee in typed.types
+                and callee != step.callee
+            ):
                 own = step.given if step.given and step.given.types == args.types else args
                 yield edit.splice(case, {failing: [Call(str(callee), given=own)]})
 
@@ -118,7 +123,9 @@ def _with_parameters(
     signature = f"{count}[{','.join(letters)}]" if kept else count
     rule, names = rule_of(definition), dict(zip(kept, "pqr", strict=False))
     parts = [
-        Tree(f"params:{count}", letters, tuple(names.values())) if part is params else renamed(part, names)
+        Tree(f"params:{count}", letters, tuple(names.values()))
+        if part is params
+        else renamed(part, names)
         for part in definition.parts
     ]
     bindings = bindings_of(definition) | {"S": signature}
@@ -126,7 +133,9 @@ def _with_parameters(
         path: [Tree(rule.name, tuple(bindings[x] for x in rule.letters), tuple(parts))]
     }
     holes = rule_of(params).holes
-    defaults = {holes[h.position - 1].name: params.parts[h.position] for h in holes if h.kind == "const"}
+    defaults = {
+        holes[h.position - 1].name: params.parts[h.position] for h in holes if h.kind == "const"
+    }
 
     def arguments(args: Part) -> Tree:
         assert isinstance(args, Tree)
@@ -141,7 +150,9 @@ def _with_parameters(
         call = site.part
         is_call = isinstance(call, Tree) and call.rule == "call" and call.parts[0] in callees
         if isinstance(call, Tree) and is_call and site.path[: len(path)] != path:
-            new = Tree("call", (*call.types[:2], signature), (call.parts[0], arguments(call.parts[1])))
+            new = Tree(
+                "call", (*call.types[:2], signature), (call.parts[0], arguments(call.parts[1]))
+            )
             changes[site.path] = [new]
     for number, step in enumerate(typed.forest.case.steps):
         if isinstance(step, Call) and step.callee in callees and step.given:

@@ -38,7 +38,9 @@ def _odd_literals(typed: Typed) -> dict[tuple[int, ...], list[Part]]:
 
     def is_odd(site: Site) -> bool:
         is_literal = site.hole is not None and site.hole.kind == "literal" and not site.hole.span
-        return is_literal and not re.fullmatch(r"-?\d(\.\d)?|True|False|[a-z]{0,2}|1j", str(site.part))
+        return is_literal and not re.fullmatch(
+            r"-?\d(\.\d)?|True|False|[a-z]{0,2}|1j", str(site.part)
+        )
 
     return {s.path: [literals.plainest(s.type)[0]] for s in typed.sites if is_odd(s)}
 
@@ -73,7 +75,9 @@ def plain_names(case: Case, failing: int) -> Iterator[Case]:
     names = {old: builder.name(old[0]) for old in olds}
     case = forest.with_parts({(n,): [renamed(root, names)] for n, root in enumerate(forest.roots)})
     case = edit.rewrite(case, Call, lambda call: replace(call, callee=names[call.callee]))
-    case = edit.rewrite(case, Make, lambda m: replace(m, id=names[m.id], function=names[m.function]))
+    case = edit.rewrite(
+        case, Make, lambda m: replace(m, id=names[m.id], function=names[m.function])
+    )
     yield edit.rewrite(
         case, Process, lambda p: replace(p, receives=tuple(names[id_] for id_ in p.receives))
     )

@@ -39,7 +39,11 @@ def simpler_expressions(case: Case, failing: int) -> Iterator[Case]:
     """The simplest of its type, one of its own operands, or a variable."""
     typed = Typed(case)
     for site in typed.sites:
-        if isinstance(site.part, str) or not is_expression(site) or site.type in ("seen", "results"):
+        if (
+            isinstance(site.part, str)
+            or not is_expression(site)
+            or site.type in ("seen", "results")
+        ):
             continue
         operands = [s.part for s in _inside(typed, site) if s.type == site.type][:_MOST_OPERANDS]
         if "const" not in site.scope.facts and _weight(site.part)[0]:
@@ -68,6 +72,17 @@ def earlier_rules(case: Case, failing: int) -> Iterator[Case]:
         if _family(site.part) and _is_open(site):
             for other in _alike(site)[:1]:
                 yield typed.forest.with_parts({site.path: [other]})
+
+
+def earlier_globals(case: Case, failing: int) -> Iterator[Case]:
+    """The first global of its type, so that later ones can go."""
+    typed = Typed(case)
+    for site in typed.sites:
+        is_name = isinstance(site.part, str) and site.hole and site.hole.kind in ("", "var")
+        if is_name and (variable := site.scope.variables[str(site.part)]).is_global:
+            first = next(name for name, v in site.scope.variables.items() if v == variable)
+            if first != site.part:
+                yield typed.forest.with_parts({site.path: [first]})
 
 
 def _is_open(site: Site) -> bool:

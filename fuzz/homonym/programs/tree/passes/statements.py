@@ -85,5 +85,6 @@ def inline_variables(case: Case, failing: int) -> Iterator[Case]:
             uses = [use for use in uses if use.path[: len(site.path)] != site.path]
             if site.part.rule == "assign":
                 uses = [use for use in uses if use.path[0] == site.path[0]]
-            if uses and (len(uses) == 1 or isinstance(value, str)) and all(map(is_expression, uses)):
+            is_short = isinstance(value, str) or value.rule == "literal"
+            if uses and (len(uses) == 1 or is_short) and all(map(is_expression, uses)):
                 yield typed.forest.with_parts({site.path: (), **{u.path: [value] for u in uses}})

@@ -5,7 +5,6 @@ can a `frozen` array, which is a global, a read-only argument, or shared among t
 """
 
 import operator
-from typing import Any
 
 from homonym.programs.tree.rules import conditions as c
 from homonym.programs.tree.rules.scalars import BITWISE, COMPARISONS, SYMBOLS
@@ -24,8 +23,6 @@ from homonym.programs.tree.types import (
 
 SIGNED_NUMBERS = (*SIGNED, *FLOATS, "complex")
 _USUAL = of("A[T]", ("vec", "vec", "vec", "mat"), PLAIN)
-_SLICES = {"1:": slice(1, None), ":-1": slice(-1), "::2": slice(None, None, 2)}
-_SLICES |= {"::-1": slice(None, None, -1), ":": slice(None)}
 _ROW, _DO = "[{T}, {T}, {T}]", ":\n    {^block}"
 _HIGHER = ("mat", "cube")
 
@@ -34,7 +31,7 @@ row = ARRAY.row
 row("array:counting", "np.arange(3).astype({dtype T})", "vec[T]", leaf=True, weight=0.2)
 row("array", "np.array([{many T}], {dtype T})", "vec[T]", leaf=True, weight=4)
 row("array:rows", "np.arange(9).reshape(3, 3).astype({dtype T})", "mat[T]", leaf=True)
-row("array:square", f"np.array([{_ROW}, {_ROW}, {_ROW}], {{dtype T}})", "mat[T]", needs="const", leaf=True, weight=4)
+row("array:square", f"np.array([{_ROW}, {_ROW}, {_ROW}], {{dtype T}})", "mat[T]", leaf=True, weight=4)
 row("array:wide", f"np.array([{_ROW}, {_ROW}], {{dtype T}})", "mat[T]", needs="const", leaf=True, weight=0.7)
 row("array:cube", "(np.arange(27) % {2..7}).reshape(3, 3, 3).astype({dtype T})", "cube[T]", leaf=True)
 row("strided", "np.repeat({A[T]}, 2, 0)[::2]", "A[T]", needs="const", leaf=True, weight=0.4)
@@ -102,14 +99,11 @@ row("store:column", "{var mat[T]}[:, {index}] = {vec[T]}", opens="read", when=la
 row("store:masked", "{var vec[T]}[{vec[bool]}] = {T}", opens="read")
 row("store:fancy", "{var vec[T]}[{vec[int]} % 2] = {T}", opens="read")
 row("add:to element", "{var vec[T]}[{index}] += {T}", T=PLAIN, weight=2)
-for text, part in _SLICES.items():
-
-    def fills(array: Any, value: Any, part: slice = part) -> bool:
-        return bool(array[part].shape == value.shape)
-
-    place = f"{{var A[T]}}[{text}]"
-    row(f"store:slice {text}", place + " = {A[T]}", opens="read", when=fills, weight=0.5)
-    row(f"in-place:slice {text}", place + " += {A[T]}", T=PLAIN, opens="read", when=fills, weight=0.4)
+# Each pair of slices takes equally much from two arrays of one shape, which may be one array.
+for left, right in {"1:": ":-1", ":-1": "1:", "::2": "::2", "::-1": ":", ":": "::-1"}.items():
+    template = f"{{var A[T]}}[{left}] $ {{A[T]}}[{right}]"
+    row(f"store:slice {left}", template, each="=", opens="read", when=c.same_shape, weight=0.5)
+    row(f"in-place:slice {left}", template, each="+=", T=PLAIN, opens="read", when=c.same_shape, weight=0.5)
 
 for name, symbol in (SYMBOLS | BITWISE).items():
     domain, weight = (NUMBERS, 3.0) if name in ("add", "sub", "mul") else (INTEGERS, 0.3)

@@ -47,8 +47,14 @@ LIST = Section("lists", 0.2, 1.5, brings=of("list[T]", PLAIN) * 4 + _all("list")
 row = LIST.row
 row("list", "[{many V}]", "list[V]", leaf=True)
 row("list-of", "list({over[T]})", "list[T]", T=PLAIN)
-_FILLED = "{v:new list[V]} = []\nfor {each T} in {over[T]}:\n    {^body}\n    {v}.append({^V})"
+_FILLED = """{v:new list[V]} = []
+for {each T} in {over[T]}:
+    {^body}
+    {v}.append({^V})
+    {^body}"""
 row("list.append:in a loop", _FILLED, T=LOOPED, V=ITEMS, weight=6)
+# Numba infers the type of an empty list from what is added to it later.
+row("list.append:later", "{v:^new list[V]} = []\n{^block}\n{v}.append({^V})", V=ITEMS, weight=4)
 row("mul:list", "{list[T]} * {small}", "list[T]", T=PLAIN)
 row("add:lists", "{list[V]} + {list[V]}", "list[V]", V=ITEMS)
 row("add:lists in place", "{set list[V]} += {list[V]}[:2]")
@@ -123,6 +129,7 @@ row = DICT.row
 _SCALARS = (*PLAIN, "int32", "float32", "bool", "str")
 row("dict", "{{{K}: {V}}}", "dict[K,V]", needs="!const", leaf=True)
 row("dict:three", "{{{K}: {V}, {K}: {V}, {K}: {V}}}", "dict[K,V]", K=KEYS, V=_SCALARS)
+row("dict:by name $", '{{"a": {T}, "b": {T}, "c": {U}}}["$"]', "T", each="a b", T=PLAIN, U=PLAIN)
 row("dict-of", "dict([({int}, {T}), ({int}, {T})])", "dict[int,T]", T=PLAIN)
 row("Dict.empty", "Dict.empty(types.{numba K}, types.{numba V})", "dict[K,V]", K=KEYS[:-1], V=_SCALARS)
 row("Dict:$", "{v:new dict[K,V]} = $\n{v}[{K}] = {V}", each="Dict() dict()", K=KEYS, V=ITEMS)

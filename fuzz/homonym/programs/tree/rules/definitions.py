@@ -109,7 +109,13 @@ row("ufunc-call", "{var ufunc[T]}({A[T]}, {A[T]})", "A[T]", opens="read", when=c
 row("ufunc-call:scalar", "{var ufunc[T]}({A[T]}, {T})", "A[T]", opens="read", weight=3)
 row("ufunc-call:scalars", "{var ufunc[T]}({T}, {T})", "T", weight=3)
 row("ufunc-reduce", "{var ufunc[T]}.reduce({vec[T]})", "T", T=PLAIN, opens="read", when=c.filled)
-_AROUND = "@stencil\ndef {new stencil[$[T]]}(a):\n    {p:param T} = a[%]\n    {q:param T} = a[%]\n    return {^T}"
+row("ufunc-reduceat", "{var ufunc[T]}.reduceat({vec[T]}, np.array([0, 1]))", "vec[T]", T=PLAIN, opens="read")
+row("ufunc-at", "{var ufunc[T]}.at({var vec[T]}, {vec[int]} % 2, {T})", T=PLAIN, opens="read")
+_AROUND = """@stencil
+def {new stencil[$[T]]}(a):
+    {p:param T} = a[%]
+    {q:param T} = a[%]
+    return {^T}"""
 kernel("stencil", _AROUND.replace("%", "{-1..1}"), each="vec", T=PLAIN, weight=1.5)
 kernel("stencil:matrix", _AROUND.replace("%", "{-1..1}, {-1..1}"), each="mat", T=PLAIN)
 row("stencil-call", "{var stencil[V]}({V})", "V", opens="read", weight=8)

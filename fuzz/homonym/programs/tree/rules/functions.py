@@ -123,7 +123,7 @@ row("rest:len", "len({var rest[T]})", "int")
 row("rest:item", "{var rest[T]}[{index}]", "T", weight=3)
 row("rest:each", "{var rest[T]}", "over[T]", weight=3)
 
-# Numba inlines these, so they neither recur nor leave their function ("Inner function and closure").
+# Numba inlines these: they neither recur nor leave their function ("Inner function and closure").
 INNER = Section("inner functions", 0.25, 0.2)
 row = INNER.row
 row(
@@ -216,6 +216,8 @@ def {new apply[P,R]}(function, {p:param P}):
     R=PLAIN,
 )
 row("higher-order:call", "{var apply[P,R]}({var fn[one[P],R]}, {P})", "R", weight=4)
+_CHOSEN = "({var fn[one[P],R]}, {var fn[one[P],R]})[{int} % 2]({P})"
+row("first-class", _CHOSEN, "R", P=PLAIN, R=PLAIN, marks="fixed", needs="!threads")
 row("higher-order:map", "list(map({var fn[one[P],R]}, {list[P]}))", "list[R]", P=PLAIN, R=PLAIN)
 row(
     "higher-order:one",
