@@ -12,6 +12,15 @@ import msgspec
 Status = Literal["open", "fixed", "unreported", "documented", "disputed", "invalid"]
 
 
+class Way(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A failure that no patch cures. The fields are as in `Entry`."""
+
+    kinds: tuple[str, ...] = ()
+    signs: str = ""
+    place: str | None = None
+    needs: tuple[str, ...] = ()
+
+
 class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A failure has this cause if `patch` cures it, and it fits all else that is given."""
 
@@ -28,6 +37,8 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Of its signature."""
     needs: tuple[str, ...] = ()
     """For a cause with one kind and no patch: the features that are left after reduction."""
+    also: tuple[Way, ...] = ()
+    """Other ways in which it shows."""
     guilty: tuple[str, ...] = ()
     """They are tried first. Beside `needs`, turning them off has to cure it."""
     in_no_pass: bool = False
@@ -41,14 +52,21 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The oldest later version that is known not to fail."""
     depths: tuple[str, ...] = ()
     """The depths of the toolchains on which it is known to show, if not all."""
+    python: str = ""
+    """The oldest Python on which it shows, if not all."""
+
+    def ways(self, patch: str) -> tuple[Way, ...]:
+        """How it shows, if this patch cures it, or with an empty name if none does."""
+        own = (Way(self.kinds, self.signs, self.place, self.needs),) if patch == self.patch else ()
+        return own if patch else (*own, *self.also)
 
 
 @functools.cache
 def catalogue() -> dict[str, Entry]:
-    """By cause id. `causes/` has one file a target. The generator never reads them."""
+    """By cause id. A file in `causes/` is named for its target. The generator never reads them."""
     causes: dict[str, object] = {}
     for file in resources.files(__package__).joinpath("causes").iterdir():
-        own = {"targets": [file.name.removesuffix(".toml")]}
+        own = {"targets": [file.name.partition(".")[0]]}
         entries = tomllib.loads(file.read_text(encoding="utf-8"))
         causes |= {id_: own | entry for id_, entry in entries.items()}
     return msgspec.convert(causes, dict[str, Entry])

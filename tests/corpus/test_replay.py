@@ -33,6 +33,7 @@ def good():
         ("failing", good, {}, "fixed"),
         ("failing", good, {"since": "99"}, "passed"),
         ("failing", good, {"depths": ("device",)}, "skipped"),
+        ("failing", good, {"python": "3.99"}, "skipped"),
         ("passing", good, {}, "passed"),
     ],
 )

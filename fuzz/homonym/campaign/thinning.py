@@ -24,9 +24,10 @@ class Thinning:
     def is_wasted(self, case: Case, records: Sequence[Record]) -> bool:
         features = program_of(case).features
         for record in records:
-            needs = self._needs_of(record, case)
             occurrences = record.occurrences - self._earlier.get(record.id, 0)
-            if needs and needs <= features and occurrences >= _LEAST_OCCURRENCES:
+            if occurrences < _LEAST_OCCURRENCES:
+                continue
+            for needs in (n for n in self._needs_of(record, case) if n and n <= features):
                 chances = sum(count for had, count in self._ran.items() if needs <= had)
                 if occurrences >= _LEAST_SHARE * chances:
                     return True
@@ -35,12 +36,15 @@ class Thinning:
     def note(self, case: Case) -> None:
         self._ran[program_of(case).features] += 1
 
-    def _needs_of(self, record: Record, case: Case) -> frozenset[str]:
+    def _needs_of(self, record: Record, case: Case) -> list[frozenset[str]]:
+        """For each way in which a tree program is known to meet the cause."""
         finding = record.finding
-        if not (finding and finding.minimized and finding.target == case.target):
-            return frozenset()
-        if not finding.case.has_trees or patch_of(case.target, record.id):
-            return frozenset()
-        if finding.case not in self._needs:
-            self._needs[finding.case] = program_of(finding.case).features
-        return self._needs[finding.case]
+        if not (finding and finding.minimized and finding.target == case.target and case.has_trees):
+            return []
+        ways = finding.entry.also if finding.entry else ()
+        found = [frozenset([*way.needs, *way.signs.split()]) for way in ways]
+        if finding.case.has_trees and not patch_of(case.target, record.id):
+            if finding.case not in self._needs:
+                self._needs[finding.case] = program_of(finding.case).features
+            found.append(self._needs[finding.case])
+        return found

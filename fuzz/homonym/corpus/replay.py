@@ -125,6 +125,8 @@ def _result(
         return "skipped", f"unsupported: {examination.refusal}"
     if entry and entry.depths and toolchain.depth not in entry.depths:
         return "skipped", f"it shows at depth {' or '.join(entry.depths)}, not {toolchain.depth}"
+    if entry and entry.python and not reaches(toolchain.python, entry.python):
+        return "skipped", f"it shows on Python {entry.python} or later, not {toolchain.python}"
     if saved.shelf != "failing":
         return "still-failing" if counted else "passed", ""
     predates = entry and entry.since and not reaches(toolchain.version, entry.since)

@@ -19,6 +19,9 @@ from homonym.targets.switches import Guilt, Leads, Patch, TracedRun
 from homonym_oracles.evidence import Evidence
 from homonym_oracles.verdict import Verdict
 
+# The byte that a checking allocator writes over freed memory. New memory gets its complement.
+FILL = 0xA5
+
 
 @dataclass(frozen=True)
 class Script:

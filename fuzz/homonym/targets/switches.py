@@ -28,6 +28,7 @@ class Patch:
     when: tuple[str, ...] = ("",)  # Each is a set of signs, with spaces between them.
     kinds: tuple[Kind, ...] = ()  # Those that it can cure, if not all.
     broad: bool = False  # It removes a whole mechanism, and may hide several bugs in it.
+    is_for_graphs: bool = False  # It changes how a graph is spelled, and does nothing to a tree.
     finds: str = ""  # What it cures goes by this name, if not by the patch's own.
 
 

@@ -12,7 +12,7 @@ from homonym.programs.kinds import OPERATIONS, program_of
 from homonym.targets.registry import target_named
 from homonym.targets.switches import Guilt, Patch
 from homonym.triage.signature import Signature
-from homonym_corpus.catalogue import Entry, catalogue
+from homonym_corpus.catalogue import Way, catalogue
 from homonym_oracles.verdict import Kind, rank
 
 # The minimizer leaves these wherever a failure needs some op or some call, and no particular one.
@@ -107,27 +107,27 @@ def _rewrites(guilt: Guilt) -> frozenset[str]:
 def cause_of(target: str, patch: Patch | None, signature: Signature) -> str | None:
     """The catalogue's id, if the patch and the signature are enough for that; else the patch's."""
     for id_, entry in catalogue().items():
-        alike = target in entry.targets and entry.patch == (patch.name if patch else "")
-        if alike and not entry.needs and _fits(entry, signature):
+        ways = entry.ways(patch.name if patch else "") if target in entry.targets else ()
+        if any(not way.needs and _fits(way, signature) for way in ways):
             return id_
     return patch_id(target, patch) if patch else None
 
 
-def _fits(entry: Entry, signature: Signature) -> bool:
-    kind = not entry.kinds or any(kind in signature.signs for kind in entry.kinds)
-    return kind and signature.has(entry.signs) and entry.place in (None, signature.place)
+def _fits(way: Way, signature: Signature) -> bool:
+    kind = not way.kinds or any(kind in signature.signs for kind in way.kinds)
+    return kind and signature.has(way.signs) and way.place in (None, signature.place)
 
 
-def catalogued(target: str) -> dict[str, Identity]:
-    """The causes in the catalogue that have no patch, and are known by what they need."""
-    return {
-        id_: Identity(
-            target, kind, entry.place, entry.guilty or None, frozenset(entry.needs), entry.guilty
-        )
-        for id_, entry in catalogue().items()
-        if target in entry.targets and entry.needs
-        for kind in msgspec.convert(entry.kinds, tuple[Kind])
-    }
+def catalogued(target: str) -> Seen:
+    """The ways in which causes of the catalogue are known by what they need, and by no patch."""
+    found = []
+    for id_, entry in catalogue().items():
+        for way in entry.ways("") if target in entry.targets else ():
+            guilty = () if way in entry.also else entry.guilty
+            for kind in msgspec.convert(way.kinds, tuple[Kind]) if way.needs else ():
+                needs = frozenset(way.needs)
+                found.append((id_, Identity(target, kind, way.place, guilty or None, needs, guilty)))
+    return found
 
 
 def patch_id(target: str, patch: Patch) -> str:

@@ -32,7 +32,7 @@ def recognized(runner: Runner, suspect: Suspect, seen: Seen) -> Suspect:
 def _recognized(runner: Runner, suspect: Suspect, seen: Seen) -> Suspect:
     case = suspect.case
     own = Identity.of(case, suspect.verdict.kind, suspect.place, None)
-    for id_, known in catalogued(case.target).items():
+    for id_, known in catalogued(case.target):
         if known.may_be_in(own) and _is_repeat(runner, suspect, own, [known]):
             return replace(suspect, cause=id_)
     likely = [(id_, known) for id_, known in seen if known.may_be_in(own)]

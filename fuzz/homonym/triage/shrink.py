@@ -128,7 +128,12 @@ class _Reduction:
 
     @property
     def _patch(self) -> Patch | None:
-        return patch_of(self._suspect.case.target, self.progress.best.cause)
+        """A cause may also be known in a kind of program that its patch does nothing to."""
+        case, best = self._suspect.case, self.progress.best
+        patch = patch_of(case.target, best.cause)
+        if patch and case.has_trees and patch.is_for_graphs:
+            return None
+        return patch
 
     def run(self) -> Suspect:
         """The small suspect, with the cause that it has on its own."""

@@ -4,6 +4,7 @@ import builtins
 import collections
 import itertools
 import re
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from homonym.case.edit import find
 from homonym.case.model import Case, Process, Record
 from homonym.programs.interface import Program
 from homonym.run.runner import Outcome
+from homonym.targets.interface import FILL
 from homonym_oracles.cache import differences, loads, stale_loads, with_outdated
 from homonym_oracles.evidence import (
     Counted,
@@ -34,6 +36,15 @@ _SOURCE_FILE = re.compile(r"(\w+\.(?:cc|cpp|h)):\d+")
 _FATAL_LINE = re.compile(r"^F\d{4} .*|.*Assertion .* failed.*|^LLVM ERROR", re.MULTILINE)
 # As `faulthandler` prints them, innermost first. Those of Python and of Homonym are no place.
 _FRAME = re.compile(r'^  File "(?:.*/)?(.*)", line \d+ in (.*)', re.MULTILINE)
+_RAISING_FRAME = re.compile(r'^  File "(?:.*/)?(.*)", line \d+, in (.*)', re.MULTILINE)
+# An exception with a sentence for its message, which no generated program has.
+_NOT_THE_PROGRAMS = re.compile(r"""it raises (\w+)\(['"]([A-Za-z]{3,} [A-Za-z]{2,})""")
+# What a worker's allocator leaves in memory, as the text of an int64 and of a float64.
+_FILLED = [
+    (name, repr(struct.unpack(code, bytes([byte]) * 8)[0]))
+    for name, byte in {"freed memory": FILL, "unwritten memory": FILL ^ 0xFF}.items()
+    for code in "qd"
+]
 _OTHERS = re.compile(r"/homonym/(run|targets)/|/python3[.\d]*/(?!site-packages)")
 
 
@@ -82,12 +93,17 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
         event = next(raised)
         native = _SOURCE_FILE.search(event.message)
         if where := (native[1] if native else event.place):
-            opening = _opening(event) if outcome.case.has_trees else ""
-            return f"{event.error} in {where}{opening}"
+            if outcome.case.has_trees:
+                return f"{event.error} in {where}{_caller(event)}{_opening(event)}"
+            return f"{event.error} in {where}"
         # A tool has no frames, but each of its checks has its own words.
         diagnostic = event.message.partition("\n")[0].rpartition("error: ")[2]
         words = [word for word in diagnostic.split() if word.isalpha()][:_WORDS_OF_A_CHECK]
         return " ".join([event.error, *words])
+    if verdict.kind == "wrong-result" and outcome.case.has_trees:
+        if raised := _NOT_THE_PROGRAMS.match(verdict.actual):
+            return f"{raised[1]}: {raised[2]}"
+        return next((name for name, text in _FILLED if text in verdict.actual), "")
     if verdict.kind != "crash" or verdict.aspect == "memory":
         return verdict.aspect if verdict.aspect in ("memory", "serial") else ""
     if fatal := _FATAL_LINE.search(outcome.log):
@@ -99,10 +115,18 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
     return ""
 
 
+def _caller(event: Raised) -> str:
+    """A special method, such as that of a checked dict, fails for many callers."""
+    frames = [f"{file}:{name}" for file, name in _RAISING_FRAME.findall(event.trace)]
+    callers = [frame for frame in frames if not frame.endswith("__")]
+    return f" from {callers[-1]}" if callers and event.place.endswith("__") else ""
+
+
 def _opening(event: Raised) -> str:
     """A compiler raises its own classes of error in a few places, for many reasons."""
     lines = (line for line in event.message.splitlines() if not line.startswith("Failed in"))
     line = _NAMED_FUNCTION.sub(r"\1", next(filter(None, lines), ""))
+    line = re.sub(r"'([a-z_]{3,})'", r"\1", line)  # An attribute, and none of the program's names.
     words = list(itertools.takewhile(re.compile(r"[A-Za-z_.]+:?").fullmatch, line.split()))
     is_own = not hasattr(builtins, event.error) or event.error == "NotImplementedError"
     return f": {' '.join(words[:_WORDS_OF_AN_ERROR])}" if is_own and words else ""

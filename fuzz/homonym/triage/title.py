@@ -7,53 +7,11 @@ from homonym.case.model import Case
 from homonym.programs.kinds import program_of
 from homonym.targets.switches import Guilt
 from homonym.text import one_line
+from homonym.triage import words
 from homonym.triage.messages import WRAPPERS
 from homonym_oracles.verdict import Kind, Verdict
 
 _MOST_OPERATIONS = 3  # With more, a case has not been reduced, and most of them are innocent.
-_OPERATIONS = {
-    "add": "addition",
-    "sub": "subtraction",
-    "mul": "multiplication",
-    "div": "division",
-    "quot": "division",
-    "neg": "negation",
-    "lt": "a comparison",
-    "and": "bitwise and",
-    "shr": "a right shift",
-    "max": "maximum",
-    "min": "minimum",
-    "amax": "a maximum over an axis",
-    "sum": "a sum over an axis",
-    "matmul": "a matrix product",
-    "convert": "a conversion",
-    "through": "a conversion",
-    "select": "a select",
-    "slice": "a slice",
-    "pad": "padding",
-    "expand": "a new axis",
-    "transpose": "a transpose",
-    "index": "indexing",
-    "field": "a field access",
-    "loop": "a loop",
-    "cond": "a branch",
-    "grad": "a gradient",
-    "recur": "recursion",
-    "raise_if": "a raise statement",
-    "store": "a store to an array",
-    "store_each": "a store to an array",
-    "store_view": "a store through a view",
-    "call_symbol": "a call by symbol",
-}
-_FUNCTIONS = {
-    "inner": "an inner function",
-    "ufunc": "a ufunc",
-    "gufunc": "a gufunc",
-    "fused": "a cuDNN fusion",
-    "kernel": "a GPU kernel",
-    "parallel": "a parallel function",
-    "cached": "a cached function",
-}
 # The most telling first.
 _HISTORIES = {
     "kill": "after a process is killed while it writes the cache",
@@ -90,12 +48,12 @@ _ASPECTS = {
 def title(case: Case, verdict: Verdict, guilt: Guilt) -> str:
     program = program_of(case)
     used, ops = program.features, program.operations
-    operations = [*dict.fromkeys(_OPERATIONS.get(op, op) for op in ops if _computes(op))]
-    place = next((words for name, words in _FUNCTIONS.items() if name in used), "")
+    operations = [*dict.fromkeys(words.OPERATIONS.get(op, op) for op in ops if _computes(op))]
+    place = next((text for name, text in words.FUNCTIONS.items() if name in used), "")
     subject = place or "a compiled function"
     if 0 < len(operations) <= _MOST_OPERATIONS and verdict.oracle in ("results", "outcome"):
         subject = f"{listed(operations)} in {place}" if place else listed(operations)
-    when = next((words for name, words in _HISTORIES.items() if name in used), "")
+    when = next((text for name, text in _HISTORIES.items() if name in used), "")
     text = " ".join(filter(None, [symptom(verdict), subject, when]))
     if not guilt.names:
         return text
@@ -135,6 +93,5 @@ def listed(items: Sequence[str]) -> str:
 
 
 def _computes(op: str) -> bool:
-    return op in _OPERATIONS or not op.startswith(
-        ("call", "const", "item", "vmap", "rewrap", "assign")
-    )
+    is_plumbing = op.startswith(("call", "const", "item", "vmap", "rewrap", "assign"))
+    return not is_plumbing or op == "call_symbol"

@@ -72,7 +72,10 @@ class TreeProgram(Program):
     def features(self) -> frozenset[str]:
         routes = (make.route for make in self.case.makes if make.route)
         families = (rule.family for rule in self._forest.rules if not rule.is_plain)
-        return frozenset([*families, *routes, *history_features(self.case)])
+        found = {*families, *routes, *history_features(self.case)}
+        if any(isinstance(a, Answer) and a.overlaps for a in answers(self.case).values()):
+            found.add("overlap")
+        return frozenset(found)
 
     @property
     def operations(self) -> list[str]:

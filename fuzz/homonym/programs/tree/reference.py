@@ -23,7 +23,7 @@ class Answer(NamedTuple):
     raises: str = ""
     results: tuple[str, ...] = ()  # How each of the function's own is best shown to a reader.
     is_tuple: bool = False
-    saw_an_exception: bool = False
+    overlaps: bool = False  # Some statement reads an array in the memory that it writes to.
 
 
 class Trapped(NamedTuple):
@@ -118,11 +118,11 @@ class _Run:
                 watcher.examine(error)
                 # Iterations run at once, so any of them may be the first to raise.
                 raises = ANY_EXCEPTION if watcher.left_a_loop else observing.raised(error)
-                answer = Answer(raises=raises, saw_an_exception=True)
+                answer = Answer(raises=raises, overlaps=watcher.overlaps)
             else:
                 is_tuple = isinstance(results[0], tuple)
                 forms = tuple(map(_form, results[0] if is_tuple else results))
-                answer = Answer(texts, "", forms, is_tuple, watcher.saw_an_exception)
+                answer = Answer(texts, "", forms, is_tuple, watcher.overlaps)
         except Trap:
             pass
         return Trapped(*watcher.trapped) if watcher.trapped else answer

@@ -5,6 +5,7 @@ Those calls change no value. A trap sets a flag, so no `except` in the program c
 """
 
 import dis
+import itertools
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -44,7 +45,7 @@ class Watcher(Writer):
 
     def reset(self) -> None:
         self.unordered = self._steps = 0
-        self.left_a_loop = self.saw_an_exception = False
+        self.left_a_loop = self.overlaps = False
         self.trapped: tuple[Path, str] | None = None  # Where, and why.
         self._at = -1
         self._held.clear()
@@ -121,6 +122,7 @@ class Watcher(Writer):
             self._at = number
             del self._held[key]
             assert rule.when
+            self.overlaps |= not rule.gives and _overlap(list(held.values()))
             with np.errstate(all="ignore"):
                 if not np.all(rule.when(*(value for _, value in sorted(held.items())))):
                     self.trap(f"{rule.name} is not defined for these operands")
@@ -128,7 +130,6 @@ class Watcher(Writer):
 
     def examine(self, error: BaseException) -> None:
         """Numba promises only the exceptions that a program raises itself, and these two."""
-        self.saw_an_exception = True
         if type(error) is ZeroDivisionError and "numpy-errors" not in self._marks:
             return
         last = error.__traceback__
@@ -144,6 +145,12 @@ class Watcher(Writer):
     def run(self, action: Callable[[], Any]) -> Any:
         with np.errstate(all="ignore", over="call", call=lambda *_: self.trap("overflow")):
             return action()
+
+
+def _overlap(values: list[Any]) -> bool:
+    """Whether two of them are arrays in the same memory."""
+    pairs = itertools.combinations((v for v in values if isinstance(v, np.ndarray)), 2)
+    return any(np.may_share_memory(a, b) for a, b in pairs)
 
 
 def _is_programs(error: BaseException) -> bool:

@@ -9,6 +9,7 @@ from homonym.case.legal import Licence, Value
 from homonym.case.model import Case
 from homonym.case.ops import OPS
 from homonym.case.reference import CALLS, Instance, Meaning
+from homonym.targets.interface import FILL
 from homonym.targets.numba import rules
 from homonym.targets.numba.dialect import OPTIONS, NumbaDialect
 from homonym.targets.numba.leads import leads
@@ -56,7 +57,7 @@ class Numba(ScriptTarget):
     measured = tuple(f"numba.{name}" for name in _MEASURED)
     # glibc then fills each block that it hands out or frees, which its cache would skip.
     allocator = MappingProxyType(
-        {"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"}
+        {"GLIBC_TUNABLES": f"glibc.malloc.perturb={FILL}:glibc.malloc.tcache_count=0"}
     )
     profile = Profile(
         ops=frozenset([*OPS, *CALLS, *FORMS, "item"]) - {"grad"},

@@ -35,6 +35,7 @@ _STRUCTURE = (
     expressions.earlier_rules,
 )
 _DETAILS = (
+    expressions.name_constants,
     definitions.drop_parameters,
     definitions.merge_modules,
     details.plain_types,

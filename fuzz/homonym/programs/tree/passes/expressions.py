@@ -7,8 +7,10 @@ from collections.abc import Iterator, Sequence, Set
 from homonym.case.model import Case, Tree
 from homonym.programs.tree import types
 from homonym.programs.tree.check import Part, Site, bindings_of, nodes, rule_of
+from homonym.programs.tree.forest import Forest
 from homonym.programs.tree.grow import Builder, Stuck
 from homonym.programs.tree.rules import RULES
+from homonym.programs.tree.scope import Scope
 from homonym.programs.tree.table import Rule
 from homonym.programs.tree.validate import Typed, is_expression, mended
 
@@ -51,6 +53,21 @@ def simpler_expressions(case: Case, failing: int) -> Iterator[Case]:
         for part in dict.fromkeys([*_simplest(typed, site), *operands]):
             if _weight(part) < _weight(site.part):
                 yield typed.forest.with_parts({site.path: [part]})
+
+
+def name_constants(case: Case, failing: int) -> Iterator[Case]:
+    """A new variable for a number, where a literal would let Python fold the operation around it."""
+    typed = Typed(case)
+    for site in typed.sites:
+        root = typed.forest.roots[site.path[0]]
+        body = next((hole.position for hole in rule_of(root).holes if hole.kind == "body"), None)
+        is_computed = site.type in types.DTYPES and _family(site.part) and is_expression(site)
+        if body is not None and is_computed and site.hole and not site.hole.is_inner:
+            name = Builder(typed.forest.names).name("v")
+            let = Tree("let", (site.type,), (name, Builder().expression(site.type, Scope())))
+            forest = Forest(typed.forest.with_parts({site.path: [name]}))
+            block = forest.at((site.path[0], body))
+            yield forest.with_parts({(site.path[0], body): [Tree(parts=(let, *block.parts))]})
 
 
 def return_operands(case: Case, failing: int) -> Iterator[Case]:

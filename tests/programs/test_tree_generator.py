@@ -1,0 +1,91 @@
+"""Generated tree programs, and the table that they come from. No compiler runs."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from homonym.case.files import digest
+from homonym.case.model import Call, Edit, Process, Tree
+from homonym.generate.cases import Stream
+from homonym.programs.kinds import program_of
+from homonym.programs.tree import calibration, types
+from homonym.programs.tree.forest import Forest
+from homonym.programs.tree.grow import Builder
+from homonym.programs.tree.rules import RULES, SECTIONS
+from homonym.programs.tree.scope import Scope
+from homonym.targets.registry import TARGETS
+from homonym.triage.minimize import Minimizer
+from homonym_oracles.verdict import Verdict
+from support import drawing
+
+
+@pytest.fixture(scope="module")
+def sample():
+    stream = Stream(drawing("numba", "trees"), seed=1)
+    return [stream.case(index) for index in range(40, 130)]
+
+
+def test_numba_draws_mostly_trees_from_its_first_case():
+    stream = Stream(TARGETS["numba"], seed=1)
+    assert sum(stream.case(index).has_trees for index in range(20)) > 12
+
+
+def test_each_case_is_valid_live_and_distinct_and_renders_as_python(sample):
+    for case in sample:
+        program = program_of(case)
+        program.validate()
+        assert len(program.expectations) == sum(isinstance(step, Call) for step in case.steps) > 0
+        assert program.pruned() == case
+        script = program.render("full")
+        for text in (script.main, *script.files.values()):
+            compile(text, "repro.py", "exec")
+    assert len(set(map(digest, sample))) == len(sample)
+
+
+def test_programs_and_histories_vary(sample):
+    tally = Counter()
+    for case in sample:
+        tally.update({rule.section.name for rule in Forest(case).rules if not rule.is_plain})
+        tally.update({type(step) for step in case.steps[1:]})
+        tally.update(program_of(case).features & {"cached", "exec", "alias", "send", "pause"})
+    assert 0.1 < tally["parallel"] / len(sample) < 0.3
+    assert sum(not tally[section.name] for section in SECTIONS) <= 5
+    for trait in (Process, Edit, "cached", "pause"):
+        assert 0 < tally[trait] < len(sample), trait
+
+
+def test_rule_names_are_distinct_and_cover_much_of_numpy():
+    assert len(RULES) == sum(len(section.rules) for section in SECTIONS)
+    names = {name for r in RULES.values() for name in re.findall(r"np\.([\w.]+)\(", r.template)}
+    assert len(names) >= 200
+
+
+@pytest.mark.parametrize("section", SECTIONS, ids=lambda section: section.name)
+def test_a_trial_of_any_rules_is_a_valid_case(section):
+    rules = [rule for rule in section.rules if "module" not in rule.needs][::3]
+    bindings = ((rule, Builder().completed(rule, {}, Scope())) for rule in rules)
+    usual = ((r, b) for r, b in bindings if types.is_usual(types.filled(r.gives, b)))
+    constructs = {Tree(rule.name, tuple(letters.values())) for rule, letters in usual}
+    trial = program_of(calibration.trial("numba", constructs))
+    trial.validate()
+    assert len(trial.expectations) == 1
+
+
+@pytest.mark.parametrize("family", ["sub", "try", "while", "prange", "list.append", "call"])
+def test_a_case_shrinks_to_the_rule_that_matters(sample, family):
+    def test(case):
+        program = program_of(case)
+        program.interpret()
+        tried.append(digest(case))
+        calls = [n for n, step in enumerate(case.steps) if isinstance(step, Call)]
+        return Verdict("crash", 0, calls[-1], "", "") if family in program.features else None
+
+    tried = []
+    case = next(case for case in sample if family in program_of(case).features)
+    minimizer = Minimizer(case, test(case), test)
+    minimizer.run()
+    small = program_of(minimizer.case)
+    assert len(tried) == len(set(tried)) <= 80
+    assert family in small.features
+    assert small.size <= 6, small.listing()

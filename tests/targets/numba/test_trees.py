@@ -1,0 +1,77 @@
+"""Tree programs on the real Numba."""
+
+import pytest
+from trees import function, program, t, vector
+
+from homonym.run.runner import HarnessError, Runner
+from homonym.run.toolchain import Limits, Toolchain
+from homonym.triage.examine import examine
+from homonym.triage.shrink import shrink
+from support import run_script, runner_with
+
+ONE = t("params:one")
+
+
+def kinds(outcome):
+    return [verdict.kind for verdict in outcome.verdicts]
+
+
+def preloaded(source):
+    return Runner(Toolchain(preload=source), Limits())
+
+
+def test_the_parts_of_a_generator_and_of_an_objmode_block_are_no_second_names(runner):
+    generator = t("generator", [], "f2", ONE, [], "p")
+    called = t("iterate:new", t("call", "f2", t("args:one", "p"), R="iter[int]"))
+    loop = t("for", "v1", called, [t("add:in place", "p", "v1")])
+    outcome = runner.run(program(generator, function("f1", ONE, loop, t("objmode", "v2", "p", 4), "v2")))
+    assert (kinds(outcome), outcome.refusal, outcome.counts()["calls"]) == ([], None, 1)
+
+
+def test_using_the_result_of_a_function_that_always_raises_is_a_refusal(runner):
+    raises = function("f2", ONE, t("raise_if:class", True), "p")
+    outcome = runner.run(program(raises, function("f1", ONE, t("mul", t("call", "f2", t("args:one", "p")), 2))))
+    assert kinds(outcome) == []
+    assert "TypingError" in outcome.refusal
+
+
+def test_a_fault_in_telling_a_refusal_is_no_finding():
+    source = """
+import sys
+from numba.core import lowering
+def lower(self):
+    sys.modules["homonym.targets.numba.refusals"].is_refusal = None
+    raise KeyError
+lowering.Lower.lower = lower
+"""
+    with preloaded(source) as runner, pytest.raises(HarnessError):
+        runner.run(program(function("f1", ONE, "p")))
+
+
+@pytest.mark.parametrize(("needs", "expected"), [("gcd", []), ("gcd isnan", ["rejected"])])
+def test_a_typing_error_is_a_finding_only_among_rules_that_compile_alone(needs, expected):
+    source = f"""
+from numba.core import errors, typeinfer
+propagate = typeinfer.TypeInferer.propagate
+def picky(self, *args, **options):
+    if set({needs.split()}) <= set(self.func_id.code.co_names):
+        raise errors.TypingError("no gcd")
+    return propagate(self, *args, **options)
+typeinfer.TypeInferer.propagate = picky
+"""
+    test = t("let", "v1", t("math.isnan", 1.5))
+    with preloaded(source) as runner:
+        outcome = runner.run(program(function("f1", ONE, test, t("gcd", "p", 6))))
+    assert kinds(outcome) == expected
+    assert bool(outcome.refusal) != bool(expected)
+
+
+def test_a_planted_fault_in_a_tree_gives_a_short_script_that_fails_only_with_it(tmp_path):
+    loop = t("for", "v2", t("range", 2), [t("assign", "v1", t("sub", "v1", 1.5), V="float")])
+    body = t("let", "v1", t("convert:float", "p")), t("let", "v3", vector(1, 2)), loop, "v1"
+    with runner_with("numba/swapped_subtraction") as runner:
+        (suspect,) = examine(runner, program(function("f1", ONE, *body, returns="float"))).suspects
+        finding = shrink(runner, suspect).result
+    assert finding.title == "Wrong result from subtraction"
+    assert run_script(finding.reproducer, tmp_path) == 1
+    assert run_script(finding.reproducer.replace("import preload\n", ""), tmp_path) == 0
