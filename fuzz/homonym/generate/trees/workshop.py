@@ -17,7 +17,8 @@ from homonym.programs.tree.statements import Author
 from homonym.programs.tree.table import Rule, Section
 from homonym.programs.tree.types import Bindings
 
-_CHEAP = 1  # The most that a section of a small program may cost.
+_CHEAP = 1  # What a section may cost, and not count as costly.
+_TINY = 0.3  # In a small program, which every process of its history compiles again.
 _MOST_COSTLY = 3  # Sections in one program.
 
 
@@ -50,7 +51,8 @@ class Workshop:
         self.source = source = random.Random(
             f"{draft.choose.random().random()} {draft.choose.random().random()}"
         )
-        self.sections = _sections(source, is_small)
+        scale = (0.1 if draft.profile.is_core else 0.6) if is_small else 1
+        self.sections = _sections(source, is_small, scale)
         # Leaving rules out lets the rest occur together, and more than once.
         share = source.choice([0.3, 0.6, 1])
         self.rules = [
@@ -59,6 +61,8 @@ class Workshop:
             if rule.is_plain
             or (rule.section in self.sections and (_stays(rule) or source.random() < share))
         ]
+        if is_small:  # It may be given an array or a list, but builds none for a loop.
+            self.rules = [r for r in self.rules if r.section.cost <= _TINY or "over" not in r.words]
         palette = [source.choice(types.PLAIN), "int"]
         for section in self.sections:
             palette += source.choices(section.brings, k=3) if section.brings else []
@@ -136,13 +140,14 @@ def _stays(rule: Rule) -> bool:
     return rule.weight >= 4 or rule.name == "assign" or "module" in rule.needs
 
 
-def _sections(source: random.Random, is_small: bool) -> list[Section]:
-    scale = 0.5 if is_small else 1
+def _sections(source: random.Random, is_small: bool, scale: float) -> list[Section]:
     drawn = [s for s in SECTIONS if s.share == 1 or source.random() < scale * s.share]
+    if is_small:
+        return [section for section in drawn if section.cost <= _TINY]
     costly = [s for s in drawn if s.cost > _CHEAP]
     source.shuffle(costly)
     costly.sort(key=lambda section: section.name != "parallel")
-    chosen = [s for s in drawn if s not in costly[0 if is_small else _MOST_COSTLY :]]
+    chosen = [s for s in drawn if s not in costly[_MOST_COSTLY:]]
     for section in chosen:
         chosen.extend(other for other in section.along if other not in chosen)
     return chosen
