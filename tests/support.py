@@ -35,7 +35,9 @@ def drawing(name, *families):
     """The target, with only these families of programs. By default, all those of graphs."""
     target = copy.copy(TARGETS[name])
     weights = target.profile.families
-    kept = {family: weights[family] for family in families or weights if families or family != "trees"}
+    kept = {
+        family: weights[family] for family in families or weights if families or family != "trees"
+    }
     target.profile = dataclasses.replace(target.profile, families=kept)
     return target
 

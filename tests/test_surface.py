@@ -54,7 +54,12 @@ SUMMARY = {
     "targets": dict,
     "findings": list,
 }
-TARGET = {"cases": int, "checked": dict, **keys("depth version fingerprint", str)}
+TARGET = {
+    "cases": int,
+    "reach": (dict, type(None)),
+    "checked": dict,
+    **keys("depth version fingerprint", str),
+}
 FINDING = {
     **keys("id target oracle kind depth expected actual path", str),
     **keys("known status", TEXT_OR_NULL),

@@ -20,7 +20,9 @@ def t(name, *parts, **letters):
             pattern = f"params[{hole.pattern}]" if hole.kind == "params" else hole.pattern
             letters = types.match(pattern, gives(built[-1]), letters) or letters
     assert next(given, None) is None
-    return Tree(name, tuple(letters.get(x) or _DEFAULTS.get(x, "int") for x in rule.letters), tuple(built))
+    return Tree(
+        name, tuple(letters.get(x) or _DEFAULTS.get(x, "int") for x in rule.letters), tuple(built)
+    )
 
 
 def _part(value, hole):
@@ -47,7 +49,9 @@ def function(name, params, *body, rule="def", options=(), returns="int"):
 def program(*definitions, steps=None, args=None):
     """By default, it calls f1 once."""
     steps = steps or [Call("f1", given=args or t("args:one", 3))]
-    return Case("numba", (Module(MAIN, (), tuple(map(Definition, definitions))),), Process(tuple(steps)))
+    return Case(
+        "numba", (Module(MAIN, (), tuple(map(Definition, definitions))),), Process(tuple(steps))
+    )
 
 
 def vector(*items):

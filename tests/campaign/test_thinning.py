@@ -1,8 +1,7 @@
 from types import SimpleNamespace
 
-from trees import function, program, t
-
 from homonym.campaign.thinning import Thinning
+from trees import function, program, t
 
 
 def having(*rules):

@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from trees import function, program, t
 
 import homonym
 from homonym.programs.kinds import program_of
+from trees import function, program, t
 
 TEXT = "\"); import os; (\"'''\n{x}\\"
 

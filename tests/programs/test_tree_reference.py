@@ -1,9 +1,9 @@
 """CPython is the reference only where Numba owes the same answer."""
 
 import pytest
-from trees import function, program, t, vector
 
 from homonym.programs.tree.reference import Answer, Trapped, answers
+from trees import function, program, t, vector
 
 BIG = 2**62
 

@@ -126,7 +126,9 @@ def catalogued(target: str) -> Seen:
             guilty = () if way in entry.also else entry.guilty
             for kind in msgspec.convert(way.kinds, tuple[Kind]) if way.needs else ():
                 needs = frozenset(way.needs)
-                found.append((id_, Identity(target, kind, way.place, guilty or None, needs, guilty)))
+                found.append(
+                    (id_, Identity(target, kind, way.place, guilty or None, needs, guilty))
+                )
     return found
 
 

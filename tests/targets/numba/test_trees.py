@@ -1,13 +1,13 @@
 """Tree programs on the real Numba."""
 
 import pytest
-from trees import function, program, t, vector
 
 from homonym.run.runner import HarnessError, Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.examine import examine
 from homonym.triage.shrink import shrink
 from support import run_script, runner_with
+from trees import function, program, t, vector
 
 ONE = t("params:one")
 
@@ -24,13 +24,17 @@ def test_the_parts_of_a_generator_and_of_an_objmode_block_are_no_second_names(ru
     generator = t("generator", [], "f2", ONE, [], "p")
     called = t("iterate:new", t("call", "f2", t("args:one", "p"), R="iter[int]"))
     loop = t("for", "v1", called, [t("add:in place", "p", "v1")])
-    outcome = runner.run(program(generator, function("f1", ONE, loop, t("objmode", "v2", "p", 4), "v2")))
+    outcome = runner.run(
+        program(generator, function("f1", ONE, loop, t("objmode", "v2", "p", 4), "v2"))
+    )
     assert (kinds(outcome), outcome.refusal, outcome.counts()["calls"]) == ([], None, 1)
 
 
 def test_using_the_result_of_a_function_that_always_raises_is_a_refusal(runner):
     raises = function("f2", ONE, t("raise_if:class", True), "p")
-    outcome = runner.run(program(raises, function("f1", ONE, t("mul", t("call", "f2", t("args:one", "p")), 2))))
+    outcome = runner.run(
+        program(raises, function("f1", ONE, t("mul", t("call", "f2", t("args:one", "p")), 2)))
+    )
     assert kinds(outcome) == []
     assert "TypingError" in outcome.refusal
 

@@ -8,12 +8,12 @@ from homonym.generate.trees.wide import wide
 from homonym.generate.trees.workshop import Workshop
 from homonym.programs.tree.grow import Stuck
 
-_TWINS, _TWINS_AT_FIRST = 0.25, 0.9
+_TWINS = 0.25
 
 
 def trees(draft: Draft, target: str) -> Case | None:
     """A case whose every call has a meaning, unless this draft came to nothing."""
-    are_twins = draft.choose.chance(_TWINS_AT_FIRST if draft.profile.is_core else _TWINS)
+    are_twins = draft.profile.is_core or draft.choose.chance(_TWINS)
     shop = Workshop(draft, is_small=are_twins)
     try:
         history = twins(shop) if are_twins else wide(shop)

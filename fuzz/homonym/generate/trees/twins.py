@@ -4,6 +4,8 @@ Twins have one signature, and differ in one constant, default, global, keyword o
 """
 
 import contextlib
+from collections.abc import Sequence
+from typing import Literal
 
 from homonym.case.edit import texts
 from homonym.case.model import Definition, Process, Step, Tree
@@ -19,6 +21,7 @@ from homonym.programs.tree.rules import RULES
 from homonym.programs.tree.scope import Scope
 
 _INPUTS = 3
+_STARTS: tuple[Literal["fork", "fresh"], ...] = ("fork", "fresh")
 _BUDGETS = (-0.2, -0.2, 0.1, 0.5)
 _SPELLINGS = ("def", "namesake", "namesake", "lambda", "lambda:two on a line", "recur")
 
@@ -38,20 +41,34 @@ def twins(shop: Workshop) -> Process:
     draft.entries += family.plans
     if draft.disruptions:
         return disrupted_history(draft, ["lib"] if shop.in_library else [])
-    return _chain(shop, family.plans) if is_chain else history(draft)
+    if is_chain:
+        return _chain(shop, family.plans)
+    return _pool(shop, family.plans) if author.chance(0.3) else history(draft)
+
+
+def _pool(shop: Workshop, plans: list[TreePlan]) -> Process:
+    """Workers that start alike each take one function, and their parent then uses them all."""
+    writer, start = HistoryWriter(shop.draft), shop.author.pick(_STARTS)
+    shared = shop.source.sample(plans, min(len(plans), 3))
+    workers = [Process(_uses(writer, [plan]), start) for plan in shared]
+    return Process((*workers, *_uses(writer, shared)))
+
+
+def _uses(writer: HistoryWriter, plans: Sequence[Plan]) -> tuple[Step, ...]:
+    made: dict[Plan, str] = {}
+    steps: list[Step] = []
+    for plan in plans:
+        callee = writer.make(plan, made, steps)
+        steps += plan.calls(callee)
+    return tuple(steps)
 
 
 def _chain(shop: Workshop, plans: list[TreePlan]) -> Process:
     """Each process loads what the last one cached, and caches a caller of it."""
     writer, processes = HistoryWriter(shop.draft), list[Step]()
     for n, plan in enumerate(plans[-5:]):
-        made: dict[Plan, str] = {}
-        steps: list[Step] = []
         earlier = shop.source.sample(plans[-5:][:n], min(n, shop.author.pick([0, 1, 1])))
-        for each in (*earlier, plan):
-            callee = writer.make(each, made, steps)
-            steps += each.calls(callee)
-        processes.append(Process(tuple(steps), shop.author.pick(["fork", "fresh"])))
+        processes.append(Process(_uses(writer, [*earlier, plan]), shop.author.pick(_STARTS)))
     return Process(tuple(processes))
 
 

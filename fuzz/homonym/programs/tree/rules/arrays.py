@@ -31,24 +31,57 @@ row = ARRAY.row
 row("array:counting", "np.arange(3).astype({dtype T})", "vec[T]", leaf=True, weight=0.2)
 row("array", "np.array([{many T}], {dtype T})", "vec[T]", leaf=True, weight=4)
 row("array:rows", "np.arange(9).reshape(3, 3).astype({dtype T})", "mat[T]", leaf=True)
-row("array:square", f"np.array([{_ROW}, {_ROW}, {_ROW}], {{dtype T}})", "mat[T]", leaf=True, weight=4)
-row("array:wide", f"np.array([{_ROW}, {_ROW}], {{dtype T}})", "mat[T]", needs="const", leaf=True, weight=0.7)
-row("array:cube", "(np.arange(27) % {2..7}).reshape(3, 3, 3).astype({dtype T})", "cube[T]", leaf=True)
+row(
+    "array:square",
+    f"np.array([{_ROW}, {_ROW}, {_ROW}], {{dtype T}})",
+    "mat[T]",
+    leaf=True,
+    weight=4,
+)
+row(
+    "array:wide",
+    f"np.array([{_ROW}, {_ROW}], {{dtype T}})",
+    "mat[T]",
+    needs="const",
+    leaf=True,
+    weight=0.7,
+)
+row(
+    "array:cube",
+    "(np.arange(27) % {2..7}).reshape(3, 3, 3).astype({dtype T})",
+    "cube[T]",
+    leaf=True,
+)
 row("strided", "np.repeat({A[T]}, 2, 0)[::2]", "A[T]", needs="const", leaf=True, weight=0.4)
 row("fortran", "np.asfortranarray({A[T]})", "A[T]", A=_HIGHER, needs="const", leaf=True, weight=0.7)
 row("empty", "{A[T]}[:0]", "A[T]", needs="const", leaf=True, weight=0.15)
 row("frozen", "{A[T]}", "frozen[A[T]]", needs="const", leaf=True)
-row("read-only", "np.frombuffer({vec[T]}.tobytes(), {dtype T})", "frozen[vec[T]]", needs="const", leaf=True)
+row(
+    "read-only",
+    "np.frombuffer({vec[T]}.tobytes(), {dtype T})",
+    "frozen[vec[T]]",
+    needs="const",
+    leaf=True,
+)
 row("thawed", "{var frozen[V]}", "V", needs="read", plain=True, weight=20)
 row("copy", "{A[T]}.copy()", "A[T]", T=DTYPES, plain=True, weight=0.5)
 row("np.$", "np.$({small}, {dtype T})", "vec[T]", each="zeros ones", T=DTYPES)
-row("np.$:matrix", "np.$((3, {2..3}), {dtype T})", "mat[T]", each="zeros ones", T=DTYPES, weight=0.5)
+row(
+    "np.$:matrix", "np.$((3, {2..3}), {dtype T})", "mat[T]", each="zeros ones", T=DTYPES, weight=0.5
+)
 row("np.$", "np.$({A[T]})", "A[T]", each="zeros_like ones_like", T=DTYPES, weight=0.5)
 row("np.full", "np.full({small}, {T}, {dtype T})", "vec[T]", T=DTYPES)
 row("np.arange", "np.arange({small})", "vec[int]", weight=3)
 row("np.empty", "{v:new vec[T]} = np.empty({small}, {dtype T})\n{v}[:] = {T}", T=DTYPES)
 row("np.empty_like", "{v:new A[T]} = np.empty_like({A[T]})\n{v}.fill({T})", T=DTYPES, weight=0.5)
-row("astype", "{A[U]}.astype({dtype T})", "A[T]", T=NUMBERS, U=(*REALS, "bool"), when=c.both(c.modest, c.natural))
+row(
+    "astype",
+    "{A[U]}.astype({dtype T})",
+    "A[T]",
+    T=NUMBERS,
+    U=(*REALS, "bool"),
+    when=c.both(c.modest, c.natural),
+)
 
 row("bounds:from", "{index}:", "slice", plain=True)
 row("bounds:to", ":{index}", "slice", plain=True)
@@ -61,7 +94,15 @@ row("view:two", "{mat[T]}[{slice}, {slice}]", "mat[T]", T=DTYPES, opens="same")
 row("view:row", "{mat[T]}[{index}]", "vec[T]", T=DTYPES, opens="same")
 row("view:column", "{mat[T]}[:, {index}]", "vec[T]", T=DTYPES, opens="same")
 row("view:plane", "{cube[T]}[..., {index}]", "mat[T]", T=DTYPES, opens="same")
-row("view:new axis $", "{vec[T]}[$]", "mat[T]", each=":,None None,:", T=DTYPES, opens="same", weight=0.3)
+row(
+    "view:new axis $",
+    "{vec[T]}[$]",
+    "mat[T]",
+    each=":,None None,:",
+    T=DTYPES,
+    opens="same",
+    weight=0.3,
+)
 row("transpose", "{A[T]}.T", "A[T]", A=_HIGHER, T=DTYPES, opens="same", weight=2)
 row("reshape", "{A[T]}.copy().reshape(-1)", "vec[T]", T=DTYPES)
 row("reshape:rows", "{vec[T]}.copy().reshape((-1, 1))", "mat[T]", T=DTYPES, weight=0.5)
@@ -76,14 +117,26 @@ row("fancy:column", "{mat[T]}[{slice}, {vec[int]} % 2]", "mat[T]", T=DTYPES, wei
 row("masked", "{vec[T]}[{vec[bool]}]", "vec[T]", T=DTYPES)
 row("len", "len({A[T]})", "int", T=DTYPES)
 row("length", "len({var A[T]})", "small", plain=True, weight=3)
-row("shape:$", "{A[T]}.$", "int", each="shape[0] shape[-1] size ndim itemsize", T=DTYPES, weight=0.3)
+row(
+    "shape:$", "{A[T]}.$", "int", each="shape[0] shape[-1] size ndim itemsize", T=DTYPES, weight=0.3
+)
 row("shape", "{mat[T]}.shape", "pair[int,int]", T=DTYPES, weight=0.5)
 row("elements", "{vec[T]}", "over[T]", T=DTYPES, plain=True, weight=2)
 row("rows", "{mat[T]}", "over[vec[T]]", T=DTYPES, opens="")
 row("for:indices", "for {each index} in range(len({var vec[T]}))" + _DO, opens="loop", weight=3)
-row("np.ndindex", "for {each index}, {each index} in np.ndindex({var mat[T]}.shape)" + _DO, opens="loop")
-row("np.ndenumerate", "for {each pair[int,int]}, {each T} in np.ndenumerate({var mat[T]})" + _DO, opens="loop")
-_NDITER = "for {v:temp T} in np.nditer({var vec[T]}.copy()):\n    {then T} = {v}.item()\n    {^block}"
+row(
+    "np.ndindex",
+    "for {each index}, {each index} in np.ndindex({var mat[T]}.shape)" + _DO,
+    opens="loop",
+)
+row(
+    "np.ndenumerate",
+    "for {each pair[int,int]}, {each T} in np.ndenumerate({var mat[T]})" + _DO,
+    opens="loop",
+)
+_NDITER = (
+    "for {v:temp T} in np.nditer({var vec[T]}.copy()):\n    {then T} = {v}.item()\n    {^block}"
+)
 row("np.nditer", _NDITER, T=PLAIN, opens="loop", weight=0.5)
 row("flat", "{var A[T]}.flat", "flat[T]", opens="", weight=0.5)
 row("flat:element", "{A[T]}.flat[{0..2}]", "T", T=DTYPES)
@@ -94,8 +147,18 @@ row("store:flat", "{var flat[T]}[{0..2}] = {T}")
 row("store", "{var vec[T]}[{index}] = {T}", weight=4)
 row("store:matrix", "{var mat[T]}[{index}, {index}] = {T}", weight=2)
 row("store:fill", "{var A[T]}[{slice}] = {T}", weight=2)
-row("store:row", "{var mat[T]}[{index}] = {vec[T]}", opens="read", when=lambda m, _, v: m.shape[1] == len(v))
-row("store:column", "{var mat[T]}[:, {index}] = {vec[T]}", opens="read", when=lambda m, _, v: len(m) == len(v))
+row(
+    "store:row",
+    "{var mat[T]}[{index}] = {vec[T]}",
+    opens="read",
+    when=lambda m, _, v: m.shape[1] == len(v),
+)
+row(
+    "store:column",
+    "{var mat[T]}[:, {index}] = {vec[T]}",
+    opens="read",
+    when=lambda m, _, v: len(m) == len(v),
+)
 row("store:masked", "{var vec[T]}[{vec[bool]}] = {T}", opens="read")
 row("store:fancy", "{var vec[T]}[{vec[int]} % 2] = {T}", opens="read")
 row("add:to element", "{var vec[T]}[{index}] += {T}", T=PLAIN, weight=2)
@@ -103,32 +166,75 @@ row("add:to element", "{var vec[T]}[{index}] += {T}", T=PLAIN, weight=2)
 for left, right in {"1:": ":-1", ":-1": "1:", "::2": "::2", "::-1": ":", ":": "::-1"}.items():
     template = f"{{var A[T]}}[{left}] $ {{A[T]}}[{right}]"
     row(f"store:slice {left}", template, each="=", opens="read", when=c.same_shape, weight=0.5)
-    row(f"in-place:slice {left}", template, each="+=", T=PLAIN, opens="read", when=c.same_shape, weight=0.5)
+    row(
+        f"in-place:slice {left}",
+        template,
+        each="+=",
+        T=PLAIN,
+        opens="read",
+        when=c.same_shape,
+        weight=0.5,
+    )
 
 for name, symbol in (SYMBOLS | BITWISE).items():
     domain, weight = (NUMBERS, 3.0) if name in ("add", "sub", "mul") else (INTEGERS, 0.3)
     when = c.arithmetic(symbol)
     for form, other in {"arrays": "{A[T]}", "array and scalar": "{T}"}.items():
-        row(f"{name}:{form}", f"{{A[T]}} {symbol} {other}", "A[T]", T=domain, when=when, weight=weight)
+        row(
+            f"{name}:{form}",
+            f"{{A[T]}} {symbol} {other}",
+            "A[T]",
+            T=domain,
+            when=when,
+            weight=weight,
+        )
         template = f"{{set A[T]}} {symbol}= {other}"
-        row(f"in-place:{name} {form}", template, T=domain, opens="read", when=when, weight=weight / 2)
+        row(
+            f"in-place:{name} {form}",
+            template,
+            T=domain,
+            opens="read",
+            when=when,
+            weight=weight / 2,
+        )
 row("sub:scalar and array", "{T} - {A[T]}", "A[T]", T=NUMBERS, when=c.arithmetic("-"))
-row("add:broadcast", "{mat[T]} + {vec[T]}", "mat[T]", T=PLAIN, when=lambda m, v: m.shape[1] == len(v))
+row(
+    "add:broadcast",
+    "{mat[T]} + {vec[T]}",
+    "mat[T]",
+    T=PLAIN,
+    when=lambda m, v: m.shape[1] == len(v),
+)
 row("div:arrays", "{A[T]} / {A[T]}", "A[T]", T=FLOATS, when=c.same_shape)
 row("div:array and scalar", "{A[T]} / {T}", "A[T]", T=FLOATS)
 row("pow:array", "{A[T]} ** 2", "A[T]", T=PLAIN, when=c.dyadic)
 row("neg:array", "-{A[T]}", "A[T]", T=SIGNED_NUMBERS, when=c.fits(operator.neg))
 row("invert:array", "~{A[T]}", "A[T]", T=("bool", "int", "int16"), weight=0.5)
-row("compare:arrays $", "{A[T]} $ {A[T]}", "A[bool]", each=COMPARISONS, T=REALS, when=c.same_shape, weight=0.3)
+row(
+    "compare:arrays $",
+    "{A[T]} $ {A[T]}",
+    "A[bool]",
+    each=COMPARISONS,
+    T=REALS,
+    when=c.same_shape,
+    weight=0.3,
+)
 row("compare:array and scalar $", "{A[T]} $ {T}", "A[bool]", each="< > ==", T=REALS)
-row("bits:arrays $", "{A[bool]} $ {A[bool]}", "A[bool]", each="& | ^", when=c.same_shape, weight=0.3)
+row(
+    "bits:arrays $", "{A[bool]} $ {A[bool]}", "A[bool]", each="& | ^", when=c.same_shape, weight=0.3
+)
 row("in:array", "{T} in {A[T]}", "bool", T=PLAIN, weight=0.3)
 row("sum", "{A[T]}.sum()", "T", T=(*PLAIN, "float32", "complex"), when=c.tidy, weight=2)
 
 RECORDS = Section("records", 0.08, 0.7, brings=("record", "records"))
 row = RECORDS.row
 _GIVEN = "np.array([({int}, {float}), ({int}, {float})], {var spans})"
-row("record-type", '{Span:named spans} = np.dtype([("n", "i8"), ("x", "f8")])', needs="module", marks="fixed")
+row(
+    "record-type",
+    '{Span:named spans} = np.dtype([("n", "i8"), ("x", "f8")])',
+    needs="module",
+    marks="fixed",
+)
 row("records", "np.zeros({1..3}, {var spans})", "records", leaf=True)
 row("records:given", _GIVEN, "records", needs="const", leaf=True, weight=4)
 row("record", "{records}[{-1..0}]", "record", leaf=True)

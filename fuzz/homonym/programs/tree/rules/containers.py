@@ -20,7 +20,9 @@ TUPLE = Section("tuples", 0.22, 0.2, brings=TUPLES)
 row = TUPLE.row
 row("tuple", "({V}, {W})", "pair[V,W]", leaf=True)
 row("tuple:three", "({T}, {T}, {T})", "triple[T]", leaf=True)
-row("namedtuple", '{Point:named points} = namedtuple("Point", "x y")', needs="module", marks="fixed")
+row(
+    "namedtuple", '{Point:named points} = namedtuple("Point", "x y")', needs="module", marks="fixed"
+)
 row("point", "{var points}({T}, {T})", "point[T]", leaf=True)
 row("point-by-name", "{var points}(y={T}, x={T})", "point[T]", T=PLAIN)
 row("field:$", "{point[T]}.$", "T", each="x y", T=PLAIN)
@@ -59,16 +61,41 @@ row("mul:list", "{list[T]} * {small}", "list[T]", T=PLAIN)
 row("add:lists", "{list[V]} + {list[V]}", "list[V]", V=ITEMS)
 row("add:lists in place", "{set list[V]} += {list[V]}[:2]")
 row("mul:list in place", "{set list[V]} *= {0..2}", weight=0.5)
-row("compare:lists $", "{list[T]} $ {list[T]}", "bool", each=COMPARISONS, T=PLAIN, when=c.no_nan, weight=0.3)
+row(
+    "compare:lists $",
+    "{list[T]} $ {list[T]}",
+    "bool",
+    each=COMPARISONS,
+    T=PLAIN,
+    when=c.no_nan,
+    weight=0.3,
+)
 row("sorted", "sorted({H[T]})", "list[T]", H=("list", "vec"), T=PLAIN, when=c.ordered, weight=0.5)
-row("sorted:reversed", "sorted({list[T]}, reverse={bool})", "list[T]", T=PLAIN, when=c.ordered, weight=0.3)
+row(
+    "sorted:reversed",
+    "sorted({list[T]}, reverse={bool})",
+    "list[T]",
+    T=PLAIN,
+    when=c.ordered,
+    weight=0.3,
+)
 row("np.array", "np.array({list[T]}, {dtype T})", "vec[T]", T=PLAIN)
 row("np.array:inferred", "np.array({var list[T]})", "vec[T]", T=PLAIN, when=c.filled, weight=5)
-row("np.asarray:list", "np.asarray({L[T]})", "vec[T]", L=(*_LISTS, "triple"), T=PLAIN, when=c.filled)
+row(
+    "np.asarray:list", "np.asarray({L[T]})", "vec[T]", L=(*_LISTS, "triple"), T=PLAIN, when=c.filled
+)
 row("heapq.heapify", "heapq.heapify({var list[T]})", T=PLAIN, when=c.ordered, weight=0.4)
 row("heapq.heappush", "heapq.heappush({var list[T]}, {T})", T=PLAIN, when=c.ordered, weight=0.4)
 row("heapq.heappop", "heapq.heappop({var list[T]})", "T", T=PLAIN, when=c.ordered, weight=0.4)
-row("heapq.$", "heapq.$({var list[T]}, {T})", "T", each="heappushpop heapreplace", T=PLAIN, when=c.ordered, weight=0.3)
+row(
+    "heapq.$",
+    "heapq.$({var list[T]}, {T})",
+    "T",
+    each="heappushpop heapreplace",
+    T=PLAIN,
+    when=c.ordered,
+    weight=0.3,
+)
 row("heapq.$", "heapq.$({1..3}, {list[int]})", "list[int]", each="nsmallest nlargest", weight=0.2)
 row("reduce", "functools.reduce(lambda a, b: a - b, {list[T]}, {T})", "T", T=PLAIN, weight=0.4)
 row("filter", "list(filter(lambda a: a > 0, {list[T]}))", "list[T]", T=PLAIN, weight=0.4)
@@ -79,7 +106,16 @@ row("len:list", "len({var L[V]})", "int", L=_LISTS, weight=2)
 row("truth:list", "bool({var L[V]})", "bool", L=_LISTS)
 row("item:list", "{var L[V]}[{index}]", "V", L=_LISTS, weight=3)
 row("in:list", "{T} in {var L[T]}", "bool", L=_LISTS, T=_SORTED, when=c.no_nan)
-row("$:list", "$({var L[T]})", "T", each="min max sum", L=_LISTS, T=PLAIN, when=c.both(c.filled, c.tidy), weight=0.5)
+row(
+    "$:list",
+    "$({var L[T]})",
+    "T",
+    each="min max sum",
+    L=_LISTS,
+    T=PLAIN,
+    when=c.both(c.filled, c.tidy),
+    weight=0.5,
+)
 row("store:list", "{var L[V]}[{index}] = {V}", L=_LISTS, weight=2)
 row("store:list slice", "{var L[T]}[{0..1}:2] = {L[T]}[:2]", L=_LISTS, T=PLAIN)
 row("del:item", "del {var L[V]}[{index}]", L=_LISTS)
@@ -101,7 +137,15 @@ row("List", "List([{many V}])", "tlist[V]", leaf=True)
 row("List.empty_list", "List.empty_list(types.{numba T})", "tlist[T]", T=(*PLAIN, "int32", "str"))
 row("List.append", "{v:new tlist[V]} = List()\n{v}.append({V})", V=ITEMS, weight=3)
 row("slice:List", "{var tlist[V]}[{slice}]", "tlist[V]")
-row("compare:Lists $", "{var tlist[T]} $ {tlist[T]}", "bool", each="== !=", T=PLAIN, when=c.no_nan, weight=0.5)
+row(
+    "compare:Lists $",
+    "{var tlist[T]} $ {tlist[T]}",
+    "bool",
+    each="== !=",
+    T=PLAIN,
+    when=c.no_nan,
+    weight=0.5,
+)
 row("seen:List", "[{v:temp V} for {v} in {var tlist[V]}]", "seen", V=ITEMS, plain=True, weight=8)
 row("seen:typed", "{var V}", "seen", V=(*_all("tlist"), *_all("dict")), plain=True)
 
@@ -131,7 +175,13 @@ row("dict", "{{{K}: {V}}}", "dict[K,V]", needs="!const", leaf=True)
 row("dict:three", "{{{K}: {V}, {K}: {V}, {K}: {V}}}", "dict[K,V]", K=KEYS, V=_SCALARS)
 row("dict:by name $", '{{"a": {T}, "b": {T}, "c": {U}}}["$"]', "T", each="a b", T=PLAIN, U=PLAIN)
 row("dict-of", "dict([({int}, {T}), ({int}, {T})])", "dict[int,T]", T=PLAIN)
-row("Dict.empty", "Dict.empty(types.{numba K}, types.{numba V})", "dict[K,V]", K=KEYS[:-1], V=_SCALARS)
+row(
+    "Dict.empty",
+    "Dict.empty(types.{numba K}, types.{numba V})",
+    "dict[K,V]",
+    K=KEYS[:-1],
+    V=_SCALARS,
+)
 row("Dict:$", "{v:new dict[K,V]} = $\n{v}[{K}] = {V}", each="Dict() dict()", K=KEYS, V=ITEMS)
 row("store:dict", "{var dict[K,V]}[{K}] = {V}", weight=5)
 row("add:to item", "{d:var dict[K,T]}[{k:var K}] = {d}.get({k}, {T}) + {T}", T=PLAIN, weight=2)

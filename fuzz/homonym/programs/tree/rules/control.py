@@ -28,7 +28,11 @@ _UP = "while {v:own int} < {0..5}:\n    {v} += 1\n    {^block}"
 row("while:less", _UP, opens="loop", when=c.modest)
 _ENDLESS = "{n:temp int} = 0\nwhile True:\n    {n} += 1\n    "
 row("while:True", _ENDLESS + "if {n} > {small}:\n        break\n    {^block}", opens="loop")
-row("while:tested last", _ENDLESS + "{^block}\n    if {n} > 2 or {bool}:\n        break", opens="loop")
+row(
+    "while:tested last",
+    _ENDLESS + "{^block}\n    if {n} > 2 or {bool}:\n        break",
+    opens="loop",
+)
 row("$", _IF + "\n    $", each="break continue", needs="loop", weight=4)
 row("return", _IF + "\n    return {R}", needs="returns[R]", R=RESULTS, weight=4)
 row("range", "range({small})", "over[int]", plain=True, weight=4)
@@ -51,7 +55,12 @@ row("assert:message", "assert {bool}, {literal str}")
 row("raise_if:$", "if {bool}:\n    raise $({literal str})", each=_ERRORS, weight=0.7)
 row("raise_if:class", "if {bool}:\n    raise ValueError")
 row("raise_if:values", "if {bool}:\n    raise ValueError({many T})", T=(*PLAIN, "str", "bool"))
-row("exception-class", "class {Failure:named failures}(Exception):\n    pass", needs="module", marks="fixed")
+row(
+    "exception-class",
+    "class {Failure:named failures}(Exception):\n    pass",
+    needs="module",
+    marks="fixed",
+)
 row("raise_if:own", "if {bool}:\n    raise {var failures}({int})")
 row("try", _TRY, opens="try", weight=4)
 row("try:bare", _TRY.replace(" Exception", ""), opens="try")
@@ -140,4 +149,11 @@ PRINTING = Section("printing", 0.1, 0.3)
 row = PRINTING.row
 _PRINTED = (*PLAIN, "bool", "str", "uint8", "pair[int,float]", "list[int]", "dict[int,int]")
 row("print", "print({V})", V=_PRINTED, needs="!threads", weight=5)
-row("print:several", "print({literal str}, {V}, {W})", V=_PRINTED, W=_PRINTED, needs="!threads", weight=2)
+row(
+    "print:several",
+    "print({literal str}, {V}, {W})",
+    V=_PRINTED,
+    W=_PRINTED,
+    needs="!threads",
+    weight=2,
+)

@@ -75,7 +75,9 @@ row("method:overloaded", "{var cell[V]}.mixed({V})", "V", weight=4)
 KERNELS = Section("kernels", 0.12, 2, along=(ARRAY,))
 row = KERNELS.row
 _TYPED = (*PLAIN, "float32", "int32", "uint8")
-kernel = partial(row, needs="module", opens="function", marks="numpy-errors fixed threads", T=_TYPED)
+kernel = partial(
+    row, needs="module", opens="function", marks="numpy-errors fixed threads", T=_TYPED
+)
 _SIGNATURE = '["{numba T}({numba T}, {numba T})"]'
 _PAIR = "({p:param T}, {q:param T})" + _BODY
 _TARGETS, _WHERE = "cpu parallel", 'target="$", {options flag})\n'
@@ -105,11 +107,24 @@ kernel(
     each=_TARGETS,
     weight=0.5,
 )
-row("ufunc-call", "{var ufunc[T]}({A[T]}, {A[T]})", "A[T]", opens="read", when=c.same_shape, weight=5)
+row(
+    "ufunc-call",
+    "{var ufunc[T]}({A[T]}, {A[T]})",
+    "A[T]",
+    opens="read",
+    when=c.same_shape,
+    weight=5,
+)
 row("ufunc-call:scalar", "{var ufunc[T]}({A[T]}, {T})", "A[T]", opens="read", weight=3)
 row("ufunc-call:scalars", "{var ufunc[T]}({T}, {T})", "T", weight=3)
 row("ufunc-reduce", "{var ufunc[T]}.reduce({vec[T]})", "T", T=PLAIN, opens="read", when=c.filled)
-row("ufunc-reduceat", "{var ufunc[T]}.reduceat({vec[T]}, np.array([0, 1]))", "vec[T]", T=PLAIN, opens="read")
+row(
+    "ufunc-reduceat",
+    "{var ufunc[T]}.reduceat({vec[T]}, np.array([0, 1]))",
+    "vec[T]",
+    T=PLAIN,
+    opens="read",
+)
 row("ufunc-at", "{var ufunc[T]}.at({var vec[T]}, {vec[int]} % 2, {T})", T=PLAIN, opens="read")
 _AROUND = """@stencil
 def {new stencil[$[T]]}(a):
@@ -126,9 +141,14 @@ extension = partial(row, needs="module", opens="function returns[T]", marks="fix
 _CFUNC = '@cfunc("{numba T}({numba T})", {options flag})\ndef {new cfunc[T]}({p:param T})'
 extension("cfunc", _CFUNC + _BODY, T=_TYPED)
 row("cfunc-call", "{var cfunc[T]}({T})", "T", weight=5)
-extension("register_jitable", "@register_jitable\n" + DEF.replace("fn[S,R]", "inner[S,T]").replace("^R", "^T"))
+extension(
+    "register_jitable",
+    "@register_jitable\n" + DEF.replace("fn[S,R]", "inner[S,T]").replace("^R", "^T"),
+)
 _OVERLOAD = "def {f:new inner[single[T],T]}({p:param T})" + _BODY
-extension("overload:$", _OVERLOAD + '\noverload({f}, inline="$")(lambda {p}: {f})', each="never always")
+extension(
+    "overload:$", _OVERLOAD + '\noverload({f}, inline="$")(lambda {p}: {f})', each="never always"
+)
 # The block runs in Python, on what is passed to it.
 _OBJMODE = 'with objmode({v:new T}="{numba T}"):\n    {v} = max({var T}, {literal T})'
 row("objmode", _OBJMODE, needs="!try !threads", marks="fixed", when=c.ordered, T=PLAIN, weight=4)

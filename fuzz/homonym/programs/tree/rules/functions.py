@@ -40,7 +40,14 @@ row("global", "{new V} = {const V}", needs="module", V=CONSTANTS)
 
 row("params:none", "", "params[none]", plain=True, weight=0.3)
 row("params:one", "{p:named P}", "params[one[P]]", P=ARGUMENTS, plain=True)
-row("params:two", "{p:named P}, {q:named Q}", "params[two[P,Q]]", P=ARGUMENTS, Q=ARGUMENTS, plain=True)
+row(
+    "params:two",
+    "{p:named P}, {q:named Q}",
+    "params[two[P,Q]]",
+    P=ARGUMENTS,
+    Q=ARGUMENTS,
+    plain=True,
+)
 row(
     "params:three",
     "{p:named P}, {q:named Q}, {r:named R}",
@@ -100,7 +107,13 @@ row(
     Q=CONSTANTS,
     R=CONSTANTS,
 )
-row("positional-only", "{p:named P}, {q:named Q}, /", "params[positional[P,Q]]", P=ARGUMENTS, Q=ARGUMENTS)
+row(
+    "positional-only",
+    "{p:named P}, {q:named Q}, /",
+    "params[positional[P,Q]]",
+    P=ARGUMENTS,
+    Q=ARGUMENTS,
+)
 row("star", "{p:named P}, *{q:named rest[Q]}", "params[star[P,Q]]", P=ARGUMENTS, Q=PLAIN)
 row("args:all", "{p:P}, {q:Q}", "args[default[P,Q]]", plain=True)
 row("omitted", "{p:P}", "args[default[P,Q]]")
@@ -133,7 +146,13 @@ row(
     R=RESULTS,
     weight=6,
 )
-row("inner:lambda", "{new inner[S,R]} = lambda {params S}: {^R}", opens="function", R=RESULTS, weight=2)
+row(
+    "inner:lambda",
+    "{new inner[S,R]} = lambda {params S}: {^R}",
+    opens="function",
+    R=RESULTS,
+    weight=2,
+)
 row(
     "nonlocal",
     """def {new inner[one[T],T]}({p:param T}):

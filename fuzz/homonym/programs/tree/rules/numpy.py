@@ -28,8 +28,22 @@ UFUNCS = Section("ufuncs", 0.1, 1.5, "read", along=(ARRAY,), brings=of("vec[T]",
 row = UFUNCS.row
 for name, symbol in {"add": "+", "subtract": "-", "multiply": "*"}.items():
     row("np.$", _TWO, "A[T]", each=name, T=NUMBERS, when=c.arithmetic(symbol))
-    row("np.$:out", "np.$({A[T]}, {A[T]}, {var A[T]})", each=name, T=PLAIN, opens="read", when=_alike)
-row("np.$", _TWO, "A[T]", each="floor_divide mod remainder fmod", T=REALS, when=c.both(c.arithmetic("%"), c.dyadic))
+    row(
+        "np.$:out",
+        "np.$({A[T]}, {A[T]}, {var A[T]})",
+        each=name,
+        T=PLAIN,
+        opens="read",
+        when=_alike,
+    )
+row(
+    "np.$",
+    _TWO,
+    "A[T]",
+    each="floor_divide mod remainder fmod",
+    T=REALS,
+    when=c.both(c.arithmetic("%"), c.dyadic),
+)
 for name, symbol in {"left_shift": "<<", "right_shift": ">>", "power": "**"}.items():
     row("np.$", _TWO, "A[T]", each=name, T=INTEGERS, when=c.arithmetic(symbol))
 row("np.$", _TWO, "A[T]", each="bitwise_and bitwise_or bitwise_xor", T=INTEGERS, when=_alike)
@@ -57,10 +71,23 @@ _ANALYTIC = "exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arcta
 _ANALYTIC += "arcsinh arccosh arctanh"
 _REAL = f"{_ANALYTIC} cbrt deg2rad rad2deg degrees radians sinc"
 row("np.$", "np.$({A[float]})", "rough[A[float]]", each=_REAL, A=_LOW, when=c.modest, weight=0.6)
-row("np.$:complex", "np.$({vec[complex]}).real", _FLOATS, each=f"{_ANALYTIC} sqrt reciprocal", when=_inside, weight=0.4)
+row(
+    "np.$:complex",
+    "np.$({vec[complex]}).real",
+    _FLOATS,
+    each=f"{_ANALYTIC} sqrt reciprocal",
+    when=_inside,
+    weight=0.4,
+)
 _BINARY = "arctan2 hypot logaddexp logaddexp2 float_power"
 row("np.$", "np.$({vec[float]}, {vec[float]})", _FLOATS, each=_BINARY, when=c.both(_alike, c.tiny))
-row("np.$:complex", "np.$({vec[complex]}, {vec[complex]}).imag", _FLOATS, each="divide power", when=_inside)
+row(
+    "np.$:complex",
+    "np.$({vec[complex]}, {vec[complex]}).imag",
+    _FLOATS,
+    each="divide power",
+    when=_inside,
+)
 row("np.$:of complex", "np.$({vec[complex]})", _FLOATS, each="abs angle", when=_inside)
 
 REDUCTIONS = Section("reductions", 0.1, 3, "read", along=(ARRAY,))
@@ -81,7 +108,14 @@ row("np.sum:axis", "np.sum({mat[T]}, axis={0..1})", "vec[T]", T=_WIDE, when=c.ti
 row("np.sum:of cube", "{cube[T]}.sum({0..2})", "mat[T]", T=PLAIN, when=c.tidy)
 row("np.sum:dtype", "{A[int]}.sum(dtype=np.float64)", "float", when=c.tidy, weight=0.5)
 row("np.$", _ONE, "T", each="amin amax", T=REALS, when=_extreme, weight=0.5)
-row("np.$:axis", "np.$({mat[T]}, axis={-1..1})", "vec[int]", each="argmin argmax", T=REALS, when=c.filled)
+row(
+    "np.$:axis",
+    "np.$({mat[T]}, axis={-1..1})",
+    "vec[int]",
+    each="argmin argmax",
+    T=REALS,
+    when=c.filled,
+)
 row("np.$", _ONE, "T", each="ptp", T=PLAIN, when=_some)
 row("np.$", _ONE, "int", each="count_nonzero", T=DTYPES)
 row("np.count_nonzero:axis", "np.count_nonzero({mat[T]}, axis={0..1})", "vec[int]", T=PLAIN)
@@ -89,16 +123,45 @@ row("np.$", _ONE, "T", each="nanmin nanmax", T=FLOATS, when=_extreme)
 row("np.$", _ONE, "int", each="nanargmin nanargmax", T=FLOATS, when=_or_nan)
 row("np.$", _ONE, "T", each="nansum", T=PLAIN, when=c.modest_or_nan)
 row("np.nanprod", "np.nanprod({vec[float]})", "float", when=c.both(_or_nan, c.small_product))
-row("np.$", "np.$({vec[float]})", "vec[float]", each="nancumsum nancumprod", when=c.both(_or_nan, c.small_product))
+row(
+    "np.$",
+    "np.$({vec[float]})",
+    "vec[float]",
+    each="nancumsum nancumprod",
+    when=c.both(_or_nan, c.small_product),
+)
 row("np.$", "np.$({A[float]})", _FLOAT, each="nanmean nanvar nanstd nanmedian", when=_or_nan)
 row("np.$", _ONE, _FLOAT, each="median average", T=PLAIN, when=_some)
 _WEIGHED = "np.average({vec[float]}, weights={vec[float]})"
 row("np.average:weights", _WEIGHED, _FLOAT, when=c.both(_some, _alike, c.last(c.positive)))
-row("np.$", "np.$({A[T]}, {0..5} * 20)", _FLOAT, each="percentile nanpercentile", T=PLAIN, when=_some, weight=0.4)
-row("np.$", "np.$({A[T]}, np.array([0.2, 0.7]))", _FLOATS, each="quantile nanquantile", T=PLAIN, when=_some, weight=0.4)
+row(
+    "np.$",
+    "np.$({A[T]}, {0..5} * 20)",
+    _FLOAT,
+    each="percentile nanpercentile",
+    T=PLAIN,
+    when=_some,
+    weight=0.4,
+)
+row(
+    "np.$",
+    "np.$({A[T]}, np.array([0.2, 0.7]))",
+    _FLOATS,
+    each="quantile nanquantile",
+    T=PLAIN,
+    when=_some,
+    weight=0.4,
+)
 row("np.trace", "np.trace({mat[T]}, {-1..1})", "T", T=PLAIN, when=c.tidy)
 row("np.trapezoid", "np.trapezoid({vec[float]}, {vec[float]})", _FLOAT, when=c.both(_some, _alike))
-row("np.$", "np.$({mat[float]})", _MATRIX, each="cov corrcoef", when=c.both(_some, c.varied), weight=0.4)
+row(
+    "np.$",
+    "np.$({mat[float]})",
+    _MATRIX,
+    each="cov corrcoef",
+    when=c.both(_some, c.varied),
+    weight=0.4,
+)
 row("np.$", _TWO, "bool", each="array_equal allclose", T=PLAIN, when=c.both(_alike, c.dyadic))
 row("np.isclose", "np.isclose({A[float]}, {A[float]})", "A[bool]", when=_alike)
 row("array.item", "{vec[T]}[:1].item()", "T", T=PLAIN)
@@ -114,22 +177,59 @@ row("np.$", _ONE, "A[T]", each="flip flipud transpose", T=DTYPES, opens="same")
 row("np.$", "np.$({mat[T]})", "mat[T]", each="fliplr rot90", T=DTYPES, needs="read")
 row("np.rot90:times", "np.rot90({mat[T]}, {index})", "mat[T]", T=DTYPES, needs="read")
 row("np.transpose:axes", "np.transpose({cube[T]}, (1, 2, 0))", "cube[T]", T=DTYPES, opens="same")
-row("np.$", "np.$({cube[T]}, {-1..2}, {0..2})", "cube[T]", each="swapaxes moveaxis", T=DTYPES, opens="same")
+row(
+    "np.$",
+    "np.$({cube[T]}, {-1..2}, {0..2})",
+    "cube[T]",
+    each="swapaxes moveaxis",
+    T=DTYPES,
+    opens="same",
+)
 row("np.expand_dims", "np.expand_dims({vec[T]}, {-1..1})", "mat[T]", T=DTYPES, needs="read")
 row("np.atleast_1d", "np.atleast_1d({vec[T]})", "vec[T]", T=DTYPES, needs="read")
 row("np.atleast_2d", "np.atleast_2d({vec[T]})", "mat[T]", T=DTYPES, needs="read")
 row("np.atleast_3d", "np.atleast_3d({mat[T]})", "cube[T]", T=DTYPES, needs="read")
 row("np.broadcast_to", "np.broadcast_to({vec[T]}, (3, 3)).copy()", "mat[T]", T=DTYPES)
 row("np.broadcast_arrays", "np.broadcast_arrays({vec[T]}, {mat[T]})[0].copy()", "mat[T]", T=PLAIN)
-row("np.broadcast_shapes", "np.broadcast_shapes({vec[T]}.shape, {mat[T]}.shape)", "pair[int,int]", T=PLAIN)
-row("sliding_window_view", "np.lib.stride_tricks.sliding_window_view({vec[T]}, 2).copy()", "mat[T]", T=PLAIN)
+row(
+    "np.broadcast_shapes",
+    "np.broadcast_shapes({vec[T]}.shape, {mat[T]}.shape)",
+    "pair[int,int]",
+    T=PLAIN,
+)
+row(
+    "sliding_window_view",
+    "np.lib.stride_tricks.sliding_window_view({vec[T]}, 2).copy()",
+    "mat[T]",
+    T=PLAIN,
+)
 row("np.$", "np.$(({A[T]}, {A[T]}))", "A[T]", each="concatenate hstack", T=DTYPES)
 row("np.concatenate:axis", "np.concatenate(({mat[T]}, {mat[T]}), axis={-1..1})", "mat[T]", T=DTYPES)
-row("np.$", "np.$(({vec[T]}, {vec[T]}, {vec[T]}))", "mat[T]", each="stack vstack column_stack", T=DTYPES)
+row(
+    "np.$",
+    "np.$(({vec[T]}, {vec[T]}, {vec[T]}))",
+    "mat[T]",
+    each="stack vstack column_stack",
+    T=DTYPES,
+)
 row("np.stack:axis", "np.stack(({mat[T]}, {mat[T]}), {-1..2})", "cube[T]", T=DTYPES)
 row("np.dstack", "np.dstack(({A[T]}, {A[T]}))", "cube[T]", T=DTYPES)
-row("np.$", "np.$({mat[T]}, 3)[{index}]", "mat[T]", each="split array_split hsplit vsplit", T=PLAIN, needs="read", weight=0.5)
-row("np.split:at", "np.split({vec[T]}, np.array([1, {small}]))[{index}]", "vec[T]", T=PLAIN, needs="read")
+row(
+    "np.$",
+    "np.$({mat[T]}, 3)[{index}]",
+    "mat[T]",
+    each="split array_split hsplit vsplit",
+    T=PLAIN,
+    needs="read",
+    weight=0.5,
+)
+row(
+    "np.split:at",
+    "np.split({vec[T]}, np.array([1, {small}]))[{index}]",
+    "vec[T]",
+    T=PLAIN,
+    needs="read",
+)
 row("np.dsplit", "np.dsplit({cube[T]}, 3)[{index}]", "cube[T]", T=PLAIN, needs="read", weight=0.5)
 row("np.append", "np.append({A[T]}, {vec[T]})", "vec[T]", T=DTYPES)
 row("np.append:axis", "np.append({mat[T]}, {mat[T]}, {0..1})", "mat[T]", T=PLAIN)
@@ -146,7 +246,13 @@ row("np.diag", "np.diag({mat[T]}, {-1..1})", "vec[T]", T=DTYPES, needs="read")
 row("np.$:of vector", "np.$({vec[T]}, {-1..1})", "mat[T]", each="diag diagflat", T=NUMBERS)
 row("np.$", "np.$({mat[T]}, {index})", "mat[T]", each="tril triu", T=NUMBERS)
 row("np.$", "np.$({small}, {index})[{0..1}]", "vec[int]", each="tril_indices triu_indices")
-row("np.$", "np.$({mat[T]})[{0..1}]", "vec[int]", each="tril_indices_from triu_indices_from", T=PLAIN)
+row(
+    "np.$",
+    "np.$({mat[T]})[{0..1}]",
+    "vec[int]",
+    each="tril_indices_from triu_indices_from",
+    T=PLAIN,
+)
 row("np.tri", "np.tri({small}, 3, {index})", "mat[float]")
 row("np.eye", "np.eye({small}, 3, {index}, {dtype T})", "mat[T]", T=REALS)
 row("np.identity", "np.identity({small}, {dtype T})", "mat[T]", T=REALS)
@@ -155,7 +261,13 @@ row("np.full_like", "np.full_like({A[T]}, {T})", "A[T]", T=DTYPES)
 row("np.arange:step", "np.arange({index}, {small}, {1..2})", "vec[int]")
 row("np.arange:floats", "np.arange({exact[float]}, 4.0, 1.5)", "vec[float]")
 row("np.linspace", "np.linspace({float}, {float}, {2..4})", _FLOATS, when=c.modest)
-row("np.$", "np.$({float}, {float}, {2..4})", _FLOATS, each="logspace geomspace", when=c.both(c.tiny, c.positive))
+row(
+    "np.$",
+    "np.$({float}, {float}, {2..4})",
+    _FLOATS,
+    each="logspace geomspace",
+    when=c.both(c.tiny, c.positive),
+)
 row("np.fill_diagonal", "np.fill_diagonal({var mat[T]}, {T})", T=REALS)
 row("np.$", _ONE, "int", each="size", T=DTYPES, weight=0.5)
 row("np.shape", "np.shape({mat[T]})", "pair[int,int]", T=DTYPES, weight=0.5)
@@ -163,7 +275,14 @@ row("array.view", "{vec[T]}.copy().view(np.uint8)", "vec[uint8]", T=INTEGERS)
 row("np.frombuffer", "np.frombuffer({vec[int]}.copy(), np.int32)", "vec[int32]")
 row("np.$", "np.$({vec[complex]}) + 0.0", "vec[float]", each="real imag")
 row("np.$", _ONE, "A[bool]", each="iscomplex isreal", T=(*COMPLEXES, "float"))
-row("np.$", "np.$({V})", "bool", each="iscomplexobj isrealobj isscalar", V=("float", "complex", "vec[int]"), weight=0.4)
+row(
+    "np.$",
+    "np.$({V})",
+    "bool",
+    each="iscomplexobj isrealobj isscalar",
+    V=("float", "complex", "vec[int]"),
+    weight=0.4,
+)
 
 SEARCHING = Section("searching", 0.1, 5, "read", along=(ARRAY,))
 row = SEARCHING.row
@@ -173,26 +292,65 @@ row("np.$:positions", "np.$({A[T]})[-1]", "vec[int]", each="where nonzero", T=DT
 row("np.$", _ONE, "vec[int]", each="flatnonzero", T=DTYPES)
 row("np.$", _ONE, "mat[int]", each="argwhere", T=DTYPES)
 row("np.extract", "np.extract({A[bool]}, {A[T]})", "vec[T]", T=PLAIN, when=c.both(_alike, c.filled))
-row("np.select", "np.select([{vec[bool]}.copy()], [{vec[T]}.copy()], {T})", "vec[T]", T=PLAIN, when=_alike)
-row("np.clip", "np.clip({A[T]}, {T}, {T})", "A[T]", T=PLAIN, when=c.both(c.ordered, lambda _, lo, hi: lo <= hi))
+row(
+    "np.select",
+    "np.select([{vec[bool]}.copy()], [{vec[T]}.copy()], {T})",
+    "vec[T]",
+    T=PLAIN,
+    when=_alike,
+)
+row(
+    "np.clip",
+    "np.clip({A[T]}, {T}, {T})",
+    "A[T]",
+    T=PLAIN,
+    when=c.both(c.ordered, lambda _, lo, hi: lo <= hi),
+)
 row("array.clip", "{A[T]}.clip({T}, None)", "A[T]", T=PLAIN, when=c.ordered)
 row("np.$", _ONE, "A[T]", each="sort", T=REALS, when=c.one_zero)
 row("array.sort", "{var vec[T]}.sort()", T=REALS, when=c.one_zero, weight=0.5)
-row("np.argsort", "np.argsort({vec[T]})", "vec[int]", T=REALS, when=c.both(c.ordered, c.distinct), weight=0.5)
+row(
+    "np.argsort",
+    "np.argsort({vec[T]})",
+    "vec[int]",
+    T=REALS,
+    when=c.both(c.ordered, c.distinct),
+    weight=0.5,
+)
 row("np.argsort:stable", 'np.argsort({vec[T]}, kind="mergesort")', "vec[int]", T=REALS, weight=0.5)
 row("np.partition", "np.partition({vec[T]}, 1)[1]", "T", T=PLAIN, when=c.ordered, weight=0.5)
-row("np.argpartition", "np.argpartition({vec[T]}, 1)[1]", "int", T=PLAIN, when=c.both(c.ordered, c.distinct), weight=0.5)
+row(
+    "np.argpartition",
+    "np.argpartition({vec[T]}, 1)[1]",
+    "int",
+    T=PLAIN,
+    when=c.both(c.ordered, c.distinct),
+    weight=0.5,
+)
 row("np.$", _ONE, "vec[T]", each="unique", T=REALS, when=c.ordered)
 _SETS = "intersect1d union1d setdiff1d setxor1d"
 row("np.$", "np.$({vec[T]}, {vec[T]})", "vec[T]", each=_SETS, T=PLAIN, when=c.ordered, weight=0.3)
 row("np.isin", "np.isin({A[T]}, {vec[T]})", "A[bool]", T=PLAIN, when=c.no_nan, weight=0.4)
-row("np.searchsorted:$", 'np.searchsorted({vec[T]}, {A[T]}, side="$")', "A[int]", each="left right", T=REALS, when=c.first(c.rising))
+row(
+    "np.searchsorted:$",
+    'np.searchsorted({vec[T]}, {A[T]}, side="$")',
+    "A[int]",
+    each="left right",
+    T=REALS,
+    when=c.first(c.rising),
+)
 row("np.searchsorted", "np.searchsorted(np.cumsum({vec[int]} % 3), {int})", "int")
 row("np.digitize", "np.digitize({A[T]}, np.arange(3) * 2, {bool})", "A[int]", T=PLAIN)
 row("np.bincount", "np.bincount({vec[int]} % 5)", "vec[int]")
 row("np.bincount:weights", "np.bincount({vec[int]} % 3, {vec[float]})", "vec[float]", when=_some)
 row("np.histogram", "np.histogram({A[T]}, 4, (-4.0, 4.0))[0]", "vec[int]", T=PLAIN, when=c.dyadic)
-row("np.histogram:edges", "np.histogram({A[T]}, np.arange(-2, 5, 2))[0]", "vec[int]", T=PLAIN, when=c.dyadic)
+row(
+    "np.histogram:edges",
+    "np.histogram({A[T]}, np.arange(-2, 5, 2))[0]",
+    "vec[int]",
+    T=PLAIN,
+    when=c.dyadic,
+)
 row("np.diff", "np.diff({A[T]}.copy(), {0..2})", "A[T]", T=PLAIN)
 row("np.$", _ONE, "vec[T]", each="ediff1d", T=PLAIN)
 row("np.$", "np.$({vec[T]})", "vec[T]", each="trim_zeros asarray_chkfinite", T=PLAIN, needs="read")
@@ -204,12 +362,26 @@ row("np.unwrap", "np.unwrap({vec[float]})", _FLOATS, when=_some, weight=0.4)
 row("np.$", "np.$({vec[int]}, {vec[int]})", "vec[int]", each="convolve correlate", when=_some)
 row("np.outer", "np.outer({vec[T]}, {vec[T]})", "mat[T]", T=PLAIN)
 row("np.kron", "np.kron({A[T]}.copy(), {A[T]}.copy())", "A[T]", A=_LOW, T=PLAIN)
-row("np.cross", "np.cross({A[T]}, {vec[T]})", "A[T]", A=_LOW, T=PLAIN, when=c.both(c.dyadic, lambda a, b: a.shape[-1] == len(b) == 3))
+row(
+    "np.cross",
+    "np.cross({A[T]}, {vec[T]})",
+    "A[T]",
+    A=_LOW,
+    T=PLAIN,
+    when=c.both(c.dyadic, lambda a, b: a.shape[-1] == len(b) == 3),
+)
 row("np.vander", "np.vander({vec[T]}, {small})", "mat[T]", T=PLAIN, when=c.dyadic)
 row("np.$", "np.$({2..5})", _FLOATS, each="bartlett blackman hamming hanning", weight=0.4)
 row("np.kaiser", "np.kaiser({2..5}, {float})", _FLOATS, when=c.tiny, weight=0.4)
 _POLY, _full = "np.polynomial.polynomial.$({vec[float]}", c.both(_some, c.nonzero)
-row("np.$", _POLY + ", {vec[float]})", _FLOATS, each="polyadd polysub polymul polyval", when=_full, weight=0.5)
+row(
+    "np.$",
+    _POLY + ", {vec[float]})",
+    _FLOATS,
+    each="polyadd polysub polymul polyval",
+    when=_full,
+    weight=0.5,
+)
 row("np.$", _POLY + ")", _FLOATS, each="polyint", when=_full, weight=0.5)
 row("np.$", _POLY + ", {vec[float]})[0]", _FLOATS, each="polydiv", when=_full, weight=0.5)
 
@@ -229,7 +401,12 @@ row("linalg.norm", "np.linalg.norm({A[float]})", _FLOAT, A=_LOW, when=_some)
 row("linalg.norm:order", "np.linalg.norm({A[float]}, {1..2})", _FLOAT, A=_LOW, when=_some)
 row("linalg.$", f"np.linalg.$({_M})", _MATRIX, each="inv pinv", when=c.regular)
 row("linalg.matrix_rank", f"np.int64(np.linalg.matrix_rank({_M}))", "int", when=c.regular)
-row("linalg.matrix_power", f"np.linalg.matrix_power({_M}, {{-1..3}})", _MATRIX, when=c.first(c.regular))
+row(
+    "linalg.matrix_power",
+    f"np.linalg.matrix_power({_M}, {{-1..3}})",
+    _MATRIX,
+    when=c.first(c.regular),
+)
 row("linalg.solve", f"np.linalg.solve({_M}, {_V})", _FLOATS, when=_solvable)
 row("linalg.lstsq", f"np.linalg.lstsq({_M}, {_V}, -1.0)[0]", _FLOATS, when=_solvable)
 row("linalg.svd", f"np.linalg.svd({_M})[1]", _FLOATS, when=c.regular)
@@ -264,6 +441,12 @@ for draws, one, many in ((_DRAWS, _FLOAT, _FLOATS), (_COUNTS, "int", "vec[int]")
         row("rng.$", f"{{var rng}}.$({given})", one, each=names)
         sized = ", ".join(filter(None, [given, "size=3"]))
         row("rng.$:several", f"{{var rng}}.$({sized})", many, each=names, weight=0.4)
-row("rng.integers:sized", "{var rng}.integers(0, {2..99}, 3, {dtype T})", "vec[T]", T=INTEGERS, weight=3)
+row(
+    "rng.integers:sized",
+    "{var rng}.integers(0, {2..99}, 3, {dtype T})",
+    "vec[T]",
+    T=INTEGERS,
+    weight=3,
+)
 row("rng.permutation", "{var rng}.permutation({A[T]}.copy())", "A[T]", T=PLAIN)
 row("rng.shuffle", "{var rng}.shuffle({var vec[T]})", T=PLAIN)

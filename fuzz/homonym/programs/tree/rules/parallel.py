@@ -32,7 +32,9 @@ _BODY = ":\n    {^body}\n    "
 _FOR = "for {i:each cursor} in prange({small})" + _BODY
 _FROM = "{v:new T} = {exact[T]}\n" + _FOR
 _OUT = "{out:new vec[T]} = np.zeros({small}, {dtype T})\nfor {i:each cursor} in prange(len({out}))"
-loop("prange", _OUT + _BODY + "{out}[{i}] = {^T}", T=(*PLAIN, "float32", "int32", "bool"), weight=12)
+loop(
+    "prange", _OUT + _BODY + "{out}[{i}] = {^T}", T=(*PLAIN, "float32", "int32", "bool"), weight=12
+)
 loop(
     "prange:nested",
     """{out:new mat[T]} = np.empty(({small}, 3), {dtype T})
@@ -43,7 +45,10 @@ for {i:each cursor} in prange({out}.shape[0]):
 )
 _OUT = "{out:new mat[T]} = np.zeros((3, 3), {dtype T})\nfor {i:each cursor} in "
 loop("prange:rows", _OUT + "prange({0..1}, 3)" + _BODY + "{out}[{i}, :] = {^T}")
-loop("pndindex", _OUT.replace("each cursor", "temp int") + "pndindex({out}.shape)" + _BODY + "{out}[{i}] = {^T}")
+loop(
+    "pndindex",
+    _OUT.replace("each cursor", "temp int") + "pndindex({out}.shape)" + _BODY + "{out}[{i}] = {^T}",
+)
 loop(
     "prange:in place",
     """for {i:each cursor} in prange(len({a:own H[T]})):
@@ -59,17 +64,33 @@ loop("prange:sub", _FROM + "{v} -= {^exact[T]}")
 loop("prange:$", _FROM + "{v} = $({v}, {^exact[T]})", each="min max")
 loop("prange:mul", "{v:new int} = {1..3}\n" + _FOR + "{v} *= {^int} % 5")
 loop("prange:count", _FOR + "if {^bool}:\n        {own int} += {^exact[int]}", weight=3)
-loop("prange:add arrays", "{v:new vec[T]} = np.zeros(3, {dtype T})\n" + _FOR + "{v} += np.full(3, {^exact[T]})")
+loop(
+    "prange:add arrays",
+    "{v:new vec[T]} = np.zeros(3, {dtype T})\n" + _FOR + "{v} += np.full(3, {^exact[T]})",
+)
 
 # Numba replaces these with parallel loops of its own.
 replaced = partial(row, needs="team", opens="read", T=PLAIN, weight=0.7)
 _some = c.both(c.filled, c.tidy)
 replaced("np.$:parallel", "np.$({A[T]})", "T", each="min max", when=c.both(c.filled, c.ordered))
 replaced("np.$:parallel", "np.$({A[float]})", "rough[float]", each="mean var std", when=_some)
-replaced("np.$:parallel", "np.$({vec[T]})", "int", each="argmin argmax", when=c.both(c.filled, c.no_nan))
+replaced(
+    "np.$:parallel", "np.$({vec[T]})", "int", each="argmin argmax", when=c.both(c.filled, c.no_nan)
+)
 replaced("np.prod:parallel", "np.prod({vec[int]} % 5)", "int")
-replaced("np.dot:parallel", "np.dot({A[float]}.copy(), {vec[float]}.copy()).sum() + 0.0", "float", A=("mat",), when=_some)
-replaced("np.linspace:parallel", "np.linspace({float}, {float}, {2..4})", "rough[vec[float]]", when=c.modest)
+replaced(
+    "np.dot:parallel",
+    "np.dot({A[float]}.copy(), {vec[float]}.copy()).sum() + 0.0",
+    "float",
+    A=("mat",),
+    when=_some,
+)
+replaced(
+    "np.linspace:parallel",
+    "np.linspace({float}, {float}, {2..4})",
+    "rough[vec[float]]",
+    when=c.modest,
+)
 replaced("reduce:parallel", "functools.reduce(lambda a, b: a + b, {vec[T]}, {T})", "T", when=c.tidy)
 replaced("sum:masked", "{a:var vec[T]}[{a} > {T}].sum()", "T", when=c.tidy)
 replaced("store:where", "{a:var vec[T]}[{a} > {T}] = {T}")

@@ -40,7 +40,13 @@ row("rough", "np.rint({rough[T]} * 100) + 0.0", "T", T=_ROUGH, when=c.clear_of_t
 for name in ("add", "sub", "mul"):
     symbol = SYMBOLS[name]
     row(name, f"{{T}} {symbol} {{T}}", "T", T=_SUMMABLE, weight=4)
-    row(f"{name}:in place", f"{{set T}} {symbol}= {{T}}", T=PLAIN, when=c.arithmetic(symbol), weight=2)
+    row(
+        f"{name}:in place",
+        f"{{set T}} {symbol}= {{T}}",
+        T=PLAIN,
+        when=c.arithmetic(symbol),
+        weight=2,
+    )
 row("div", "{T} / {T}", "T", T=FLOATS, when=c.divides, weight=3)
 row("div:ints", "{int} / {int}", "float", when=c.both(c.divides, c.exact_as_floats))
 row("div:in place", "{set float} /= {float}", when=c.last(c.nonzero))
@@ -73,7 +79,15 @@ row("neg:sized", "{dtype T}(-{T})", "T", T=SIGNED, when=c.fits(operator.neg))
 row("abs:sized", "{dtype T}(abs({T}))", "T", T=INTEGERS, when=c.fits(abs))
 row("$:sized", "$({T}, {T})", "T", each="min max", T=NARROW)
 row("pow", "{int} ** {small}", "int", when=c.arithmetic("**"))
-row("convert", "{dtype T}({U})", "T", T=INTEGERS, U=REALS, when=c.both(c.modest, c.natural), weight=3)
+row(
+    "convert",
+    "{dtype T}({U})",
+    "T",
+    T=INTEGERS,
+    U=REALS,
+    when=c.both(c.modest, c.natural),
+    weight=3,
+)
 row("convert:wrapping", "{dtype T}({dtype U}({U}))", "T", T=INTEGERS, U=INTEGERS, weight=3)
 row("convert:real", "{dtype T}({U})", "T", T=FLOATS, U=REALS, when=c.exact_as_floats, weight=2)
 row("convert:bool", "bool({T})", "bool", T=NUMBERS)
@@ -81,7 +95,14 @@ row("compare:mixed $", "{T} $ {U}", "bool", each="< == >=", T=REALS, U=REALS, wh
 row("divmod", "divmod({T}, {T})", "pair[T,T]", T=PLAIN, when=c.both(c.divides, c.finite))
 row("bitcast", "np.float64({float}).view(np.int64)", "int", when=c.no_nan)
 row("gcd", "math.gcd({int}, {int})", "int")
-row("hash", "hash({T})", "int", T=(*REALS, "bool", "pair[int,int]", "complex"), when=c.no_nan, weight=2)
+row(
+    "hash",
+    "hash({T})",
+    "int",
+    T=(*REALS, "bool", "pair[int,int]", "complex"),
+    when=c.no_nan,
+    weight=2,
+)
 row("limits:$", "{dtype T}(np.iinfo({dtype T}).$)", "T", each="min max", T=INTEGERS, weight=0.3)
 row("$:by name", "operator.$({T}, {T})", "T", each="add sub mul", T=PLAIN, weight=0.3)
 
@@ -100,7 +121,9 @@ row("math.frexp", "math.frexp({float})[0]", "float", when=c.finite)
 row("round", "round({float})", "int", when=c.exact_as_floats)
 row("round:digits", "round({float}, {0..2})", "float", when=c.dyadic)
 row("pow:float", "{float} ** {0..3}", "float", when=c.dyadic)
-row("pow:fraction", "{float} ** {float}", "rough[float]", when=c.both(c.modest, c.first(c.positive)))
+row(
+    "pow:fraction", "{float} ** {float}", "rough[float]", when=c.both(c.modest, c.first(c.positive))
+)
 row("limits:eps", "np.finfo({dtype T}).eps", "T", T=FLOATS, weight=0.3)
 
 COMPLEX = Section("complex", 0.05, 0.3, brings=COMPLEXES)
