@@ -56,7 +56,7 @@ SUMMARY = {
 }
 TARGET = {
     "cases": int,
-    "reach": (dict, type(None)),
+    "reach": dict | None,
     "checked": dict,
     **keys("depth version fingerprint", str),
 }

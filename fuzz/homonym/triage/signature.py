@@ -101,8 +101,8 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
         words = [word for word in diagnostic.split() if word.isalpha()][:_WORDS_OF_A_CHECK]
         return " ".join([event.error, *words])
     if verdict.kind == "wrong-result" and outcome.case.has_trees:
-        if raised := _NOT_THE_PROGRAMS.match(verdict.actual):
-            return f"{raised[1]}: {raised[2]}"
+        if foreign := _NOT_THE_PROGRAMS.match(verdict.actual):
+            return f"{foreign[1]}: {foreign[2]}"
         return next((name for name, text in _FILLED if text in verdict.actual), "")
     if verdict.kind != "crash" or verdict.aspect == "memory":
         return verdict.aspect if verdict.aspect in ("memory", "serial") else ""

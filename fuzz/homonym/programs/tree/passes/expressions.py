@@ -56,7 +56,7 @@ def simpler_expressions(case: Case, failing: int) -> Iterator[Case]:
 
 
 def name_constants(case: Case, failing: int) -> Iterator[Case]:
-    """A new variable for a number, where a literal would let Python fold the operation around it."""
+    """A new variable for a number, where Python would fold the operation around a literal."""
     typed = Typed(case)
     for site in typed.sites:
         root = typed.forest.roots[site.path[0]]
