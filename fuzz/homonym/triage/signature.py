@@ -94,7 +94,7 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
         native = _SOURCE_FILE.search(event.message)
         if where := (native[1] if native else event.place):
             if outcome.case.has_trees:
-                return f"{event.error} in {where}{_caller(event)}{_opening(event)}"
+                return f"{event.error}{_opening(event) or f' in {where}{_caller(event)}'}"
             return f"{event.error} in {where}"
         # A tool has no frames, but each of its checks has its own words.
         diagnostic = event.message.partition("\n")[0].rpartition("error: ")[2]
@@ -123,11 +123,11 @@ def _caller(event: Raised) -> str:
 
 
 def _opening(event: Raised) -> str:
-    """A compiler raises its own classes of error in a few places, for many reasons."""
+    """A compiler's own class of error is known by its words, since callers raise it anew."""
     lines = (line for line in event.message.splitlines() if not line.startswith("Failed in"))
     line = _NAMED_FUNCTION.sub(r"\1", next(filter(None, lines), ""))
     line = re.sub(r"'([a-z_]{3,})'", r"\1", line)  # An attribute, and none of the program's names.
-    words = list(itertools.takewhile(re.compile(r"[A-Za-z_.]+:?").fullmatch, line.split()))
+    words = list(itertools.takewhile(re.compile(r"[A-Za-z_.-]+:?").fullmatch, line.split()))
     is_own = not hasattr(builtins, event.error) or event.error == "NotImplementedError"
     return f": {' '.join(words[:_WORDS_OF_AN_ERROR])}" if is_own and words else ""
 

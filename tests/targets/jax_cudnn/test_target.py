@@ -7,6 +7,7 @@ from homonym.case.model import Call, Tensor
 from homonym.corpus.folders import SHIPPED
 from homonym.generate.cases import Stream
 from homonym.programs.files import load
+from homonym.programs.kinds import program_of
 from homonym.run.runner import Outcome, Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Conditions
@@ -94,7 +95,7 @@ def test_a_strided_slice_of_a_slice_aborts_a_triton_gemm(runner):
 
 def patches_for(case, kind, tally, count):
     evidence = [Counted(tally, count, process=0, step=1), Raised("E", "", False, process=0, step=1)]
-    outcome = Outcome(case, TARGET.interpret(case), evidence, [], False, depth="device")
+    outcome = Outcome(program_of(case), evidence, [], False, depth="device")
     return [patch.name for patch in applicable(Verdict(kind, 0, 1, "", ""), outcome)]
 
 

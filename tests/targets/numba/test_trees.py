@@ -2,6 +2,7 @@
 
 import pytest
 
+from homonym.case.model import Call
 from homonym.run.runner import HarnessError, Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.examine import examine
@@ -79,3 +80,12 @@ def test_a_planted_fault_in_a_tree_gives_a_short_script_that_fails_only_with_it(
     assert finding.title == "Wrong result from subtraction"
     assert run_script(finding.reproducer, tmp_path) == 1
     assert run_script(finding.reproducer.replace("import preload\n", ""), tmp_path) == 0
+
+
+def test_star_arguments_from_python_and_from_a_compiled_caller_are_two_signatures(runner):
+    given = t("args:star", 1, [2, 3])
+    callee = function("f2", t("star"), t("rest:len", "q"))
+    caller = function("f1", ONE, t("call", "f2", t("args:star", "p", ["p", "p"])))
+    steps = Call("f1", given=t("args:one", 3)), Call("f2", given=given)
+    outcome = runner.run(program(callee, caller, steps=steps))
+    assert (kinds(outcome), outcome.counts()["calls"]) == ([], 2)

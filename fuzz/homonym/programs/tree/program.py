@@ -136,7 +136,8 @@ class TreeProgram(Program):
 
     def parts(self) -> needs.Parts:
         own = (needs.Part("", rule.name) for rule in self._forest.rules if not rule.is_plain)
-        return needs.parts(self.case).union(own)
+        lets = (node.parts[0] for node in self._forest.nodes if node.rule == "let")
+        return needs.parts(self.case).union(own, (needs.Part(str(name), "let") for name in lets))
 
     def focused(self, verdict: Verdict) -> Iterator[Case]:
         return statements.focused(self.case, verdict)

@@ -10,6 +10,7 @@ from homonym.case.edit import texts
 from homonym.case.model import Tree
 from homonym.programs.tree import types
 from homonym.programs.tree.check import Part
+from homonym.programs.tree.forest import defined_by
 from homonym.programs.tree.grow import Given, Grower, Stuck
 from homonym.programs.tree.rules import RULES
 from homonym.programs.tree.scope import Scope
@@ -45,6 +46,10 @@ class Author(Grower):
         try:
             while count > 0 and (self.budget > 0 or len(statements) < least):
                 more, scope = self._statement(scope, _ASSIGNS[hole.kind])
+                for name in [name for statement in more for name in defined_by(statement)]:
+                    if scope.variables[name].type in types.FUNCTIONS:  # Or else it would be idle.
+                        calls, scope = self._using(name, scope)
+                        more = [*more, *calls]
                 statements += more
                 count -= max(len(more), 1)
             while self.owed and self._nesting == 1:

@@ -206,9 +206,10 @@ def subject(dispatcher: Any, signature: Any, unnamed: str) -> dict[str, Any]:
     """`unnamed` is the expression for a function that no variable of the script leads to yet."""
     arguments = tuple(sigutils.normalize_signature(signature)[0])
     parts = _parts(dispatcher)
-    # A key holds the signature as it was spelled. Two classes of one name print alike.
+    # A key holds the signature as it was spelled. Two classes of one name print alike, and so do a
+    # tuple and the star arguments of a compiled caller.
     context = (
-        type(signature).__name__,
+        [type(each).__name__ for each in (signature, *arguments)],
         [function.py_func.__module__ for function in reachable(dispatcher)],
         [getattr(getattr(a, "instance_class", a), "serial", None) for a in arguments],
         [_options(function) for function in reachable(dispatcher)],
