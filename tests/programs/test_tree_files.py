@@ -73,3 +73,11 @@ def test_the_deepest_file_that_can_be_read_is_loaded_or_refused(path):
         assert program_of(homonym.load(path)).expectations[1].texts[0].text == "3"
     except homonym.BadInput as error:
         assert "cannot compile" in str(error) or "nested deeper" in str(error)
+
+
+def test_the_default_of_an_inner_function_is_only_what_numba_can_build():
+    params = t("defaults", t("days", 1))
+    program_of(program(function("f1", params, "p"), args=t("omitted", 1, Q="days"))).validate()
+    inner = t("inner", "f2", params, [], "p")
+    with pytest.raises(homonym.BadInput, match="days cannot be used here"):
+        program_of(program(function("f1", t("params:one"), inner, "p"))).validate()

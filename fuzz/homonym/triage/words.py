@@ -51,7 +51,6 @@ OPERATIONS = {
     "element": "indexing an array",
     "f-string": "an f-string",
     "fancy": "fancy indexing",
-    "first-class": "a tuple of functions",
     "flat": "a flat iterator",
     "floordiv": "floor division",
     "for": "a for loop",

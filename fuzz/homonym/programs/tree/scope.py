@@ -34,6 +34,8 @@ class Scope:
             is_piece = types.head(rule.gives) in types.PIECES
             if not (rule.is_leaf or is_piece or "module" in rule.needs):
                 return False
+            if "const" in rule.needs and "nested" in self.facts:  # Numba would have to build it.
+                return False
         for need in rule.needs:
             fact = types.filled(need.removeprefix("!"), bindings)
             if (fact in self.facts) == need.startswith("!"):
@@ -50,7 +52,8 @@ class Scope:
         variables, held = self.variables, set(self.facts)
         if {"function", "threads"}.intersection(facts):
             variables = {n: v._replace(is_assignable=False) for n, v in variables.items()}
-            held &= {"threads"}
+            is_nested = "nested" in held or ("function" in held and "function" in facts)
+            held = held & {"threads", "function"} | ({"nested"} if is_nested else set())
         if "threads" in facts:
             variables = {n: shared for n, v in variables.items() if (shared := _in_threads(v))}
         if "sealed" in facts:
@@ -83,7 +86,7 @@ class Visit:
     def scope_of(self, hole: Hole, bindings: Bindings) -> Scope:
         if hole.kind == "const":
             constants = self._outer.opened(["closed"])
-            return replace(constants, facts=frozenset(["const"]))
+            return replace(constants, facts=constants.facts & {"nested"} | {"const"})
         if not (hole.is_inner or hole.kind in ("each", "then", "param", "capture", "params")):
             return self._outer
         if self._inner is None:

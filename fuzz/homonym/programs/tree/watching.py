@@ -26,7 +26,14 @@ MOST_ELEMENTS = 2_000  # Of one value.
 _FLOATING = (float, np.floating, np.ndarray)
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _RANGES = {"int": range(-(2**63), 2**63), "small": range(9), "index": range(-9, 10)}
-_CLASSES: dict[str, Any] = {"float": float, "bool": bool | np.bool_, "complex": complex, "str": str}
+_CLASSES: dict[str, Any] = {
+    "date": np.datetime64,
+    "days": np.timedelta64,
+    "float": float,
+    "bool": bool | np.bool_,
+    "complex": complex,
+    "str": str,
+}
 
 
 class Trap(BaseException):

@@ -25,6 +25,7 @@ _STRUCTURE = (
     definitions.drop_routes,
     definitions.drop_revisions,
     definitions.call_callees,
+    definitions.earlier_callees,
     statements.drop_items,
     statements.hoist_blocks,
     statements.inline_variables,

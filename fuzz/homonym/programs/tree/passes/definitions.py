@@ -62,6 +62,19 @@ def call_callees(case: Case, failing: int) -> Iterator[Case]:
                 yield edit.splice(case, {failing: [Call(str(callee), given=own)]})
 
 
+def earlier_callees(case: Case, failing: int) -> Iterator[Case]:
+    """Every call of one function goes to the first that has its type."""
+    known = Typed(case).types
+    for name in dict.fromkeys(step.callee for step in case.steps if isinstance(step, Call)):
+        first = next(other for other, type_ in known.items() if type_ == known[name])
+
+        def redirected(call: Call, name: str = name, first: str = first) -> Call:
+            return replace(call, callee=first) if call.callee == name else call
+
+        if first != name:
+            yield edit.rewrite(case, Call, redirected)
+
+
 def unwrap_factories(case: Case, failing: int) -> Iterator[Case]:
     """A function of the script in the place of a closure, with globals for its captures."""
     forest = Forest(case)

@@ -235,8 +235,6 @@ def {new apply[P,R]}(function, {p:param P}):
     R=PLAIN,
 )
 row("higher-order:call", "{var apply[P,R]}({var fn[one[P],R]}, {P})", "R", weight=4)
-_CHOSEN = "({var fn[one[P],R]}, {var fn[one[P],R]})[{int} % 2]({P})"
-row("first-class", _CHOSEN, "R", P=PLAIN, R=PLAIN, marks="fixed", needs="!threads")
 row("higher-order:map", "list(map({var fn[one[P],R]}, {list[P]}))", "list[R]", P=PLAIN, R=PLAIN)
 row(
     "higher-order:one",
