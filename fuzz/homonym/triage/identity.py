@@ -42,7 +42,7 @@ class Identity(msgspec.Struct, frozen=True):
     def of(
         cls, case: Case, kind: Kind, place: str | None, guilt: Guilt | None, actual: str = ""
     ) -> "Identity":
-        if case.has_trees and kind == "rejected" and place:
+        if case.has_trees and place and (kind == "rejected" or _is_a_frame(kind, place)):
             return cls(case.target, kind, place, None, frozenset(), is_located=True)
         needs = program_of(case).features
         if guilt is None:
@@ -94,6 +94,11 @@ class Identity(msgspec.Struct, frozen=True):
 
 # Earlier findings that no patch cures: the id of each, with each identity that it is known to have.
 Seen = Sequence[tuple[str, Identity]]
+
+
+def _is_a_frame(kind: Kind, place: str) -> bool:
+    """Of the compiler, in which it crashed. A special method only leads into native code."""
+    return kind == "crash" and ".py:" in place and not place.endswith("__")
 
 
 def _rewrites(guilt: Guilt) -> frozenset[str]:

@@ -31,6 +31,7 @@ from homonym_oracles.verdict import Verdict
 
 _WORDS_OF_A_CHECK = 4  # Later ones may be the program's names.
 _WORDS_OF_AN_ERROR = 5
+_PREAMBLES = ("Failed in", "- Resolution failure")
 _NAMED_FUNCTION = re.compile(r"Function\(<.*?(?:function|ufunc|class) '?([\w.]+).*?>\)")
 _SOURCE_FILE = re.compile(r"(\w+\.(?:cc|cpp|h)):\d+")
 _FATAL_LINE = re.compile(r"^F\d{4} .*|.*Assertion .* failed.*|^LLVM ERROR", re.MULTILINE)
@@ -124,7 +125,7 @@ def _caller(event: Raised) -> str:
 
 def _opening(event: Raised) -> str:
     """A compiler's own class of error is known by its words, since callers raise it anew."""
-    lines = (line for line in event.message.splitlines() if not line.startswith("Failed in"))
+    lines = (line for line in event.message.splitlines() if not line.startswith(_PREAMBLES))
     line = _NAMED_FUNCTION.sub(r"\1", next(filter(None, lines), ""))
     line = re.sub(r"'([a-z_]{3,})'", r"\1", line)  # An attribute, and none of the program's names.
     words = list(itertools.takewhile(re.compile(r"[A-Za-z_.-]+:?").fullmatch, line.split()))

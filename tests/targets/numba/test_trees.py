@@ -89,3 +89,10 @@ def test_star_arguments_from_python_and_from_a_compiled_caller_are_two_signature
     steps = Call("f1", given=t("args:one", 3)), Call("f2", given=given)
     outcome = runner.run(program(callee, caller, steps=steps))
     assert (kinds(outcome), outcome.counts()["calls"]) == ([], 2)
+
+
+def test_a_typed_set_is_numbas(runner):
+    outcome = runner.run(
+        program(function("f1", ONE, t("Set", "v1", "p"), t("len:set", "v1", H="tset")))
+    )
+    assert (kinds(outcome), outcome.refusal, outcome.counts()["calls"]) == ([], None, 1)

@@ -4,7 +4,7 @@ import contextlib
 import enum
 import io
 import traceback
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ def shown(value: Any) -> str:
     items = list(map(shown, value.items() if isinstance(value, Mapping) else value))
     if isinstance(value, tuple):
         return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
-    return f"[{', '.join(sorted(items) if isinstance(value, Set) else items)}]"
+    return f"[{', '.join(sorted(items) if isinstance(value, set) else items)}]"
 
 
 def outputs(result: Any, arguments: list[Any]) -> list[str]:
