@@ -1,12 +1,18 @@
 """Tree programs on the real Numba."""
 
+import platform
+
 import pytest
 
+from homonym import load
 from homonym.case.model import Call
+from homonym.run.probing import Probing
 from homonym.run.runner import HarnessError, Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.examine import examine
+from homonym.triage.glance import reaches
 from homonym.triage.shrink import shrink
+from homonym_corpus.catalogue import case_file, catalogue
 from support import run_script, runner_with
 from trees import function, program, t, vector
 
@@ -96,3 +102,15 @@ def test_a_typed_set_is_numbas(runner):
         program(function("f1", ONE, t("Set", "v1", "p"), t("len:set", "v1", H="tset")))
     )
     assert (kinds(outcome), outcome.refusal, outcome.counts()["calls"]) == ([], None, 1)
+
+
+TREE_CAUSES = [cause for cause in catalogue() if '"format": 2' in case_file(cause).read_text()]
+
+
+@pytest.mark.parametrize("cause", TREE_CAUSES)
+def test_each_cause_of_tree_programs_is_recognized_from_its_case(runner, cause):
+    python = catalogue()[cause].python
+    if python and not reaches(platform.python_version(), python):
+        pytest.skip(f"needs Python {python}")
+    suspects = examine(runner, load(case_file(cause)), None, probing=Probing()).suspects
+    assert {suspect.cause for suspect in suspects} - {"numba-uid-drift"} == {cause}
