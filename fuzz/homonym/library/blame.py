@@ -19,8 +19,11 @@ from homonym_oracles.symbols import Clash, clashes
 from homonym_oracles.verdict import Verdict
 
 _LABELS = {entry.patch: id_ for id_, entry in catalogue().items() if "numba" in entry.targets}
-# The patch that cures each cause, the specific before the broad.
-_CAUSES = {_LABELS.get(patch.name, patch_id("numba", patch)): patch.name for patch in PATCHES}
+# The patch that cures each cause, the specific before the broad. A broad one names no single bug.
+_CAUSES = {
+    (not patch.broad and _LABELS.get(patch.name)) or patch_id("numba", patch): patch.name
+    for patch in PATCHES
+}
 _TITLES = {
     "numba-shared-name": "Different functions get the same symbol",
     "numba-stale-entry": "The cache serves one function's entry to another",
