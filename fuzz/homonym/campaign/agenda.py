@@ -42,6 +42,7 @@ class Agenda:
         self,
         store: Store,
         state: State,
+        records: Sequence[Record],
         targets: Sequence[str],
         guidance: Guidance,
         shard: Shard | None,
@@ -53,7 +54,7 @@ class Agenda:
         self._spent = dict.fromkeys(targets, 0.0)  # CPU seconds. Targets get equal shares.
         self._supplies: dict[str, Supply] = {}
         self._keys: dict[str, str] = {}
-        self._thinning = Thinning(store.records())
+        self._thinning = Thinning(records)
         for name, indices in (shard or Shard()).indices(targets, shared_cases).items():
             key = self._keys[name] = f"{name} {state.seed}"
             if shard:

@@ -80,7 +80,9 @@ class Campaign(Coordinator):
                     "choose a new --out"
                 )
             totals.description = description  # An earlier release may have noted less.
-        self.agenda = Agenda(store, self.state, list(targets), guidance, shard, shared_cases)
+        self.agenda = Agenda(
+            store, self.state, self.ledger.records, list(targets), guidance, shard, shared_cases
+        )
         self._again: list[Drawn] = []  # Their lanes died.
         self._kept = self._take_up_kept_cases()  # By digest, with its folder, until it has run.
         self._again += (Drawn(case, None, key) for key, (case, _) in self._kept.items())

@@ -51,10 +51,7 @@ class _Disruptor:
         return self.choose.shuffled(self.focus)[: self.choose.between(1, 2)]
 
     def uses(self, plans: list[Plan], made: dict[Plan, str]) -> list[Step]:
-        steps: list[Step] = []
-        for plan in plans:
-            callee = self.history_writer.make(plan, made, steps)
-            steps += plan.calls(callee)
+        steps = self.history_writer.uses(plans, made)
         self.used = list(dict.fromkeys([*self.used, *plans]))
         self.unwritten = [plan for plan in self.unwritten if plan not in plans]
         return steps

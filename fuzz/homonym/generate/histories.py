@@ -1,5 +1,7 @@
 """Histories: who makes and calls which function, in which process, in what order."""
 
+from collections.abc import Sequence
+
 from homonym.case.model import Process, Step
 from homonym.generate.draft import Draft, Plan
 
@@ -75,6 +77,14 @@ class HistoryWriter:
             made[plan] = self.choose.new_id("h")
             steps.append(plan.make(made[plan], callee_ids))
         return made[plan]
+
+    def uses(self, plans: Sequence[Plan], made: dict[Plan, str]) -> list[Step]:
+        """The steps that make and call each of them."""
+        steps: list[Step] = []
+        for plan in plans:
+            callee = self.make(plan, made, steps)
+            steps += plan.calls(callee)
+        return steps
 
     def child(self, made: dict[Plan, str], steps: list[Step], depth: int) -> Process:
         choose = self.choose

@@ -4,13 +4,12 @@ Twins have one signature, and differ in one constant, default, global, keyword o
 """
 
 import contextlib
-from collections.abc import Sequence
 from typing import Literal
 
 from homonym.case.edit import texts
 from homonym.case.model import Definition, Process, Step, Tree
 from homonym.generate.disruptions import disrupted_history
-from homonym.generate.draft import REVISIONS, Plan
+from homonym.generate.draft import REVISIONS
 from homonym.generate.histories import HistoryWriter, history
 from homonym.generate.trees.workshop import TreePlan, Workshop
 from homonym.programs.tree import types
@@ -50,17 +49,8 @@ def _pool(shop: Workshop, plans: list[TreePlan]) -> Process:
     """Workers that start alike each take one function, and their parent then uses them all."""
     writer, start = HistoryWriter(shop.draft), shop.author.pick(_STARTS)
     shared = shop.source.sample(plans, min(len(plans), 3))
-    workers = [Process(_uses(writer, [plan]), start) for plan in shared]
-    return Process((*workers, *_uses(writer, shared)))
-
-
-def _uses(writer: HistoryWriter, plans: Sequence[Plan]) -> tuple[Step, ...]:
-    made: dict[Plan, str] = {}
-    steps: list[Step] = []
-    for plan in plans:
-        callee = writer.make(plan, made, steps)
-        steps += plan.calls(callee)
-    return tuple(steps)
+    workers = [Process(tuple(writer.uses([plan], {})), start) for plan in shared]
+    return Process((*workers, *writer.uses(shared, {})))
 
 
 def _chain(shop: Workshop, plans: list[TreePlan]) -> Process:
@@ -68,7 +58,8 @@ def _chain(shop: Workshop, plans: list[TreePlan]) -> Process:
     writer, processes = HistoryWriter(shop.draft), list[Step]()
     for n, plan in enumerate(plans[-5:]):
         earlier = shop.source.sample(plans[-5:][:n], min(n, shop.author.pick([0, 1, 1])))
-        processes.append(Process(_uses(writer, [*earlier, plan]), shop.author.pick(_STARTS)))
+        steps = writer.uses([*earlier, plan], {})
+        processes.append(Process(tuple(steps), shop.author.pick(_STARTS)))
     return Process(tuple(processes))
 
 

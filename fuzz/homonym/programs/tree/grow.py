@@ -206,10 +206,8 @@ class Grower(Builder):
             and depth >= 0
             and self.chance(0.9 if type_ == "bool" else 0.3)
         ):
-            ends, depth = (
-                False,
-                0,
-            )  # Python would fold what has only literals, and Numba not see it.
+            # Python would fold what has only literals, and Numba not see it.
+            ends, depth = False, 0
         ways = self.by_weight(self.producers(type_) if depth > _FLOOR else (), lambda way: way[0])
         if ends and is_value:
             ways.sort(key=lambda way: (not _is_terminal(way[0]), not way[0].is_plain))
@@ -293,11 +291,8 @@ class Grower(Builder):
         if not hole.is_inner or type_ not in types.STORABLE:
             return self.expression(type_, scope, depth)
         # What a function or a loop yields should depend on what it was given, and has computed.
-        names, budget, tries = (
-            [n for n, v in scope.variables.items() if not v.is_global],
-            self.budget,
-            [],
-        )
+        names = [n for n, v in scope.variables.items() if not v.is_global]
+        budget, tries = self.budget, []
         for _ in range(4):
             self.budget = max(budget, _RESULT_BUDGET)
             tries.append((self.expression(type_, scope, 2), self.budget))

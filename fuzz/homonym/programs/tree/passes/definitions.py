@@ -21,11 +21,11 @@ def drop_routes(case: Case, failing: int) -> Iterator[Case]:
         if isinstance(step, Make) and step.route and step.given:
             yield edit.splice(case, {number: [replace(step, route="")]})
         elif isinstance(step, Make) and step.route:
+            yield _redirected(case, step.id, step.function)
 
-            def direct(call: Call, make: Make = step) -> Call:
-                return replace(call, callee=make.function) if call.callee == make.id else call
 
-            yield edit.rewrite(case, Call, direct)
+def _redirected(case: Case, old: str, new: str) -> Case:
+    return edit.rewrite(case, Call, lambda c: replace(c, callee=new) if c.callee == old else c)
 
 
 def drop_revisions(case: Case, failing: int) -> Iterator[Case]:
@@ -67,12 +67,8 @@ def earlier_callees(case: Case, failing: int) -> Iterator[Case]:
     known = Typed(case).types
     for name in dict.fromkeys(step.callee for step in case.steps if isinstance(step, Call)):
         first = next(other for other, type_ in known.items() if type_ == known[name])
-
-        def redirected(call: Call, name: str = name, first: str = first) -> Call:
-            return replace(call, callee=first) if call.callee == name else call
-
         if first != name:
-            yield edit.rewrite(case, Call, redirected)
+            yield _redirected(case, name, first)
 
 
 def unwrap_factories(case: Case, failing: int) -> Iterator[Case]:
