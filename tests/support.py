@@ -25,11 +25,13 @@ from homonym.case.model import (
     Ref,
     Tensor,
 )
+from homonym.programs.files import load
 from homonym.run.requirements import chosen
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS
 
+CASES = Path(__file__).parent.parent / "corpus" / "homonym_corpus" / "cases"
 PLANTS = Path(__file__).parent.parent / "ci" / "plants"
 
 
@@ -37,11 +39,16 @@ def drawing(name, *families):
     """The target, with only these families of programs. By default, all those of graphs."""
     target = copy.copy(TARGETS[name])
     weights = target.profile.families
-    kept = {
-        family: weights[family] for family in families or weights if families or family != "trees"
-    }
+    graphs = {family: weight for family, weight in weights.items() if family != "trees"}
+    kept = dict.fromkeys(families, 1) or graphs
     target.profile = dataclasses.replace(target.profile, families=kept)
     return target
+
+
+def saved_graphs(target):
+    """The corpus's cases. Only they have the ops of format 1 that are no longer generated."""
+    cases = map(load, sorted(CASES.glob("*/*.json")))
+    return [case for case in cases if case.target == target and case.functions]
 
 
 def number(value):

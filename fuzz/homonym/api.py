@@ -10,9 +10,9 @@ from hypothesis.strategies import SearchStrategy
 
 from homonym.case.model import Case
 from homonym.errors import BadInput, CannotCheck, HarnessError
-from homonym.generate import cases as generate
 from homonym.importing import reading
 from homonym.importing.imported import Result
+from homonym.programs import stream as generate
 from homonym.programs.files import load, save
 from homonym.programs.kinds import program_of
 from homonym.run.runner import Runner, Skipped

@@ -12,7 +12,7 @@ from homonym.campaign.lanes import LaneDied, Reply, replies
 from homonym.campaign.shards import Shard
 from homonym.case.files import digest
 from homonym.errors import BadInput, Halt, HarnessError
-from homonym.generate.cases import Stream
+from homonym.programs.stream import Stream
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import Unconfirmed

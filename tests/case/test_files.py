@@ -5,7 +5,7 @@ import pytest
 
 import homonym
 from homonym.case.files import digest
-from homonym.generate.cases import Stream
+from homonym.programs.stream import Stream
 from homonym.targets.registry import TARGETS
 from support import case_of, closure, latent_collision, use
 

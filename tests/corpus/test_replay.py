@@ -4,12 +4,12 @@ import shutil
 import pytest
 
 from homonym import load, save
-from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.corpus import folders
 from homonym.corpus import replay as replaying
 from homonym.corpus.baseline import Excuses
 from homonym.corpus.folders import Saved
+from homonym.programs.graph.meaning.describe import features
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import described
 from homonym.triage.examine import examine

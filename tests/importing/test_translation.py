@@ -5,12 +5,12 @@ import pytest
 from msgspec.structs import replace
 
 from homonym.case.model import Call
-from homonym.case.reference import leaves
-from homonym.case.validate import validate
 from homonym.corpus import folders
 from homonym.errors import BadInput
 from homonym.importing import reading
 from homonym.importing.sources import Source, sources
+from homonym.programs.graph.meaning.reference import leaves
+from homonym.programs.graph.validate import validate
 from homonym.targets.jax.dialect import JaxDialect
 from homonym.targets.jax_cudnn.example import with_helpers
 from homonym.targets.registry import TARGETS

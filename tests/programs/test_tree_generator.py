@@ -7,8 +7,8 @@ import pytest
 
 from homonym.case.files import digest
 from homonym.case.model import Call, Edit, Process, Tree
-from homonym.generate.cases import Stream
 from homonym.programs.kinds import program_of
+from homonym.programs.stream import Stream
 from homonym.programs.tree import calibration, types
 from homonym.programs.tree.forest import Forest
 from homonym.programs.tree.grow import Builder

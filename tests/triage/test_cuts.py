@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from homonym.case.describe import features
 from homonym.case.model import Call
+from homonym.programs.graph.meaning.describe import features
 from homonym.targets.registry import TARGETS
 from homonym.triage.minimize import Minimizer
 from homonym_oracles.verdict import Verdict

@@ -3,11 +3,11 @@
 import numpy as np
 from msgspec.structs import replace
 
-from homonym.case.describe import features
 from homonym.case.edit import prune, splice
 from homonym.case.model import Call, Tensor
-from homonym.case.validate import validate
+from homonym.programs.graph.meaning.describe import features
 from homonym.programs.graph.passes.gradients import unfold_gradients
+from homonym.programs.graph.validate import validate
 from homonym.targets.registry import TARGETS
 from support import case_of, define, matrix
 

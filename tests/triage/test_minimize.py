@@ -2,12 +2,12 @@
 
 import pytest
 
-from homonym.case.describe import features
 from homonym.case.files import digest
 from homonym.case.model import Call, Tensor
-from homonym.case.validate import validate
-from homonym.generate.cases import Stream
+from homonym.programs.graph.meaning.describe import features
+from homonym.programs.graph.validate import validate
 from homonym.programs.needs import Needs, parts
+from homonym.programs.stream import Stream
 from homonym.targets.registry import TARGETS
 from homonym.triage.minimize import Minimizer
 from homonym_oracles.verdict import Verdict
@@ -31,8 +31,8 @@ def needing(target, op, tried):
     return test
 
 
-def with_feature(target, feature, count):
-    stream = Stream(drawing(target.name), seed=3)
+def with_feature(target, feature, count, *families):
+    stream = Stream(drawing(target.name, *families), seed=3)
     cases = (stream.case(index) for index in range(10_000))
     matching = (case for case in cases if feature in features(case))
     return [next(matching) for _ in range(count)]
@@ -41,7 +41,7 @@ def with_feature(target, feature, count):
 @pytest.mark.parametrize("op", ["sub", "xor", "neg"])
 def test_any_case_shrinks_to_the_one_op_that_matters(op):
     target = TARGETS["numba"]
-    for case in with_feature(target, op, 10):
+    for case in with_feature(target, op, 10, "closures"):
         tried = []
         test = needing(target, op, tried)
         minimizer = Minimizer(case, test(case), test)

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from command import answer, homonym
 from homonym.case.model import Halt, Lose, Workload
 from homonym.errors import BadInput
-from homonym.generate.workloads import histories
 from homonym.programs.kinds import program_of
 from homonym.programs.user.entries import second_keys
+from homonym.programs.user.generate import histories
 from homonym.programs.user.usage import Usage
 from homonym.targets.registry import HOSTS, host_among
 from homonym.triage.confirm import confirm

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from homonym import BadInput, load, save
 from homonym.case.model import Case, Halt, Lose, Resume, Workload
-from homonym.generate.lookalikes import Lookalikes, lookalikes
-from homonym.generate.workloads import histories
 from homonym.programs.kinds import program_of
 from homonym.programs.user import cuts
+from homonym.programs.user.generate import histories
 from homonym.programs.user.helpers import answer, disagree
+from homonym.programs.user.lookalikes import Lookalikes, lookalikes
 from homonym.programs.user.places import chosen_workload, placed, unplaced
 from homonym.programs.user.usage import LOADING, CacheEntry, Usage
 from homonym.targets.numba import mitigation

@@ -15,8 +15,8 @@ from homonym.campaign.supply import GuidedSupply
 from homonym.case.files import digest
 from homonym.case.model import Case, Workload
 from homonym.errors import BadInput, Halt, HomonymError
-from homonym.generate.workloads import histories
 from homonym.programs.user.endings import alone
+from homonym.programs.user.generate import histories
 from homonym.programs.user.usage import LOADING, Aside, Observed, Usage
 from homonym.run.runner import Meaningless, Runner, Skipped
 from homonym.run.toolchain import Description, Limits, Toolchain

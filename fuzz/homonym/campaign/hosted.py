@@ -20,7 +20,7 @@ from homonym.case.files import digest
 from homonym.case.model import Call, Case, Workload
 from homonym.disk import require_utf8
 from homonym.errors import BadInput
-from homonym.generate import workloads
+from homonym.programs.user import generate as workloads
 from homonym.programs.user.endings import Ending, alone
 from homonym.programs.user.usage import LOADING, Aside, Observed, Usage
 from homonym.run.host import Opened, UnknownEntries

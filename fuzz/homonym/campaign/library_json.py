@@ -9,7 +9,7 @@ from homonym.campaign.ledger import Record
 from homonym.campaign.store import LIBRARY_STATE, Hosted, State, Totals, require_format
 from homonym.case.model import Workload
 from homonym.errors import BadInput
-from homonym.programs.history.line import history_line
+from homonym.history.line import history_line
 from homonym.programs.kinds import program_of
 from homonym.programs.user import format_1
 from homonym.programs.user.usage import Aside, CacheEntry, Usage

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from homonym.case.files import digest
 from homonym.case.model import Case
-from homonym.case.validate import validate
 from homonym.errors import BadInput
-from homonym.generate.cases import Stream, cases, drafts
 from homonym.generate.feedback import Planter
+from homonym.programs.graph.validate import validate
+from homonym.programs.stream import Stream, cases, drafts
 from homonym.targets.interface import Target
 
 _MOST_WAITING = 16

@@ -1,1 +1,1 @@
-"""What a case is: its model, its meaning, its limits and its file format."""
+"""What every case is made of, whatever its kind of program: data, limits and edits."""

@@ -1,1 +1,1 @@
-"""Hypothesis strategies for cases. They know a profile, and never a compiler or a bug."""
+"""What the generators of histories and of each kind of program share."""

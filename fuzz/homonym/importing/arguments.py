@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from homonym.case import legal, limits
-from homonym.case.legal import Value
+from homonym.case import limits
 from homonym.case.model import Tensor, plain_number
 from homonym.errors import BadInput
-from homonym.generate.inputs import Mode, Slot, fill
 from homonym.importing.builder import Draft
+from homonym.programs.graph.generate.inputs import Mode, Slot, fill
+from homonym.programs.graph.meaning import legal
+from homonym.programs.graph.meaning.legal import Value
 
 Arguments = tuple[Tensor, ...]
 _MOST_CALLS = 3

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from homonym.case import legal
 from homonym.case.model import DType, Function, Kind, Node, Tensor, plain_number
-from homonym.case.ops.table import drawn
-from homonym.case.reference import Type
+from homonym.programs.graph.meaning import legal
+from homonym.programs.graph.meaning.reference import Type
+from homonym.programs.graph.ops.table import drawn
 
 ELEMENTS: dict[str, DType] = {
     "pred": "bool",

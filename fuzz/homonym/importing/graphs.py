@@ -6,15 +6,15 @@ import msgspec
 from msgspec.structs import replace
 
 from homonym.case import edit, limits
-from homonym.case.legal import Value
 from homonym.case.model import MAIN, Call, Case, Module, Process
-from homonym.case.reference import instantiate, leaves
-from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.importing import arguments
 from homonym.importing.builder import Held, Lacking
 from homonym.importing.imported import Imported
 from homonym.importing.translate import Translation, translate
+from homonym.programs.graph.meaning.legal import Value
+from homonym.programs.graph.meaning.reference import instantiate, leaves
+from homonym.programs.graph.validate import validate
 from homonym.targets.interface import Target
 from homonym.targets.jax_cudnn.probe.hlo import CannotEvaluate, parse_hlo
 

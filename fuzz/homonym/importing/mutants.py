@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from homonym.case import edit, legal
+from homonym.case import edit
 from homonym.case.model import Case, Function, Node, Tensor, plain_number
-from homonym.case.ops import OPS, SECTIONS
 from homonym.generate.feedback import Planter
+from homonym.programs.graph.meaning import legal
+from homonym.programs.graph.ops import OPS, SECTIONS
 from homonym.programs.graph.passes.values import resized, sizes_in
 
 _Change = Callable[[Node, Function, random.Random], Node | None]  # None where it does not apply.

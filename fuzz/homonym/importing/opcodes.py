@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from homonym.case import legal, limits
-from homonym.case.reference import Type
+from homonym.case import limits
 from homonym.importing.builder import ELEMENTS, Builder, Held, Lacking
+from homonym.programs.graph.meaning import legal
+from homonym.programs.graph.meaning.reference import Type
 from homonym.targets.jax_cudnn.probe.hlo import HloInstruction, HloShape, integers_in, numbers_of
 from homonym.targets.jax_cudnn.probe.indexing import GATHER_ATTRIBUTES
 from homonym.targets.jax_cudnn.probe.windows import window_fields

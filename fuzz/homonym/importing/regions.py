@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from homonym.case import legal
 from homonym.case.model import DType
-from homonym.case.reference import Type
 from homonym.importing.builder import Builder, Held, Lacking
 from homonym.importing.opcodes import ON_BOOLS, indexing, type_of, window_of
+from homonym.programs.graph.meaning import legal
+from homonym.programs.graph.meaning.reference import Type
 from homonym.targets.jax_cudnn.probe.hlo import HloInstruction, HloModule, callees_of, numbers_of
 from homonym.targets.jax_cudnn.probe.indexing import SCATTER_ATTRIBUTES
 from homonym.targets.jax_cudnn.probe.interpreter import run_on_arrays

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from homonym.case import limits
-from homonym.case.legal import DTYPES
 from homonym.case.model import DType
-from homonym.case.reference import Type
 from homonym.errors import BadInput
 from homonym.importing.builder import ELEMENTS
+from homonym.programs.graph.meaning.legal import DTYPES
+from homonym.programs.graph.meaning.reference import Type
 from homonym.walk import files_ending
 
 SUFFIXES = (".hlo", ".mlir", ".txt", ".stablehlo")

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from homonym.case.ops import attributes_checked
-from homonym.case.reference import Type
-from homonym.case.shapes import need
+from homonym.case.checks import need
 from homonym.importing.builder import Builder, Draft, Held, Lacking
 from homonym.importing.opcodes import RULES, reshaped, transposed, type_of
 from homonym.importing.regions import REGIONS
+from homonym.programs.graph.meaning.reference import Type
+from homonym.programs.graph.ops import attributes_checked
 from homonym.targets.jax_cudnn.probe.hlo import (
     CannotEvaluate,
     HloInstruction,

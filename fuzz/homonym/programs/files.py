@@ -5,15 +5,15 @@ from pathlib import Path
 
 import msgspec
 
-from homonym.case.calls import BASIC_CALLS
 from homonym.case.edit import find, rewrite
 from homonym.case.files import read_document, write_document
-from homonym.case.forms import FORMS
 from homonym.case.model import Case, Forget, Node, Tensor, plain_number
-from homonym.case.ops import BASIC
-from homonym.case.reference import evaluate
-from homonym.case.work import least_work
 from homonym.errors import BadInput
+from homonym.programs.graph.meaning.calls import BASIC_CALLS
+from homonym.programs.graph.meaning.forms import FORMS
+from homonym.programs.graph.meaning.reference import evaluate
+from homonym.programs.graph.meaning.work import least_work
+from homonym.programs.graph.ops import BASIC
 from homonym.programs.graph.program import GraphProgram
 from homonym.programs.kinds import program_of
 from homonym.programs.user import format_1, places

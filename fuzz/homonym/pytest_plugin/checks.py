@@ -14,7 +14,7 @@ from homonym.corpus.baseline import Excuses
 from homonym.corpus.folders import Saved
 from homonym.corpus.replay import replay
 from homonym.errors import HomonymError
-from homonym.generate.cases import Stream
+from homonym.programs.stream import Stream
 from homonym.run.probing import Probing
 from homonym.run.runner import Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from homonym.case.model import Call, Make, Process, halts_of, numbered
 from homonym.errors import BadInput
-from homonym.programs.history.line import halt_words, history_line
+from homonym.history.line import halt_words, history_line
 from homonym.programs.kinds import program_of
 from homonym.text import one_line
 from homonym.triage.finding import Finding

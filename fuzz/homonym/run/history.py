@@ -16,11 +16,11 @@ import psutil
 
 from homonym.disk import require_room
 from homonym.errors import Halt
+from homonym.history.render import process_name
 from homonym.run.meters import Clock, family, megabytes
 from homonym.run.server import ForkServer, Lines
 from homonym.run.toolchain import Limits
 from homonym.run.worker.steps import PAUSED
-from homonym.targets.script.history import process_name
 from homonym_oracles.evidence import AnyEvent, Began, Disturbed, Ended, Event, Exceeded, Started
 
 _POLL_SECONDS = 0.1

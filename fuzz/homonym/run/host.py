@@ -15,6 +15,7 @@ import msgspec
 
 from homonym.case.files import digest
 from homonym.case.model import Case, Process, Workload
+from homonym.channel import JOURNAL
 from homonym.errors import BadInput, CannotCheck, Halt
 from homonym.programs.user import endings, places, render
 from homonym.programs.user.endings import Ending
@@ -24,7 +25,6 @@ from homonym.run.kills import despite_kills
 from homonym.run.probing import Probing
 from homonym.run.server import ForkServer
 from homonym.run.toolchain import Limits
-from homonym.run.worker.channel import JOURNAL
 from homonym.targets.interface import Target
 from homonym.targets.registry import HOSTS
 from homonym.targets.switches import NO_CACHE, NO_JIT

@@ -12,6 +12,7 @@ import msgspec
 
 from homonym.case.files import digest
 from homonym.case.model import Call, Case, Process, Workload
+from homonym.channel import OPTIONS
 from homonym.errors import BadInput, CannotCheck, HarnessError, HomonymError
 from homonym.programs.interface import Program
 from homonym.programs.kinds import program_of
@@ -25,7 +26,6 @@ from homonym.run.kills import WorkerLost, despite_kills
 from homonym.run.probing import Probing
 from homonym.run.server import ForkServer
 from homonym.run.toolchain import Description, Limits, Toolchain, environment
-from homonym.run.worker.channel import OPTIONS
 from homonym.targets.interface import Target
 from homonym.targets.registry import target_named
 from homonym_oracles.evidence import (

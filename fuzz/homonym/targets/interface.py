@@ -11,11 +11,11 @@ from typing import Literal
 from msgspec.structs import replace
 
 from homonym.case.edit import rewrite
-from homonym.case.effects import Guards, unguarded
-from homonym.case.legal import Licence, Value
 from homonym.case.model import Case, Function, Process
-from homonym.case.reference import Instance, Meaning, evaluate
 from homonym.errors import BadInput
+from homonym.programs.graph.meaning.effects import Guards, unguarded
+from homonym.programs.graph.meaning.legal import Licence, Value
+from homonym.programs.graph.meaning.reference import Instance, Meaning, evaluate
 from homonym.targets.profile import Profile
 from homonym.targets.switches import Guilt, Leads, Patch, TracedRun
 from homonym_oracles.evidence import Evidence

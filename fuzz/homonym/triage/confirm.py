@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import msgspec
 
-from homonym.programs.history.line import history_line
+from homonym.history.line import history_line
 from homonym.programs.kinds import program_of
 from homonym.run.cold import ColdRun, run_cold
 from homonym.run.runner import Runner

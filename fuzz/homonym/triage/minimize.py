@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.errors import BadInput
-from homonym.programs.history.steps import drop_remedies
+from homonym.history.passes.steps import drop_remedies
 from homonym.programs.interface import Pass
 from homonym.programs.kinds import program_of
 from homonym.programs.needs import Needs

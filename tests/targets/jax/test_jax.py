@@ -3,11 +3,11 @@ import dataclasses
 import pytest
 from msgspec.structs import replace
 
-from homonym.case.describe import features
 from homonym.case.model import Call, Factory, Make, Tensor, Tuple
-from homonym.case.reference import leaves
-from homonym.generate.cases import Stream
+from homonym.programs.graph.meaning.describe import features
+from homonym.programs.graph.meaning.reference import leaves
 from homonym.programs.kinds import program_of
+from homonym.programs.stream import Stream
 from homonym.targets.registry import TARGETS
 from homonym.triage.confirm import confirm
 from homonym.triage.examine import examine

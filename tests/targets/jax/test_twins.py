@@ -2,7 +2,7 @@
 
 import pytest
 
-from homonym.generate.cases import Stream
+from homonym.programs.stream import Stream
 from support import drawing, needs, runner_with
 
 pytestmark = needs("jax")

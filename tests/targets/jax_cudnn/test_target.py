@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from homonym.case.model import Call, Process, Tensor
 from homonym.corpus.folders import SHIPPED
-from homonym.generate.cases import Stream
 from homonym.programs.files import load
 from homonym.programs.kinds import program_of
+from homonym.programs.stream import Stream
 from homonym.run.probing import Probing
 from homonym.run.runner import Outcome, Runner
 from homonym.run.toolchain import Limits, Toolchain

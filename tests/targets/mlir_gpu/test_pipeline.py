@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from homonym.case.model import Call, Case, Function, Module, Node, Process, Tensor
 from homonym.errors import BadInput, CannotCheck, HarnessError
-from homonym.generate.cases import Stream
+from homonym.programs.stream import Stream
 from homonym.run.runner import Runner
 from homonym.run.selftest import selftest
 from homonym.run.toolchain import Limits, Toolchain

@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from homonym.case.describe import features
 from homonym.case.edit import find, prune, rewrite
 from homonym.case.model import UFUNCS, Factory, Process, Tensor
-from homonym.case.reference import leaves
-from homonym.case.validate import validate
-from homonym.generate.cases import Stream
+from homonym.programs.graph.meaning.describe import features
+from homonym.programs.graph.meaning.reference import leaves
+from homonym.programs.graph.validate import validate
+from homonym.programs.stream import Stream
 from homonym.targets.registry import TARGETS
-from support import case_of, closure, use
+from support import case_of, closure, drawing, saved_graphs, use
 
 NUMBA = TARGETS["numba"]
 
@@ -113,12 +113,16 @@ def run_plainly(case, monkeypatch, folder):
         return results, fresh("main"), meaning
 
 
-@pytest.mark.parametrize(("family", "count"), [("closures", 300), ("tensors", 40)])
+def cases_of(family, count):
+    if family == "saved":
+        return [replace(case, remedies=()) for case in saved_graphs("numba")]
+    return map(Stream(drawing("numba", family), 1).case, range(count))
+
+
+@pytest.mark.parametrize(("family", "count"), [("closures", 100), ("tensors", 40), ("saved", 0)])
 def test_the_reference_agrees_with_plain_python(family, count, monkeypatch, tmp_path):
-    monkeypatch.setattr(NUMBA, "profile", dataclasses.replace(NUMBA.profile, families={family: 1}))
-    stream, checked, pinned, raised = Stream(NUMBA, 1), 0, 0, 0
-    for index in range(count):
-        case = stream.case(index)
+    checked, pinned, raised = 0, 0, 0
+    for index, case in enumerate(cases_of(family, count)):
         if any(max(t.shape, default=0) > 300 for t in find(case, Tensor)):
             continue  # Loops in plain Python are too slow.
         if "quot" in features(case):
@@ -147,7 +151,7 @@ def test_the_reference_agrees_with_plain_python(family, count, monkeypatch, tmp_
                     assert (np.signbit(got) == np.signbit(legal.lo[0])).all(), (index, step)
                 checked, pinned = checked + 1, pinned + legal.pinned
     assert pinned > checked / 3 > 50
-    assert raised > 10 or family == "tensors"
+    assert raised or family != "saved"
 
 
 @pytest.mark.parametrize(

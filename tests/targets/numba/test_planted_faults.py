@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from homonym.case.describe import features
 from homonym.case.model import Call, Make, Module, Process
+from homonym.programs.graph.meaning.describe import features
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.confirm import confirm

@@ -18,7 +18,7 @@ from homonym.case.model import (
     Resume,
     Tensor,
 )
-from homonym.case.validate import validate
+from homonym.programs.graph.validate import validate
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.confirm import confirm

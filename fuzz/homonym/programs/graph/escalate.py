@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from homonym.case import edit
 from homonym.case.files import digest
-from homonym.case.legal import tensor_of
 from homonym.case.model import (
     Call,
     Case,
@@ -23,7 +22,8 @@ from homonym.case.model import (
     Tensor,
     numbered,
 )
-from homonym.case.reference import Instance, Meaning
+from homonym.programs.graph.meaning.legal import tensor_of
+from homonym.programs.graph.meaning.reference import Instance, Meaning
 
 _MOST_CALLEES = 6
 _MOST_ELEMENTS = 64

@@ -1,11 +1,11 @@
 """The reference's answers, in the form that the results oracle takes."""
 
-from homonym.case.describe import call_label
 from homonym.case.files import digest
-from homonym.case.legal import Licence
 from homonym.case.model import Call, Case, Ref
-from homonym.case.reference import Instance, Meaning, leaves
-from homonym.case.surroundings import surroundings
+from homonym.history.surroundings import surroundings
+from homonym.programs.graph.meaning.describe import call_label
+from homonym.programs.graph.meaning.legal import Licence
+from homonym.programs.graph.meaning.reference import Instance, Meaning, leaves
 from homonym.targets.interface import Target
 from homonym_oracles.results import Expectation, Interval
 

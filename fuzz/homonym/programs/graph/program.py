@@ -6,19 +6,20 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from homonym.case import describe, edit
-from homonym.case.calls import CALLS
-from homonym.case.forms import FORMS
+from homonym.case import edit
 from homonym.case.model import Call, Case, Function, Node, Ref
-from homonym.case.ops import OPS
-from homonym.case.reference import Meaning
-from homonym.case.validate import validate
 from homonym.errors import BadInput
 from homonym.programs import needs
 from homonym.programs.graph.escalate import witnesses
 from homonym.programs.graph.expectations import expectations
+from homonym.programs.graph.meaning import describe
+from homonym.programs.graph.meaning.calls import CALLS
+from homonym.programs.graph.meaning.forms import FORMS
+from homonym.programs.graph.meaning.reference import Meaning
+from homonym.programs.graph.ops import OPS
 from homonym.programs.graph.passes import OF_AN_ORIGINAL, PASSES
 from homonym.programs.graph.subjects import attributed
+from homonym.programs.graph.validate import validate
 from homonym.programs.interface import Program
 from homonym.targets.interface import Conditions, Example, Script
 from homonym_oracles.evidence import Evidence

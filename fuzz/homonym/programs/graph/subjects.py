@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from homonym.case.describe import label
 from homonym.case.files import digest
 from homonym.case.model import Call, Case, Ref
-from homonym.case.reference import Instance, Meaning
+from homonym.programs.graph.meaning.describe import label
+from homonym.programs.graph.meaning.reference import Instance, Meaning
 from homonym_oracles.evidence import Defined, Event, Evidence, Loaded, Missed, Stored
 
 

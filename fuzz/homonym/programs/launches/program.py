@@ -9,10 +9,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from homonym.case import validate
-from homonym.case.describe import history_features
+from homonym.case.checks import need
 from homonym.case.model import Call, Case, Tensor
-from homonym.case.shapes import need
+from homonym.case.spelling import string
+from homonym.history import validate
+from homonym.history.features import history_features
+from homonym.history.render import worker_imports
 from homonym.programs.interface import Program
 from homonym.programs.launches import names, text
 from homonym.programs.launches.passes import PASSES, focused
@@ -23,7 +25,6 @@ from homonym.targets.interface import Conditions, Example, Script
 from homonym.targets.mlir_gpu import example, lit, pipeline, reproducer
 from homonym.targets.mlir_gpu.probe.ir import Op, parse
 from homonym.targets.script.checks import fail_if
-from homonym.targets.script.values import string
 from homonym_oracles.results import Expectation, Expectations, Interval
 from homonym_oracles.verdict import Verdict
 
@@ -117,7 +118,7 @@ class LaunchProgram(Program):
         lines = [
             "from pathlib import Path",
             "import numpy as np",
-            "from homonym.run.worker.steps import report, step",
+            worker_imports(["report", "step"]),
             "from homonym.targets.mlir_gpu.probe.own import OwnProgram",
             "def main():",
             f"    program = OwnProgram(Path('input.mlir').read_text(), {options}, {control})",

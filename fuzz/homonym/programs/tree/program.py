@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterator, Sequence, Set
 from functools import cached_property
 
-from homonym.case.describe import history_features
 from homonym.case.model import Call, Case
 from homonym.errors import BadInput
+from homonym.history.features import history_features
 from homonym.programs import needs
 from homonym.programs.interface import Program
 from homonym.programs.tree import calibration, types

@@ -8,8 +8,8 @@ import numpy as np
 
 from homonym.case import limits
 from homonym.case.model import Call, Case, Make, Module, Process
-from homonym.case.surroundings import surroundings
 from homonym.errors import BadInput
+from homonym.history.surroundings import surroundings
 from homonym.programs.tree import observing
 from homonym.programs.tree.check import Path
 from homonym.programs.tree.forest import Forest

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from homonym.case.model import Call, Case, Make, Module
-from homonym.case.reference import Meaning
+from homonym.case.spelling import block, string
+from homonym.programs.graph.meaning.reference import Meaning
 from homonym.programs.tree import types
 from homonym.programs.tree.forest import ABSENT
 from homonym.programs.tree.reference import Answer
@@ -16,7 +17,6 @@ from homonym.targets.script import checks
 from homonym.targets.script.checks import Additions
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.source import Source
-from homonym.targets.script.values import block, string
 from homonym_oracles.results import ANY_EXCEPTION
 from homonym_oracles.verdict import Verdict
 

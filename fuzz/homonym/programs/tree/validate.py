@@ -3,12 +3,13 @@
 import contextlib
 from dataclasses import replace
 
-from homonym.case import limits, validate
+from homonym.case import limits
+from homonym.case.checks import at_most, need
 from homonym.case.edit import find
 from homonym.case.model import Call, Case, Edit, Make, Process
-from homonym.case.surroundings import surroundings
-from homonym.case.validate import at_most, need
 from homonym.errors import BadInput
+from homonym.history import validate
+from homonym.history.surroundings import surroundings
 from homonym.programs.tree import types
 from homonym.programs.tree.check import NAME, Checker, Path, Site
 from homonym.programs.tree.forest import Forest, defined_by

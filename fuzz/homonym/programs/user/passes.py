@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from homonym.case import edit
 from homonym.case.model import Call, Case, Process, Workload
-from homonym.programs.history.disruptions import drop_disruptions, simplify_disruptions
-from homonym.programs.history.steps import drop_calls, drop_processes, only_call, stop_at_failure
+from homonym.history.passes.disruptions import drop_disruptions, simplify_disruptions
+from homonym.history.passes.steps import drop_calls, drop_processes, only_call, stop_at_failure
 from homonym.programs.interface import Passes
 from homonym.programs.user import cuts
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from homonym.case import validate
+from homonym.case.checks import need
 from homonym.case.model import Call, Case, Lose, Process, Resume, Step, Workload, halts_of
-from homonym.case.shapes import need
 from homonym.errors import BadInput
-from homonym.programs.history.line import history_line
+from homonym.history import validate
+from homonym.history.line import history_line
 from homonym.programs.interface import Program
 from homonym.programs.needs import Parts
 from homonym.programs.user import cuts, render

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from homonym.case.model import Call, Case, Forget, Halt, Lose, Make, Process, Step, Workload
+from homonym.case.spelling import block, string
+from homonym.history import render as history
 from homonym.programs.user import cuts
 from homonym.targets import __file__ as _targets
 from homonym.targets.registry import HOSTS
-from homonym.targets.script import history
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.values import block, string
 
 _IMPORTS = """\
 from homonym.run.worker.hosting import call, inspect, load

@@ -4,13 +4,14 @@ import os
 import re
 
 from homonym.case.model import Call, Case, Process, Step, Workload
+from homonym.case.spelling import block, string, tuple_of
+from homonym.history import render as history
 from homonym.programs.user import cuts
 from homonym.programs.user.endings import PASSED, alone, shown, sources
 from homonym.programs.user.render import Loading, Steps, excerpts_for
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import HOSTS, TARGETS
-from homonym.targets.script import history, launcher
-from homonym.targets.script.values import block, string, tuple_of
+from homonym.targets.script import launcher
 from homonym_oracles.evidence import Evidence
 from homonym_oracles.verdict import Verdict
 

@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from homonym.channel import emit, state
 from homonym.programs.user import helpers
-from homonym.run.worker.channel import emit, state
 from homonym.run.worker.guest import sitecustomize
 from homonym.run.worker.serve import import_file
 from homonym.run.worker.steps import report, report_raised

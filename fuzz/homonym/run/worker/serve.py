@@ -27,8 +27,8 @@ import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
+from homonym.channel import JOURNAL, OPTIONS, observing, state
 from homonym.run.worker import reach
-from homonym.run.worker.channel import JOURNAL, OPTIONS, observing, state
 from homonym.run.worker.fingerprint import fingerprint
 from homonym.run.worker.traces import print_native_stack_on_death
 

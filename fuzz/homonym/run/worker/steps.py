@@ -16,8 +16,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from homonym.channel import emit, observing, state
 from homonym.run.worker import reach
-from homonym.run.worker.channel import emit, observing, state
 from homonym.run.worker.traces import frames_of
 
 PAUSED = b"p"  # The harness's answer when a fresh process has paused, and not ended.

@@ -9,7 +9,7 @@ import sysconfig
 import traceback
 from pathlib import Path
 
-from homonym.run.worker.channel import state
+from homonym.channel import state
 
 _HOMONYM = str(Path(__file__).parents[2]) + os.sep
 _STANDARD = sysconfig.get_path("stdlib") + os.sep

@@ -4,12 +4,12 @@ import functools
 from pathlib import Path
 
 from homonym.case.model import Call, Case
-from homonym.case.reference import Meaning
+from homonym.case.spelling import Code, call, string
+from homonym.programs.graph.meaning.reference import Meaning
 from homonym.targets.enzyme.route import Route
 from homonym.targets.jax.dialect import JaxDialect
 from homonym.targets.jax_cudnn.dialect import CudnnDialect
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.values import Code, call, string
 from homonym_oracles.verdict import Verdict
 
 _PROBE = Path(__file__).with_name("probe")

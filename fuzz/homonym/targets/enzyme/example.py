@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from homonym.case.model import Call, Case
-from homonym.case.reference import Instance, Meaning
+from homonym.case.spelling import string
+from homonym.programs.graph.meaning.reference import Instance, Meaning
 from homonym.targets import ir
 from homonym.targets.enzyme.route import Route
 from homonym.targets.interface import Conditions, Example
 from homonym.targets.jax.dialect import JaxDialect
 from homonym.targets.jax_cudnn.example import method
 from homonym.targets.script.launcher import long_string
-from homonym.targets.script.values import string
 from homonym.text import code, command_line
 from homonym_oracles.evidence import Shown
 from homonym_oracles.verdict import Verdict

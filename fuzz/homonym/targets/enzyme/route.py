@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from homonym.case.model import Call, Case
-from homonym.case.ops import PRODUCTS
-from homonym.case.reference import Instance, instantiate
+from homonym.programs.graph.meaning.reference import Instance, instantiate
+from homonym.programs.graph.ops import PRODUCTS
 from homonym_oracles.evidence import Evidence, Shown
 
 OPTIONS = (("optimizer",), ("inliner",), ("name-taken", "main-taken"), ("twice", "nested", "gpu"))

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from homonym.case.legal import Licence
 from homonym.case.model import Case
-from homonym.case.ops import PRODUCTS
-from homonym.case.reference import Instance, Meaning
+from homonym.programs.graph.meaning.legal import Licence
+from homonym.programs.graph.meaning.reference import Instance, Meaning
+from homonym.programs.graph.ops import PRODUCTS
 from homonym.targets.enzyme.dialect import EnzymeDialect
 from homonym.targets.enzyme.example import examples
 from homonym.targets.enzyme.leads import leads

@@ -3,15 +3,15 @@
 import re
 from pathlib import Path
 
-from homonym.case.calls import CALLS
+from homonym.case import spelling as values
 from homonym.case.model import Call, Case, DType, Forget, Function, Node, Tensor
-from homonym.case.ops import OPS
-from homonym.case.reference import Instance, Meaning, Type
-from homonym.targets.script import values
+from homonym.case.spelling import ATOM, UNARY, Code, call
+from homonym.programs.graph.meaning.calls import CALLS
+from homonym.programs.graph.meaning.reference import Instance, Meaning, Type
+from homonym.programs.graph.ops import OPS
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.source import HELPERS
-from homonym.targets.script.values import ATOM, UNARY, Code, call
 
 JAX_HELPERS = Path(__file__).with_name("helpers.py")
 GPU = "gpu"  # The option of a function that runs on a GPU, where there is one.

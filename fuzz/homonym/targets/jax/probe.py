@@ -15,7 +15,7 @@ from jax._src import compilation_cache, compiler, hardware_utils, xla_bridge
 from jax._src.interpreters import mlir
 from jaxlib.mlir import ir
 
-from homonym.run.worker.channel import emit, observing, state
+from homonym.channel import emit, observing, state
 from homonym.targets.jax.gpu import first_gpu
 from homonym.targets.jax.reach import all_passes, measuring, options_among
 

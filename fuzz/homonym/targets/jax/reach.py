@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from homonym.run.worker.channel import emit, observing, state
+from homonym.channel import emit, observing, state
 
 _DUMP = re.compile(r"\.\d{4}\.(?P<pipeline>.+)\.after_(?P<name>.+)\.before_.+\.txt")
 _NO_PASS = ("pipeline-start", "hlo-verifier")

@@ -1,11 +1,11 @@
 """The `jax` target."""
 
-from homonym.case.calls import CALLS
-from homonym.case.legal import DTYPES, Licence
 from homonym.case.model import Call, Case, Function
-from homonym.case.ops import BASIC, OPS, PRODUCTS
-from homonym.case.reference import Instance, Meaning
 from homonym.errors import BadInput
+from homonym.programs.graph.meaning.calls import CALLS
+from homonym.programs.graph.meaning.legal import DTYPES, Licence
+from homonym.programs.graph.meaning.reference import Instance, Meaning
+from homonym.programs.graph.ops import BASIC, OPS, PRODUCTS
 from homonym.targets.jax.dialect import GPU, JaxDialect, may_use_a_gpu
 from homonym.targets.jax.leads import leads
 from homonym.targets.jax.patches import PATCHES

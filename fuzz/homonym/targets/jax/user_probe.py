@@ -8,7 +8,7 @@ from typing import Any
 import jax
 from jax._src import compilation_cache, xla_bridge
 
-from homonym.run.worker.channel import emit, observing
+from homonym.channel import emit, observing
 from homonym.targets import private
 from homonym.targets.jax import probe, watching
 from homonym.targets.jax.watching import COMPILING

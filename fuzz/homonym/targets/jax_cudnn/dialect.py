@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from homonym.case.model import Call, Case, Function, Node
-from homonym.case.reference import Meaning, Type
+from homonym.case.spelling import Code, call, string
+from homonym.programs.graph.meaning.reference import Meaning, Type
 from homonym.targets.jax.dialect import JaxDialect
 from homonym.targets.jax_cudnn.rules import is_fused, is_opaque
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.values import Code, call, string
 
 BACKENDS = ("triton", "cublaslt")  # Besides cuDNN, which is the default.
 DEFAULT = "default"  # The option of a function that XLA compiles with no flag of Homonym's.

@@ -2,9 +2,9 @@
 
 from homonym.case.edit import find
 from homonym.case.model import Call, Case, Node, Tensor
-from homonym.case.reference import Meaning
+from homonym.case.spelling import Code, call, string
+from homonym.programs.graph.meaning.reference import Meaning
 from homonym.targets.jax_cudnn.dialect import CudnnDialect
-from homonym.targets.script.values import Code, call, string
 from homonym_oracles.verdict import Verdict
 
 # As little of a device as XLA can compile for.

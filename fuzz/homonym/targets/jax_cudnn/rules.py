@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from homonym.case.model import Case, Function, Node
-from homonym.case.ops import PRODUCTS
-from homonym.case.reference import Meaning
+from homonym.programs.graph.meaning.reference import Meaning
+from homonym.programs.graph.ops import PRODUCTS
 
 # What XLA's cudnn_fusion_compiler.cc has a node or a stride for.
 FUSIBLE = frozenset(

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Mapping
 from dataclasses import replace
 
-from homonym.case.legal import Licence
 from homonym.case.model import Call, Case
-from homonym.case.ops import PRODUCTS
-from homonym.case.reference import Instance, Meaning
 from homonym.errors import BadInput
+from homonym.programs.graph.meaning.legal import Licence
+from homonym.programs.graph.meaning.reference import Instance, Meaning
+from homonym.programs.graph.ops import PRODUCTS
 from homonym.targets.interface import Conditions, Example
 from homonym.targets.jax.target import Jax
 from homonym.targets.jax_cudnn import example

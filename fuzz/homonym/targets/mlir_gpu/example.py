@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from homonym.case import spelling as values
 from homonym.case.model import Call, Case
-from homonym.case.reference import Meaning
+from homonym.programs.graph.meaning.reference import Meaning
 from homonym.targets.interface import Conditions, Example
 from homonym.targets.mlir_gpu import pipeline, render
 from homonym.targets.mlir_gpu.probe.tools import find_tools
 from homonym.targets.mlir_gpu.reproducer import EXCERPTS
-from homonym.targets.script import values
 from homonym.text import code, command_line
 from homonym_oracles.verdict import Verdict
 

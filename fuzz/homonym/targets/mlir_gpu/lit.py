@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from homonym.case.model import Case
-from homonym.case.reference import Meaning
+from homonym.programs.graph.meaning.reference import Meaning
 from homonym.targets.interface import Conditions
 from homonym.targets.mlir_gpu import pipeline, render
 from homonym.targets.mlir_gpu.example import passes_to

@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from homonym.case.model import Case, DType, Function, Node
-from homonym.case.reference import Meaning, Type
+from homonym.programs.graph.meaning.reference import Meaning, Type
 from homonym.targets.mlir_gpu.layout import Unit, is_written, units
 
 _TYPES = {"bool": "i1", "int32": "i32", "int64": "i64", "float32": "f32", "float64": "f64"}

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from homonym.case import spelling as values
 from homonym.case.model import Call, Case
-from homonym.case.reference import Meaning, leaves
+from homonym.case.spelling import string
+from homonym.programs.graph.meaning.reference import Meaning, leaves
 from homonym.targets.interface import Conditions
 from homonym.targets.mlir_gpu import pipeline, render
 from homonym.targets.mlir_gpu.layout import unit_of, units
 from homonym.targets.mlir_gpu.probe.tools import find_tools
-from homonym.targets.script import launcher, values
+from homonym.targets.script import launcher
 from homonym.targets.script.checks import fail_if, repeated
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.intervals import in_bounds
-from homonym.targets.script.values import string
 from homonym_oracles.verdict import Verdict
 
 _HERE = Path(__file__).parent

@@ -4,8 +4,8 @@ from collections import Counter
 
 from homonym.case import limits
 from homonym.case.model import Call, Case, Function, Kind, Node, Process
-from homonym.case.reference import Meaning
 from homonym.errors import BadInput
+from homonym.programs.graph.meaning.reference import Meaning
 from homonym.targets.mlir_gpu.layout import units
 
 # In groups that exclude each other.

@@ -1,8 +1,9 @@
 """The `mlir-gpu` target."""
 
-from homonym.case.legal import Licence
 from homonym.case.model import Call, Case
-from homonym.case.reference import Instance, Meaning
+from homonym.history.render import worker_imports
+from homonym.programs.graph.meaning.legal import Licence
+from homonym.programs.graph.meaning.reference import Instance, Meaning
 from homonym.targets.interface import Conditions, Example, Script, Target
 from homonym.targets.mlir_gpu import example, lit, pipeline, render, reproducer, rules
 from homonym.targets.mlir_gpu.layout import unit_of, units
@@ -47,7 +48,7 @@ class MlirGpu(Target):
         lines = [
             "from pathlib import Path",
             "import numpy as np",
-            "from homonym.run.worker.steps import report, step",
+            worker_imports(["report", "step"]),
             f"from {self.probe} import Program",
             "def main():",
             f"    program = Program(Path('input.mlir').read_text(), {options})",

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from homonym.case import spelling as values
 from homonym.case.model import UFUNCS, Call, Case, DType, Function, Halt, Lose, Node, Tensor
-from homonym.case.reference import Meaning, Type
+from homonym.case.spelling import ATOM, OTHER, Code, block, call
+from homonym.programs.graph.meaning.reference import Meaning, Type
 from homonym.targets.numba import records
-from homonym.targets.script import values
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Excerpts
 from homonym.targets.script.source import HELPERS
-from homonym.targets.script.values import ATOM, OTHER, Code, block, call
 
 # Each group is one keyword of `njit`, with its values by the name that a case uses.
 OPTIONS: dict[str, dict[str, str]] = {

@@ -18,7 +18,7 @@ from numba.core.registry import cpu_target
 from numba.np.ufunc import wrappers
 from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 
-from homonym.run.worker.channel import emit, observing
+from homonym.channel import emit, observing
 from homonym.targets.numba import refusals, skipping, subjects, warming
 from homonym.targets.numba.subjects import digest
 

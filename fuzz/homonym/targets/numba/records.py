@@ -2,7 +2,7 @@
 
 from homonym.case.edit import find
 from homonym.case.model import Case, Record
-from homonym.targets.script.values import block
+from homonym.case.spelling import block
 
 
 class Records:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from homonym.case import forms
 from homonym.case.edit import find
 from homonym.case.model import UFUNCS, Call, Case, Function, Make, Process, Record
-from homonym.case.reference import Instance, Meaning
 from homonym.errors import BadInput
+from homonym.programs.graph.meaning import forms
+from homonym.programs.graph.meaning.reference import Instance, Meaning
 
 _EFFECTS = forms.RAISING | forms.STORES
 _VIEWS = frozenset(["slice", "transpose", "expand", "select", "vmap"])

@@ -9,7 +9,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core import compiler_machinery, config, inline_closurecall
 
-from homonym.run.worker.channel import emit, observing
+from homonym.channel import emit, observing
 
 _LIMIT = "-opt-bisect-limit="
 _NO_LIMIT = 2**30  # LLVM lists its passes only under some limit.

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from homonym.case.calls import BASIC_CALLS
-from homonym.case.effects import Guards
-from homonym.case.forms import FORMS
-from homonym.case.legal import Licence, Value
 from homonym.case.model import Case
-from homonym.case.ops import BASIC
-from homonym.case.reference import Instance, Meaning
+from homonym.case.spelling import string
+from homonym.programs.graph.meaning.calls import BASIC_CALLS
+from homonym.programs.graph.meaning.effects import Guards
+from homonym.programs.graph.meaning.forms import FORMS
+from homonym.programs.graph.meaning.legal import Licence, Value
+from homonym.programs.graph.meaning.reference import Instance, Meaning
+from homonym.programs.graph.ops import BASIC
 from homonym.targets.interface import FILL
 from homonym.targets.numba import rules
 from homonym.targets.numba.dialect import OPTIONS, NumbaDialect
@@ -26,7 +27,6 @@ from homonym.targets.script.checks import (
 )
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.target import ScriptTarget
-from homonym.targets.script.values import string
 from homonym_oracles.verdict import Site, Verdict
 
 _REGROUP = Licence.REASSOCIATE | Licence.FMA | Licence.ZERO_SIGN
@@ -69,12 +69,10 @@ class Numba(ScriptTarget):
         settings=(tuple(_SETTINGS),),
         share_with_settings=0.12,
         special_kinds=("ufunc", "gufunc", "inner"),
-        ufunc_options=frozenset([*OPTIONS["fastmath"], "boundscheck"]),
         extras=SPELLINGS | DISRUPTIONS | {"signatures"},
         caches=True,
         sends=True,
-        widens_over=40,
-        families={"trees": 100, "closures": 24, "tensors": 1},
+        families={"trees": 100, "tensors": 1},
     )
 
     def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:

@@ -14,7 +14,7 @@ import numba
 from numba.core import caching, codegen, errors, targetconfig
 from numba.core.dispatcher import Dispatcher
 
-from homonym.run.worker.channel import emit, observing
+from homonym.channel import emit, observing
 from homonym.targets import private
 from homonym.targets.numba import probe, refusals, remedies, skipping, watching
 from homonym.targets.numba.watching import function_of, likeness

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 
-from homonym.case import forms
+from homonym.case import spelling as values
 from homonym.case.model import Case, Function, Node
-from homonym.case.reference import Meaning, Type
-from homonym.targets.script import values
+from homonym.case.spelling import ATOM, Code, block
+from homonym.programs.graph.meaning import forms
+from homonym.programs.graph.meaning.reference import Meaning, Type
 from homonym.targets.script.dialect import Dialect
-from homonym.targets.script.values import ATOM, Code, block
 
 _INLINE_WIDTH = 44
 

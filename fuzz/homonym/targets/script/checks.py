@@ -6,10 +6,10 @@ A check that fails prints "expected X, got Y", which a report quotes, and exits 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from homonym.case.spelling import block, string
 from homonym.targets.interface import Conditions
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.source import Source
-from homonym.targets.script.values import block, string
 from homonym_oracles.verdict import Site, Verdict
 
 Rewrite = Callable[[list[str]], list[str]]

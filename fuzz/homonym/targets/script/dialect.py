@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 
+from homonym.case import spelling as values
 from homonym.case.model import Call, DType, Forget, Function, Halt, Lose, Node, Tensor
-from homonym.case.reference import Type
-from homonym.targets.script import values
+from homonym.case.spelling import Code
+from homonym.programs.graph.meaning.reference import Type
 from homonym.targets.script.excerpts import Excerpts
-from homonym.targets.script.values import Code
 
 
 class Dialect(ABC):

@@ -10,17 +10,18 @@ import re
 import unicodedata
 from collections import Counter
 
-from homonym.case import forms
+from homonym.case import spelling as values
 from homonym.case.model import Call, Capture, Case, ElementType, Function, Make, Module, Ref, Tensor
-from homonym.case.reference import Meaning, leaves
+from homonym.case.spelling import Code, block
+from homonym.programs.graph.meaning import forms
+from homonym.programs.graph.meaning.reference import Meaning, leaves
 from homonym.targets.interface import Target
-from homonym.targets.script import intervals, values
+from homonym.targets.script import intervals
 from homonym.targets.script.body import Bodies
 from homonym.targets.script.checks import Additions
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.intervals import argument_name
 from homonym.targets.script.source import Source
-from homonym.targets.script.values import Code, block
 from homonym_oracles.verdict import Verdict
 
 # Names that scripts define or use outside their helpers.

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from homonym.case.legal import Value
-from homonym.case.reference import leaves
-from homonym.targets.script import values
+from homonym.case import spelling as values
+from homonym.case.spelling import block, string
+from homonym.programs.graph.meaning.legal import Value
+from homonym.programs.graph.meaning.reference import leaves
 from homonym.targets.script.checks import Additions, equal, fail_if, keeping, repeated, unchanged
-from homonym.targets.script.values import block, string
 from homonym_oracles.verdict import Site, Verdict
 
 if TYPE_CHECKING:

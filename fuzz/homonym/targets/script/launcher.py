@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from homonym.case.spelling import block, string, tuple_of
 from homonym.targets.interface import Conditions
-from homonym.targets.script.values import block, string, tuple_of
 from homonym.text import one_line
 from homonym_oracles.verdict import Verdict
 

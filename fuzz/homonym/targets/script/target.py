@@ -5,14 +5,15 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from homonym.case.model import Call, Case, Edit, Lose, Process, Resume, Step, numbered, walk
-from homonym.case.reference import Meaning
+from homonym.case.spelling import block
+from homonym.history import render as history
+from homonym.programs.graph.meaning.reference import Meaning
 from homonym.targets.interface import Conditions, Script, Target
-from homonym.targets.script import checks, history, launcher
+from homonym.targets.script import checks, launcher
 from homonym.targets.script.dialect import Dialect
 from homonym.targets.script.excerpts import Selection
 from homonym.targets.script.graphs import GraphSource
 from homonym.targets.script.source import Source
-from homonym.targets.script.values import block
 from homonym_oracles.verdict import Verdict
 
 _FROM_WORKER = frozenset(["fork", "fork_and_send", "fresh", "receive", "report", "send", "step"])
@@ -43,7 +44,7 @@ class ScriptTarget(Target):
         own = _FROM_WORKER.union(names, _FROM_WORKER_IF_USED)
         needs = program.dialect.excerpts.needed_by(*source, without=own)
         steps = _FROM_WORKER | {n for n in _FROM_WORKER_IF_USED if any(n in b for b in source)}
-        imports = [f"from homonym.run.worker.steps import {', '.join(sorted(steps))}"]
+        imports = [history.worker_imports(steps)]
         imports += [*needs.standard_imports, *needs.other_imports]
         imports += [f"from {module} import {', '.join(names)}"] if names else []
         return Script(_join([*imports, *needs.definitions, *source]), _libraries(program))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from homonym.case.edit import prune
 from homonym.case.model import Case
-from homonym.case.validate import validate
 from homonym.errors import BadInput
+from homonym.history.passes import disruptions, steps
 from homonym.programs.graph.passes import (
     bodies,
     calls,
@@ -19,7 +19,7 @@ from homonym.programs.graph.passes import (
     spellings,
     values,
 )
-from homonym.programs.history import disruptions, steps
+from homonym.programs.graph.validate import validate
 from homonym.programs.interface import Pass, Passes
 from homonym.targets.registry import target_named
 

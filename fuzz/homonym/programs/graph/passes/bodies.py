@@ -12,8 +12,8 @@ from homonym.case.model import (
     Tensor,
     plain_number,
 )
-from homonym.case.ops import BASIC, OPS, first_like
-from homonym.case.reference import evaluate, instantiate
+from homonym.programs.graph.meaning.reference import evaluate, instantiate
+from homonym.programs.graph.ops import BASIC, OPS, first_like
 
 _FEW_FUNCTIONS = 4
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from homonym.case import edit
 from homonym.case.model import Call, Case, Step
-from homonym.case.reference import instantiate
-from homonym.programs.history import steps
+from homonym.history.passes import steps
+from homonym.programs.graph.meaning.reference import instantiate
 
 
 def keep_failing_call(case: Case, failing: int) -> Iterator[Case]:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Set
 from msgspec.structs import replace
 
 from homonym.case import edit
-from homonym.case.calls import CALLS
 from homonym.case.model import Case, Function, Node, Tensor
-from homonym.case.reference import Instance
+from homonym.programs.graph.meaning.calls import CALLS
+from homonym.programs.graph.meaning.reference import Instance
 
 
 def siblings(instances: Iterable[Instance]) -> Iterator[set[str]]:

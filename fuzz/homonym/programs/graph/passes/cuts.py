@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from homonym.case import edit, legal
-from homonym.case.legal import Value
+from homonym.case import edit
 from homonym.case.model import Call, Case, Function, Tensor, plain_number
-from homonym.case.reference import SAMPLED, Type, evaluate, instantiate
+from homonym.programs.graph.meaning import legal
+from homonym.programs.graph.meaning.legal import Value
+from homonym.programs.graph.meaning.reference import SAMPLED, Type, evaluate, instantiate
 from homonym.programs.graph.passes.bodies import drop_results
 from homonym.programs.graph.passes.control import siblings
 from homonym.targets.registry import target_named

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from homonym.case import edit
 from homonym.case.model import Case, Function, Node
-from homonym.case.reference import Meaning, evaluate
+from homonym.programs.graph.meaning.reference import Meaning, evaluate
 from homonym.programs.graph.passes.cuts import filled, with_parameter
 
 # Calls are inlined, and rarer ops are bypassed or cut off, by other passes.

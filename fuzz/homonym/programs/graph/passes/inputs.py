@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from homonym.case import edit
-from homonym.case.forms import recurs
 from homonym.case.model import (
     Call,
     Case,
@@ -18,7 +17,8 @@ from homonym.case.model import (
     Tuple,
     plain_number,
 )
-from homonym.case.reference import Meaning, evaluate, instantiate
+from homonym.programs.graph.meaning.forms import recurs
+from homonym.programs.graph.meaning.reference import Meaning, evaluate, instantiate
 from homonym.programs.graph.passes.control import fixed_parameters, siblings, without_operands
 
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from homonym.case import edit, forms
+from homonym.case import edit
 from homonym.case.model import Call, Case, Function, Node, Record, Tensor
-from homonym.case.reference import instantiate
+from homonym.programs.graph.meaning import forms
+from homonym.programs.graph.meaning.reference import instantiate
 from homonym.programs.graph.passes.control import skipped
 
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from homonym.case import edit
-from homonym.case.calls import CALLS
-from homonym.case.legal import FLOATS
 from homonym.case.model import Case, DType, Node, Tensor, plain_number
-from homonym.case.ops import OPS
+from homonym.programs.graph.meaning.calls import CALLS
+from homonym.programs.graph.meaning.legal import FLOATS
+from homonym.programs.graph.ops import OPS
 
 _PLAIN_NUMBERS = (1, 3, 7, 2, 5, 4, 6, 8, 9)
 _DTYPES: tuple[DType, ...] = ("int64", "float64", "float32", "bfloat16", "int32")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from homonym.case.model import Case
-from homonym.programs.history import disruptions, steps
+from homonym.history.passes import disruptions, steps
 from homonym.programs.interface import Passes
 from homonym.programs.tree.forest import prune
 from homonym.programs.tree.passes import definitions, details, expressions, statements

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from homonym.case.edit import texts
 from homonym.case.model import Call, Case, Tree
-from homonym.programs.history import steps
+from homonym.history.passes import steps
 from homonym.programs.tree.check import Path, Site, rule_of
 from homonym.programs.tree.forest import defined_by, prune
 from homonym.programs.tree.table import BLOCKS, LISTS

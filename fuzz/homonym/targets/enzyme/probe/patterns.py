@@ -10,7 +10,7 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from homonym.run.worker.channel import emit
+from homonym.channel import emit
 
 _KNOWN = Path("../patterns.json")  # Those found so far. It outlasts a case, and ends with its lane.
 _MOST_NEW = 2  # For one module, which keeps the start of a campaign quick.

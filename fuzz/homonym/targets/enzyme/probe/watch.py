@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from homonym.run.worker.channel import emit, observing, state
+from homonym.channel import emit, observing, state
 from homonym.targets.jax.probe import switch_options, wrap
 from homonym.targets.jax_cudnn.probe import watch as gpu_probe
 

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from homonym.run.worker.channel import emit, observing
+from homonym.channel import emit, observing
 from homonym.targets.jax import probe as jax_probe
 from homonym.targets.jax.gpu import first_gpu
 from homonym.targets.jax.reach import all_passes

@@ -17,7 +17,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from homonym.run.worker.channel import emit, observing, state
+from homonym.channel import emit, observing, state
 
 from . import audit, cubin, ir
 from .runtime import Host

@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Sequence
 from typing import Any
 
-from homonym.run.worker.channel import emit, observing, state
+from homonym.channel import emit, observing, state
 
 from . import audit, ir
 from .observe import TOOLS, CompileError, Program, Unit, report_bindings, translated

@@ -1,0 +1,1 @@
+"""Drawing a history for the functions that a program offers."""

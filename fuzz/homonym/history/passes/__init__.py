@@ -1,0 +1,1 @@
+"""The minimizer's passes over a history."""

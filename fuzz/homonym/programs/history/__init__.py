@@ -1,1 +1,0 @@
-"""What is done with a history, whatever its program: describing it, and making it simpler."""
