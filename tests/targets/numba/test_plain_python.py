@@ -66,7 +66,8 @@ def fake_numba():
     )
     numba = types.SimpleNamespace(njit=njit, vectorize=vectorize, guvectorize=guvectorize)
     vars(numba).update(types=fake_types, prange=range, config=types.SimpleNamespace())
-    return {"numba": numba, "numba.experimental": types.SimpleNamespace(structref=structref)}
+    experimental = types.SimpleNamespace(structref=structref)
+    return {"numba": numba, "numba.core": numba, "numba.experimental": experimental}
 
 
 def run_plainly(case, monkeypatch, folder):
