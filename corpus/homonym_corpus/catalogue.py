@@ -19,6 +19,7 @@ class Way(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     signs: str = ""
     place: str | None = None
     needs: tuple[str, ...] = ()
+    guilty: tuple[str, ...] = ()
 
 
 class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,7 +58,8 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def ways(self, patch: str) -> tuple[Way, ...]:
         """How it shows, if this patch cures it, or with an empty name if none does."""
-        own = (Way(self.kinds, self.signs, self.place, self.needs),) if patch == self.patch else ()
+        first = Way(self.kinds, self.signs, self.place, self.needs, self.guilty)
+        own = (first,) if patch == self.patch else ()
         return own if patch else (*own, *self.also)
 
 

@@ -128,9 +128,8 @@ def catalogued(target: str) -> Seen:
     found = []
     for id_, entry in catalogue().items():
         for way in entry.ways("") if target in entry.targets else ():
-            guilty = () if way in entry.also else entry.guilty
             for kind in msgspec.convert(way.kinds, tuple[Kind]) if way.needs else ():
-                needs = frozenset(way.needs)
+                needs, guilty = frozenset(way.needs), way.guilty
                 found.append(
                     (id_, Identity(target, kind, way.place, guilty or None, needs, guilty))
                 )
