@@ -37,7 +37,8 @@ class Enzyme(Jax):
         Jax.profile,
         ops=Jax.profile.ops - {"export"},
         options=OPTIONS,
-        entry_options={},
+        # The patterns see into no call, and much of `jax.numpy` is lowered to calls.
+        entry_options={"optimizer": 0.85, "inliner": 0.7},
         extras=frozenset(),
         share_with_options=0.9,
         caches=False,

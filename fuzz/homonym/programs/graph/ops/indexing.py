@@ -17,7 +17,6 @@ from homonym.programs.graph.ops.elementwise import one_dtype
 from homonym.programs.graph.ops.table import Dealer, Drawn, Section, an_axis, chance, drawn, resized
 
 Shapes = Sequence[tuple[int, ...]]
-_INDEX_DTYPES: tuple[DType, ...] = ("int32", "int32", "int32", "int64", "int64", "uint32", "int16")
 _MODES = ("clip", "fill", "promise_in_bounds")  # To a scatter, `fill` means that it drops.
 _MOST_UPDATES = 32  # Of one element, unless they are added.
 
@@ -58,7 +57,7 @@ def _spell_dynamic(node: Node, shapes: Shapes) -> str:
 
 
 def _draw_window(d: Dealer, a: Value) -> tuple[list[int], list[Value]]:
-    dtype, stray, axis = d.source.choice(_INDEX_DTYPES), chance(d, 0.5), an_axis(d, a)
+    dtype, stray, axis = d.index_dtype(), chance(d, 0.5), an_axis(d, a)
     sizes, starts = [], []
     for n, size in enumerate(a.shape):
         is_cut = size and (n == axis or chance(d, 0.3))
@@ -204,7 +203,7 @@ def _draw_layout(d: Dealer, a: Value, mode: str) -> tuple[_Layout, list[int], Va
     window = sorted(source.sample(range(len(shape) + count), count))
     last = min(a.shape[axis] - sizes[axis] for axis in indexed)
     stray = mode != "promise_in_bounds" and chance(d, 0.5)
-    starts = _draw_indices(d, source.choice(_INDEX_DTYPES), [*shape, len(indexed)], last, stray)
+    starts = _draw_indices(d, d.index_dtype(), [*shape, len(indexed)], last, stray)
     return _Layout(window, collapsed, indexed, batch, index_batch), sizes, starts
 
 
@@ -259,7 +258,7 @@ def _draw_along(d: Dealer, a: Value) -> tuple[int, str, Value]:
     axis, mode = an_axis(d, a), d.source.choice(_MODES)
     shape = [d.size() for _ in range(d.source.choice([0, 1, 1, 1, 2]))]
     stray = mode != "promise_in_bounds" and chance(d, 0.5)
-    dtype = d.source.choice(_INDEX_DTYPES)
+    dtype = d.index_dtype()
     return axis, mode, _draw_indices(d, dtype, shape, max(a.shape[axis] - 1, 0), stray)
 
 

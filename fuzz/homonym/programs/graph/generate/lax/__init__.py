@@ -19,13 +19,15 @@ def chains(studio: Studio, share_of_calls: float) -> Recipe:
     """Several that do not depend on each other, since a compile costs far more than an op."""
     source, root = studio.source, Sketch(studio)
     grower, results = Grower(studio, share_of_calls), list[Value]()
-    count = source.choice([1, 2] if studio.scale == "large" or share_of_calls else [2, 3, 4])
+    count = source.choice([1, 2] if studio.scale == "large" or share_of_calls else [3, 4, 5])
     for _ in range(count):
         if results and source.random() < 0.3:
             start = root.values[source.choice(root.traced)]
+        elif results and source.random() < 0.25:
+            start = root.known(Slot(root.dtype(legal.DTYPES), studio.shape()))
         else:
             start = root.argument(Slot(root.dtype(legal.DTYPES), studio.shape()))
-        result = grower.chain(root, start, source.choice([2, 3, 3, 4, 6]))
+        result = grower.chain(root, start, source.choice([2, 3, 3, 4, 6]), studio.fewer_ops())
         if result is not start:
             results.append(result)
     need(results, "no op suits it")

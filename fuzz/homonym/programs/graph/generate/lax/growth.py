@@ -1,6 +1,8 @@
 """Chains of ops, and the loops, branches, transforms and fusions that hold more of them."""
 
 import contextlib
+import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 
@@ -22,6 +24,7 @@ from homonym.programs.graph.ops.table import an_axis, chance, drawn
 _TRIES = 6
 _DEEPEST = 3
 _COUNTERS: tuple[DType, ...] = ("int32", "int32", "int64", "uint8", "int8", "uint32", "float32")
+_JOINS, _JOINS_OF_BOOLEANS = ("add", "add", "sub", "mul", "max", "min"), ("and", "or", "xor")
 # What `draw` may raise for a value that does not suit it.
 UNSUITABLE = (BadInput, IndexError, ValueError, ZeroDivisionError)
 
@@ -58,19 +61,56 @@ class Grower:
 
     def step(self, s: Sketch, a: Value, ops: Sequence[Op], keeps_type: bool = False) -> Value:
         """One more op, or else `a` itself."""
-        suitable = [op for op in ops if a.dtype in op.on and len(a.shape) >= op.rank]
         for _ in range(_TRIES):
             with contextlib.suppress(*UNSUITABLE), s.attempt():
                 may_call = s.depth < _DEEPEST and not s.is_fused
                 if may_call and chance(s, self.share_of_calls / (1 + s.depth / 2)):
                     result = self.source.choice(self.constructs)(s, a)
+                elif not s.is_fused and chance(s, self.studio.share_of_splits):
+                    result = self.split(s, a, ops)
                 else:
-                    (op,) = self.source.choices(suitable, [op.weight**0.5 for op in suitable])
-                    assert op.draw
-                    (result,) = s.add(op.name, op.draw(s, a))
+                    result = self.one_of(s, a, ops)
                 need(not keeps_type or _same_type(result, a), "its type is another")
                 return result
         return a
+
+    def one_of(self, s: Sketch, a: Value, ops: Sequence[Op]) -> Value:
+        suitable = [op for op in ops if a.dtype in op.on and len(a.shape) >= op.rank]
+        (op,) = self.source.choices(suitable, [op.weight**0.5 for op in suitable])
+        assert op.draw
+        return s.add(op.name, op.draw(s, a))[0]
+
+    def split(self, s: Sketch, a: Value, ops: Sequence[Op]) -> Value:
+        """Parts of an array, each treated alike and then joined, as in a roll or a stencil."""
+        source, axis = self.source, an_axis(s, a)
+        size = a.shape[axis]
+        parts = [
+            s.apply("slice", a, ints=[axis, start, size - stop, 1])
+            for start, stop in self._ranges(size)
+        ]
+        is_even = len({part.shape for part in parts}) == 1
+        if is_even and chance(s, 0.6):
+            first = parts[0]
+            for _ in range(source.choice([1, 1, 2])):
+                first = self.one_of(s, first, ops)
+            parts = [first, *(s.redone(first, parts[0], part) for part in parts[1:])]
+        if chance(s, 0.4):
+            parts = source.choice([parts[::-1], source.choices(parts, k=len(parts) + 1)])
+        if is_even and chance(s, 0.4):
+            join = source.choice(_JOINS_OF_BOOLEANS if parts[0].dtype == "bool" else _JOINS)
+            return functools.reduce(functools.partial(s.apply, join), parts)
+        if is_even and chance(s, 0.3):
+            axis = an_axis(s, parts[0])
+        return s.apply("concatenate", *parts, axis=axis)
+
+    def _ranges(self, size: int) -> list[tuple[int, int]]:
+        """Of one width, side by side or overlapping; or else of any widths."""
+        count = self.source.randint(2, min(size, 4))
+        if self.source.random() < 0.3:
+            cuts = sorted(self.source.sample(range(1, size), count - 1))
+            return list(itertools.pairwise([0, *cuts, size]))
+        width, step = self.source.choice([(size // count, size // count), (size - count + 1, 1)])
+        return [(n * step, n * step + width) for n in range(count)]
 
     def body(self, s: Sketch, a: Value) -> Value:
         return self.chain(s, a, self.source.choice([1, 2, 2, 3]))

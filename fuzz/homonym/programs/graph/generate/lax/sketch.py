@@ -13,6 +13,7 @@ import numpy as np
 
 from homonym.case.checks import need
 from homonym.case.model import DType, Function, Kind, Node, Tensor, plain_number
+from homonym.errors import BadInput
 from homonym.programs.graph.generate import inputs
 from homonym.programs.graph.generate.inputs import Slot
 from homonym.programs.graph.meaning import legal
@@ -20,13 +21,16 @@ from homonym.programs.graph.meaning.calls import leaves
 from homonym.programs.graph.meaning.legal import Value
 from homonym.programs.graph.meaning.reference import Instance
 from homonym.programs.graph.meaning.shapes import check_size
+from homonym.programs.graph.ops import OPS
 from homonym.programs.graph.ops.table import Drawn, Role, drawn
 
 if TYPE_CHECKING:
     from homonym.programs.graph.generate.lax.studio import Studio
 
 _MOST_PARAMS = 16
-_SCALES = (2, 2, 3, 1, 0, -1, 4, -2, 0.5, 7, 0.125)
+_MOST_IN_A_CONSTANT = 1024
+_SCALES = (2, 2, 3, 1, 1, 0, 0, -1, 4, -2, 0.5, 7, 0.125)
+INDEX_DTYPES: tuple[DType, ...] = ("int32", "int32", "int32", "int64", "int64", "uint32", "int16")
 
 
 class Sketch:
@@ -45,6 +49,7 @@ class Sketch:
         self.slots: dict[str, Slot] = {}  # For the outermost function's parameters.
         self.passed: dict[str, Value] = {}  # For a callee's further ones: what its caller has.
         self.captures: dict[str, Tensor] = {}
+        self.spans: dict[str, tuple[int, int]] = {}  # Of the values that `within` has given.
         self.given = [self._parameter(value) for value in like]
 
     def id_of(self, value: Value) -> str:
@@ -79,6 +84,11 @@ class Sketch:
         usual = [dtype for dtype in self.studio.dtypes if dtype in among]
         allowed = [dtype for dtype in among if dtype in self.studio.allowed_dtypes(self)]
         return self.source.choice(usual if usual and self.source.random() < 0.8 else allowed)
+
+    def index_dtype(self) -> DType:
+        if self.source.random() < 0.8:
+            return self.studio.index_dtype
+        return self.source.choice(INDEX_DTYPES)
 
     def argument(self, slot: Slot) -> Value:
         check_size(slot.shape)
@@ -125,27 +135,93 @@ class Sketch:
     def operand(self, dtype: DType, shape: Sequence[int], role: Role = "data") -> Value:
         source, shape = self.source, tuple(shape)
         earlier = self.earlier(dtype, shape)
+        if earlier and source.random() < self.studio.share_of_siblings:
+            with contextlib.suppress(BadInput):
+                return self._sibling(source.choice([*earlier, earlier[-1]]), role)
         if earlier and role != "divisor" and source.random() < 0.3:
             return source.choice(earlier)
         if self.counter and not shape and role != "divisor" and source.random() < 0.3:
             return self.apply("convert", self.counter, dtype=dtype)
         if not shape and source.random() < 0.5:
-            return self.number(
-                dtype, source.choice([n for n in _SCALES if role != "divisor" or abs(n) >= 1])
-            )
-        if (
-            shape
-            and dtype != "bool"
-            and role == "data"
-            and not self.is_fused
-            and source.random() < 0.05
-        ):
-            return self.apply("iota", dtype=dtype, shape=shape, axis=source.randrange(len(shape)))
+            return self._scale(dtype, role)
+        if shape and not self.is_fused and source.random() < self.studio.share_constant / 2:
+            return self.known(Slot(dtype, shape, role))
         return self._by_any_route(Slot(dtype, shape, role))
 
+    def _scale(self, dtype: DType, role: Role) -> Value:
+        numbers = [n for n in _SCALES if role != "divisor" or abs(n) >= 1]
+        return self.number(dtype, self.source.choice(numbers))
+
+    def known(self, slot: Slot) -> Value:
+        """An array that the compiler can work out: an iota, one number throughout, or any."""
+        dtype, shape, draw = slot.dtype, slot.shape, self.source.random()
+        if shape and dtype != "bool" and slot.role == "data" and draw < 0.35:
+            axis = self.source.randrange(len(shape))
+            return self.apply("iota", dtype=dtype, shape=shape, axis=axis)
+        if draw < 0.75 or math.prod(shape) > _MOST_IN_A_CONSTANT:
+            return self.apply("broadcast", self._scale(dtype, slot.role), shape=shape)
+        # An op on a bare constant would be NumPy's.
+        constant = self.constant(inputs.fill(self.source, slot, "exact"))
+        return self.apply("broadcast", constant, shape=shape, axes=range(len(shape)))
+
+    def _sibling(self, value: Value, role: Role) -> Value:
+        """What the last op or two that made a value make of another operand, or of the same."""
+        origin = value
+        for _ in range(self.source.choice([1, 1, 2])):
+            node = self._op_behind(self.id_of(origin))
+            if args := [arg for arg in (node.args if node else ()) if arg in self.traced]:
+                origin = self.values[self.source.choice([args[0], *args])]
+        need(origin is not value, "no op made it")
+        other = origin
+        if self.source.random() < 0.85:
+            span = self.spans.get(self.id_of(origin))
+            other = self.argument(Slot(origin.dtype, origin.shape, role, span))
+        return self.redone(value, origin, other)
+
+    def _op_behind(self, id_: str) -> Node | None:
+        return next((node for node in self.nodes if node.id == id_ and node.op in OPS), None)
+
+    def redone(self, value: Value, origin: Value, other: Value) -> Value:
+        """The ops that lead from `origin` to a value, once more from `other`."""
+        last, twins = self.id_of(value), {self.id_of(origin): other}
+        needed = self._behind([last])
+        for node in [node for node in self.nodes if node.id in needed and node.op in OPS]:
+            if twins.keys() & node.args:
+                args = tuple(twins.get(arg, self.values[arg]) for arg in node.args)
+                fields = {name: getattr(node, name) for name in drawn().fields}
+                (twins[node.id],) = self.add(node.op, Drawn(args, fields))
+        return twins.get(last, value)
+
+    def _behind(self, ids: Sequence[str]) -> set[str]:
+        """These, and all that they are computed from."""
+        found = set(ids)
+        for node in reversed(self.nodes):
+            if node.id in found:
+                found.update(node.args)
+        return found
+
     def within(self, dtype: DType, shape: Sequence[int], least: int, most: int) -> Value:
+        """Often one that it has given before, so that two ops go to the same place."""
         ends = legal.extremes(dtype)
-        slot = Slot(dtype, tuple(shape), span=(max(least, ends[0]), min(most, ends[1])))
+        span = max(least, ends[0]), min(most, ends[1])
+        given = [
+            self.values[id_]
+            for id_, (low, high) in self.spans.items()
+            if id_ in self.traced and least <= low < high <= most
+        ]
+        given = [value for value in given if (value.dtype, value.shape) == (dtype, tuple(shape))]
+        if given and self.source.random() < 0.5:
+            return self.source.choice(given)
+        value = self._new_within(Slot(dtype, tuple(shape), span=span), least, most)
+        if value is not self.counter:
+            self.spans[self.id_of(value)] = span
+        return value
+
+    def _new_within(self, slot: Slot, least: int, most: int) -> Value:
+        dtype, shape = slot.dtype, slot.shape
+        axes = [axis for axis, size in enumerate(shape) if least <= 0 < size - 1 <= most]
+        if axes and not self.is_fused and self.source.random() < 0.2:
+            return self.apply("iota", dtype=dtype, shape=shape, axis=self.source.choice(axes))
         if self.counter and not shape and most > least and self.source.random() < 0.6:
             is_alike = self.counter.dtype == dtype
             return self.counter if is_alike else self.apply("convert", self.counter, dtype=dtype)
@@ -166,7 +242,8 @@ class Sketch:
             axes = [axis for axis in range(len(slot.shape)) if source.random() < 0.4]
             part = self._by_any_route(slot._replace(shape=tuple(slot.shape[axis] for axis in axes)))
             return self.apply("broadcast", part, shape=slot.shape, axes=axes)
-        may_be_constant = math.prod(slot.shape) <= 1024 and not (self.is_fused and slot.shape)
+        is_small = math.prod(slot.shape) <= _MOST_IN_A_CONSTANT
+        may_be_constant = is_small and not (self.is_fused and slot.shape)
         if may_be_constant and source.random() < self.studio.share_constant:
             return self.constant(inputs.fill(source, slot, "exact"))
         return self.argument(slot)
@@ -193,10 +270,7 @@ class Sketch:
 
     def function(self, results: Sequence[Value], kind: Kind) -> Function:
         ids = tuple(map(self.id_of, results))
-        live = set(ids)
-        for node in reversed(self.nodes):
-            if node.id in live:
-                live.update(node.args)
+        live = self._behind(ids)
         body = tuple(node for node in self.nodes if node.id in live)
         self.passed = {id_: value for id_, value in self.passed.items() if id_ in live}
         self.slots = {id_: slot for id_, slot in self.slots.items() if id_ in live}

@@ -13,7 +13,7 @@ from homonym.errors import BadInput
 from homonym.history.surroundings import Surroundings
 from homonym.programs.graph.generate import inputs, pools
 from homonym.programs.graph.generate.draft import GraphDraft, Recipe
-from homonym.programs.graph.generate.lax.sketch import Sketch
+from homonym.programs.graph.generate.lax.sketch import INDEX_DTYPES, Sketch
 from homonym.programs.graph.meaning import legal
 from homonym.programs.graph.meaning.calls import Result, leaves
 from homonym.programs.graph.meaning.legal import Value
@@ -46,7 +46,7 @@ class Studio:
         self.options += tuple(
             option
             for option, share in self.profile.entry_options.items()
-            if share and source.random() < share
+            if share and source.random() < share and option not in self.options
         )
         entry = Function("", "", (), (Node("", "matmul"),), (), options=self.options)
         self.licence = draft.licences(Instance("", entry, {}, {}))
@@ -57,7 +57,10 @@ class Studio:
         self.dtypes = source.choices(
             list(_DTYPES), list(_DTYPES.values()), k=source.choice([1, 2, 3])
         )
-        self.share_constant = source.choice([0.05, 0.3, 0.6])
+        self.share_constant = source.choice([0.05, 0.3, 0.6, 0.9])
+        self.share_of_siblings = source.choice([0, 0.2, 0.5])
+        self.share_of_splits = source.choice([0, 0, 0.1, 0.25])
+        self.index_dtype = source.choice(INDEX_DTYPES)
         self.share_captured = source.choice([0, 0, 0.7])
         # Compilers change their strategy with size, so a fair share of programs is large.
         self.scale = source.choices(["small", "medium", "large"], [55, 27, 18])[0]
@@ -77,6 +80,11 @@ class Studio:
                 ops = [op for op in section.ops if op.draw and op.name in self.profile.ops]
                 found += sorted(ops, key=lambda op: source.expovariate(op.weight))[:count]
         return found
+
+    def fewer_ops(self) -> list[Op]:
+        """For one chain, in which an op then often comes back after another."""
+        order = sorted(self.ops, key=lambda op: self.source.expovariate(op.weight))
+        return order[: self.source.choice([2, 3, 4, len(order), len(order)])]
 
     def _long_size(self, power: int) -> int:
         return int(2**power + self.source.choice([0, 0, 1, 1, -1, 2 ** (power - 1)]))
