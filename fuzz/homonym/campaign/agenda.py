@@ -1,6 +1,7 @@
 """Which case a campaign runs next: its target, its source, and the remedies that it runs under."""
 
 import random
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -55,7 +56,7 @@ class Agenda:
         """A shard does not adapt. It runs its part of `shared_cases`, or of an endless stream."""
         self._store, self._state = store, state
         self._guidance = Guidance(False, False) if shard else guidance
-        self._spent = dict.fromkeys(targets, 0.0)  # CPU seconds. Targets get equal shares.
+        self._spent = defaultdict[str, float](float)  # CPU seconds. Targets get equal shares.
         self._supplies: dict[str, Supply] = {}
         self._keys: dict[str, str] = {}
         self._thinning = Thinning(records)
@@ -97,9 +98,13 @@ class Agenda:
             return Drawn(replace(case, remedies=remedies), index, key, off)
         return None
 
+    def charge(self, target: str, cpu_seconds: float) -> None:
+        """Triage comes out of its target's share, so a buggy target does not starve the others."""
+        self._spent[target] += cpu_seconds
+
     def learn(self, drawn: Drawn, result: Examination | None, cpu_seconds: float) -> None:
         case, symbols = drawn.case, result.symbols if result else []
-        self._spent[case.target] += cpu_seconds
+        self.charge(case.target, cpu_seconds)
         self._supplies[case.target].learn(replace(case, remedies=()), symbols)
 
     def mark_place(self, under_way: Sequence[Drawn]) -> None:

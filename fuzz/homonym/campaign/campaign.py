@@ -246,6 +246,7 @@ class Campaign(Coordinator):
         else:
             self._triage_cpu += reply.cpu_seconds
             self.state.triage_cpu_seconds += reply.cpu_seconds
+            self.agenda.charge(tag.case.target, reply.cpu_seconds)
             self._triaged(tag, value)
         self._commit(done, sample=time.monotonic() - self._sampled > _SAMPLE_SECONDS)
 

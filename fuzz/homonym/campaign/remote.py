@@ -46,15 +46,17 @@ class Site:
 
     def local_toolchain(self) -> Toolchain:
         """`--python` and `--opt` are paths on the worker. Otherwise the worker finds its own."""
-        toolchain = self.toolchain
+
+        def built(requirements: tuple[str, ...]) -> str:
+            return build(requirements, list(TARGETS.values()), lambda text: None)
+
+        own = (b._replace(python=built(b.requirements)) for b in self.toolchain.by_target)
+        toolchain = replace(self.toolchain, by_target=tuple(own))
         if toolchain.requirements:
-            python = build(toolchain.requirements, list(TARGETS.values()), lambda text: None)
-            return replace(toolchain, python=python)
-        return (
-            toolchain
-            if "--python" in toolchain.flags
-            else replace(toolchain, python=sys.executable)
-        )
+            return replace(toolchain, python=built(toolchain.requirements))
+        if "--python" in toolchain.flags:
+            return toolchain
+        return replace(toolchain, python=sys.executable)
 
 
 class _Lane:

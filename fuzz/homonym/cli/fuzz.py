@@ -76,7 +76,14 @@ def fuzz_own(
         code, description, cpu_seconds = open_on(lanes, target, workload, interruption.happened)
         with store.opened(out or new_folder()) as opened:
             campaign = HostedCampaign(
-                opened, lanes, target, workload, code, description, toolchain.python, seed
+                opened,
+                lanes,
+                target,
+                workload,
+                code,
+                description,
+                toolchain.of(target).python,
+                seed,
             )
             campaign.state.cpu_seconds += cpu_seconds
             summary = watched(campaign, budget, interruption)

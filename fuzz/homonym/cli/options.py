@@ -44,7 +44,11 @@ Python = Annotated[
 ]
 With = Annotated[
     list[str] | None,
-    typer.Option("--with", metavar="REQUIREMENT", help="Build a toolchain with this. May repeat."),
+    typer.Option(
+        "--with",
+        metavar="REQUIREMENT",
+        help="Install this with uv, and test it. TARGET:REQUIREMENT is for one target. May repeat.",
+    ),
 ]
 Beside = Annotated[
     list[str] | None,

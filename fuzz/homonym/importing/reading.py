@@ -67,11 +67,12 @@ def _answers(runner: Runner, target: Target, sources: Sequence[Source]) -> list[
     requests.write_text(json.dumps([vars(source) | more for source in sources]), encoding="utf-8")
     # A function is traced as it would be at home, but opens no GPU.
     env = environment(target, folder, kept=("JAX_",)) | {"JAX_PLATFORMS": "cpu"}
-    command = [runner.toolchain.python, "-P", spec.origin, str(requests), str(folder)]
+    python = runner.toolchain.of(target.name).python
+    command = [python, "-P", spec.origin, str(requests), str(folder)]
     run = subprocess.run(
         command, env=env, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
     )
     if run.returncode:
-        raise CannotCheck(f"{runner.toolchain.python} cannot read modules: {run.stderr[-300:]}")
+        raise CannotCheck(f"{python} cannot read modules: {run.stderr[-300:]}")
     files: list[Path] = [folder / str(number) for number in range(len(sources))]
     return [msgspec.json.decode(file.read_bytes(), type=_Answer) for file in files]

@@ -28,7 +28,7 @@ def run_cold(runner: Runner, target: Target, source: str, seconds: float) -> Col
         (folder / "repro.py").write_text(source, encoding="utf-8")
         with (folder / "output").open("wb") as output:
             process = subprocess.Popen(
-                [runner.toolchain.python, "repro.py"],
+                [runner.toolchain.of(target.name).python, "repro.py"],
                 cwd=folder,
                 env=environment(target, folder),
                 stdin=subprocess.DEVNULL,

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from homonym.case.files import digest, write_whole
 from homonym.errors import BadInput, CannotCheck
-from homonym.run.toolchain import Toolchain
+from homonym.run.toolchain import Built, Toolchain
 from homonym.run.uv import uv
 from homonym.targets.interface import Target
 from homonym.targets.registry import TARGETS, target_named
@@ -34,16 +35,32 @@ def chosen(
     targets: list[str] | None = None,
 ) -> Toolchain:
     """The toolchain that the command line gives."""
-    if python and requirements:
+    shared, own = _split(requirements or [])
+    if python and shared:
         raise BadInput("--python and --with exclude each other")
     toolchain = Toolchain.select(python, preload, opt)
-    if not requirements:
-        return toolchain
-    built = build(requirements, [target_named(name) for name in targets or TARGETS], _say)
-    flags = [word for requirement in requirements for word in ("--with", requirement)]
-    return replace(
-        toolchain, python=built, requirements=tuple(requirements), flags=(*flags, *toolchain.flags)
-    )
+    wanted = [target_named(name) for name in targets or TARGETS]
+    if shared:
+        built = build(shared, [target for target in wanted if target.name not in own], _say)
+        toolchain = replace(toolchain, python=built, requirements=tuple(shared))
+    by_target = []
+    for target in (target for target in wanted if target.name in own):
+        both = (*shared, *own[target.name])
+        by_target.append(Built(target.name, build(both, [target], _say), both))
+    flags = [word for requirement in requirements or [] for word in ("--with", requirement)]
+    return replace(toolchain, flags=(*flags, *toolchain.flags), by_target=tuple(by_target))
+
+
+def _split(words: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """The requirements of every target, and those that are written TARGET:REQUIREMENT."""
+    shared: list[str] = []
+    own: dict[str, list[str]] = {}
+    for word in words:
+        if match := re.fullmatch(r"\s*([\w-]+)\s*:(?!//)(.*)", word):
+            own.setdefault(target_named(match[1]).name, []).append(match[2].strip())
+        else:
+            shared.append(word)
+    return shared, own
 
 
 def _say(text: str) -> None:

@@ -65,6 +65,7 @@ class ForkServer:
         home: Path,
         limits: Limits,
     ) -> None:
+        toolchain = toolchain.of(target.name)
         require_room(home)
         require_utf8(str(home))
         preload = home / "preload.py"

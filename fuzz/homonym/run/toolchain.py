@@ -4,9 +4,9 @@ import os
 import shutil
 import sys
 import tokenize
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -32,8 +32,18 @@ class Limits:
     @property
     def flags(self) -> list[str]:
         """What selects these limits on a command line."""
-        flags = ["--timeout", f"{self.seconds:g}s"] * (self.seconds != Limits.seconds)
-        return flags + ["--memory", str(self.megabytes)] * (self.megabytes != Limits.megabytes)
+        flags = []
+        if self.seconds != Limits.seconds:
+            flags += ["--timeout", f"{self.seconds:g}s"]
+        if self.megabytes != Limits.megabytes:
+            flags += ["--memory", str(self.megabytes)]
+        return flags
+
+
+class Built(NamedTuple):
+    target: str
+    python: str
+    requirements: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,14 @@ class Toolchain:
     opt: str | None = None  # The user's own `*-opt` tool. Workers get it as HOMONYM_OPT.
     requirements: tuple[str, ...] = ()  # What `python` was built from, if Homonym built it.
     flags: tuple[str, ...] = ()  # What selects this toolchain on a command line.
+    # For targets with compilers of their own, since no one Python has the newest of each.
+    by_target: tuple[Built, ...] = ()
+
+    def of(self, target: str) -> "Toolchain":
+        for built in self.by_target:
+            if built.target == target:
+                return replace(self, python=built.python, requirements=built.requirements)
+        return self
 
     @classmethod
     def select(

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from homonym.errors import BadInput
+from homonym.targets.registry import TARGETS
 from homonym.programs.files import load
 from homonym.run.runner import Runner, Skipped
 from homonym.triage.blame import blame, steadied
@@ -41,12 +43,14 @@ def first_look(runner: Runner, suspect: Suspect, seen: Seen, is_own: bool = Fals
 def from_catalogue(runner: Runner, suspect: Suspect) -> Finding | None:
     """The catalogue's own small case, if it fails here for the same cause, and no less badly."""
     assert suspect.cause
-    case = load(case_file(suspect.cause))
-    if case.target != suspect.case.target or suspect.case.workload:
+    if suspect.case.workload:
         return None
+    case = load(case_file(suspect.cause))
     try:
+        if case.target != suspect.case.target:  # Several targets reach one compiler.
+            case = TARGETS[suspect.case.target].adopt(case)
         outcome = runner.run(case)
-    except Skipped:
+    except (BadInput, Skipped):
         return None
     if not any(rank(v.kind) <= rank(suspect.verdict.kind) for v in outcome.verdicts):
         return None

@@ -66,7 +66,7 @@ def compose(runner: Runner, case: Case, verdict: Verdict, under: Conditions) -> 
     # One run that passes says nothing of a failure that comes and goes.
     diff = _control(runner, case, verdict, under, example, nth) if steady and not off else []
     return Issue(
-        packages=versions(runner.toolchain.python, target.packages),
+        packages=versions(runner.toolchain.of(target.name).python, target.packages),
         system=f"{platform.system()} {platform.machine()}",
         preloaded=under.preload is not None and not example.script,
         program=example.text,
