@@ -4,16 +4,24 @@ BIN := $(VENV)/bin
 
 .PHONY: fuzz test test-newest test-lowest lint
 
+export NEWEST_JAX := jax==0.12.1
+
 # Every target that can run here. Findings are the expected result, so they do not fail the make.
-fuzz: $(VENV)/.all
-	$(BIN)/homonym fuzz --time 90s --exit-zero
+fuzz: $(VENV)/.all $(VENV)/.newest
+	$(BIN)/homonym fuzz --time 90s --exit-zero $$(cat $(VENV)/.newest)
+
+# The newest JAX needs Python 3.12, and Enzyme-JAX needs 3.11. Where the newest installs, this
+# file has the flags that give it to JAX's own targets.
+FOR_JAX := --with jax:$(NEWEST_JAX) --with jax-cudnn:$(NEWEST_JAX)
+$(VENV)/.newest: $(VENV)/.all Makefile
+	@if $(BIN)/homonym doctor jax-cudnn $(FOR_JAX) >/dev/null; then echo '$(FOR_JAX)' >$@; \
+	else echo 'Going on with the JAX in $(VENV). To try again, delete $@.'; : >$@; fi
 
 test: $(VENV)/.all
 	$(BIN)/pytest -n auto
 
-# The newest JAX needs a newer Python, so it gets a toolchain of its own. One lane and one target
+# The newest JAX needs a newer Python, so it gets a toolchain of its own. One job and one target
 # at a time, so that every run has the same cases.
-export NEWEST_JAX := jax==0.12.1
 NEWEST := --with $(NEWEST_JAX) --cases 12 --seed 1 --jobs 1 --allow-known
 test-newest: $(VENV)/.all
 	$(BIN)/pytest -m newest tests/targets

@@ -42,7 +42,8 @@ def audit(
                 result = _measured(f"{requirement} {order}", cache)
                 is_met &= bool(result["findings"]) == (requirement == _POISONED)
                 is_met &= not (result["unreadable"] or result["unused"])
-                clean += [cache] * (requirement != _POISONED)
+                if requirement != _POISONED:
+                    clean.append(cache)
         for size in (largest // 10, largest // 3, largest):
             tree, flat = scratch / "tree", scratch / "flat"
             _copy_caches(clean, tree, size)

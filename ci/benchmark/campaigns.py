@@ -1,4 +1,4 @@
-"""A one-lane campaign from an empty corpus, for a benchmark to drive."""
+"""A one-job campaign from an empty corpus, for a benchmark to drive."""
 
 import contextlib
 import tempfile
@@ -7,14 +7,14 @@ from pathlib import Path
 
 from homonym.campaign import store
 from homonym.campaign.campaign import Campaign
-from homonym.campaign.lanes import Lanes
+from homonym.campaign.jobs import LocalPool
 from homonym.cli.fuzz import available
 
 
 @contextlib.contextmanager
-def campaign_on(lanes: Lanes, target: str, seed: int) -> Iterator[Campaign]:
-    with tempfile.TemporaryDirectory() as folder, lanes, store.opened(Path(folder)) as opened:
-        targets, cpu_seconds = available(lanes, [target], lambda: False)
-        campaign = Campaign(opened, lanes, targets, seed)
+def campaign_on(pool: LocalPool, target: str, seed: int) -> Iterator[Campaign]:
+    with tempfile.TemporaryDirectory() as folder, pool, store.opened(Path(folder)) as opened:
+        targets, cpu_seconds = available(pool, [target], lambda: False)
+        campaign = Campaign(opened, pool, targets, seed)
         campaign.state.cpu_seconds += cpu_seconds
         yield campaign

@@ -22,7 +22,7 @@ HOMONYM = [sys.executable, "-m", "homonym"]
 
 
 def soak(out: Path, minutes: float = 60, jobs: int = 1, seed: int = 1) -> None:
-    """One campaign over all targets, with the memory of its coordinator and lanes."""
+    """One campaign over all targets, with the memory of its coordinator and jobs."""
     options = ["--time", f"{minutes}m", "--jobs", str(jobs), "--seed", str(seed), "--out", str(out)]
     with subprocess.Popen([*HOMONYM, "fuzz", *options]) as campaign:
         coordinator = psutil.Process(campaign.pid)

@@ -13,7 +13,7 @@ from campaigns import campaign_on
 import homonym
 from homonym.campaign.agenda import Drawn
 from homonym.campaign.coordinator import Budget
-from homonym.campaign.lanes import Lanes
+from homonym.campaign.jobs import LocalPool
 from homonym.case.model import Case
 from homonym.errors import BadInput
 from homonym.programs.kinds import program_of
@@ -25,7 +25,7 @@ _BARE = Path(__file__).with_name("bare.py")
 _ROUND = 10  # The two sides take turns, so that both meet the same noise.
 
 
-class _RecordingLanes(Lanes):
+class _RecordingPool(LocalPool):
     cases: list[Case]
 
     def submit(self, tag: object, task: Callable[..., object], *args: object) -> None:
@@ -37,14 +37,14 @@ class _RecordingLanes(Lanes):
 def overhead(target: str, cases: int = 200, seed: int = 1, python: str | None = None) -> None:
     """CPU outside triage, against bare warm forks. Both sides include their start-up."""
     toolchain, subject = Toolchain.select(python), target_named(target)
-    lanes = _RecordingLanes(1, toolchain, Limits())
-    with campaign_on(lanes, target, seed) as campaign, _bare_server(toolchain, subject) as run_bare:
+    pool = _RecordingPool(1, toolchain, Limits())
+    with campaign_on(pool, target, seed) as campaign, _bare_server(toolchain, subject) as run_bare:
         state, bare = campaign.state, run_bare(None)
         for done in range(_ROUND, cases + 1, _ROUND):
-            lanes.cases = []
+            pool.cases = []
             campaign.run(Budget(cases=done), lambda: False, lambda: None)
             ours, before = state.cpu_seconds - state.triage_cpu_seconds, time.process_time()
-            for case in lanes.cases:
+            for case in pool.cases:
                 with contextlib.suppress(BadInput):  # The campaign discarded it too.
                     depth = campaign.targets[target].depth
                     bare += run_bare(program_of(case).render(depth))

@@ -1,4 +1,4 @@
-"""What a pool of two lanes and a Dask cluster give, beside two independent campaigns."""
+"""What a pool of two jobs and a Dask cluster give, beside two independent campaigns."""
 
 import contextlib
 import json
@@ -17,11 +17,11 @@ def scaling(target: str = "jax", cases: int = 120, rounds: int = 2) -> None:
 
     Choose a target with few findings: two campaigns would each minimize what a pool does once.
     """
-    seconds = dict.fromkeys(["two campaigns", "two lanes", "Dask"], 0.0)
+    seconds = dict.fromkeys(["two campaigns", "two jobs", "Dask"], 0.0)
     with tempfile.TemporaryDirectory() as name, _cluster(Path(name)) as address:
         ways = {
             "two campaigns": [["--jobs", "1", "--shard", f"{n}/2"] for n in (1, 2)],
-            "two lanes": [["--jobs", "2", "--shard", "1/1"]],
+            "two jobs": [["--jobs", "2", "--shard", "1/1"]],
             "Dask": [["--scheduler", address, "--shard", "1/1"]],
         }
         busy = dict.fromkeys(ways, 0.0)
@@ -33,8 +33,8 @@ def scaling(target: str = "jax", cases: int = 120, rounds: int = 2) -> None:
                 busy[way] += cpu
     for way, wall in seconds.items():
         print(f"{way}: {wall:.0f} s, {busy[way]:.0f} CPU-s, {busy[way] / wall:.2f} cores")
-    print(f"two lanes: {seconds['two campaigns'] / seconds['two lanes']:.0%} of two campaigns")
-    print(f"Dask: {seconds['two lanes'] / seconds['Dask']:.0%} of two lanes")
+    print(f"two jobs: {seconds['two campaigns'] / seconds['two jobs']:.0%} of two campaigns")
+    print(f"Dask: {seconds['two jobs'] / seconds['Dask']:.0%} of two jobs")
 
 
 def _together(commands: list[list[str]], folder: str) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from trials import Trial, run_all
 
-from homonym.campaign.ledger import Record
+from homonym.campaign.ledger import CauseRecord
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS, target_named
@@ -80,7 +80,7 @@ def _plants(target: str) -> list[Path]:
     return sorted(p for p in folder.glob("[a-z]*") if p.stem not in _UNSCORED)
 
 
-def _is_planted(record: Record, sound: Runner) -> bool:
+def _is_planted(record: CauseRecord, sound: Runner) -> bool:
     """The catalogue does not have it, and without the fault its case does not fail that way."""
     assert record.finding
     if record.id in catalogue():
@@ -122,7 +122,7 @@ def _print_causes(real: dict[str, list[Trial]]) -> None:
     print(f"\nThe median of {len(runs)} minimizations is {_median(runs)} runs.")
 
 
-def _row(name: str, by_seed: list[list[Record]]) -> str:
+def _row(name: str, by_seed: list[list[CauseRecord]]) -> str:
     """Medians over the seeds. A seed that missed counts as an endless wait."""
     small = [r.finding for found in by_seed for r in found if r.finding and r.finding.minimized]
     cells = [

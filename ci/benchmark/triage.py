@@ -14,7 +14,7 @@ from campaigns import campaign_on
 from trials import Trial, run_all
 
 from homonym.campaign.coordinator import Budget
-from homonym.campaign.lanes import Lanes
+from homonym.campaign.jobs import LocalPool
 from homonym.case.model import Process
 from homonym.errors import CannotCheck
 from homonym.programs.files import load
@@ -135,7 +135,7 @@ def pair(seeds: int = 3, cases: int = 40) -> None:
     sources = ((_PLANTS / f"{name}.py").read_text() for name in _PAIR)
     toolchain = Toolchain(preload="\n".join(f"exec({source!r}, {{}})" for source in sources))
     for seed in range(1, seeds + 1):
-        with campaign_on(Lanes(1, toolchain, Limits()), "numba", seed) as campaign:
+        with campaign_on(LocalPool(1, toolchain, Limits()), "numba", seed) as campaign:
             campaign.run(Budget(cases=cases), lambda: False, lambda: None)
             listed = [item for item in campaign.summary().findings if not item.finding.entry]
         print(f"Seed {seed}: {len(listed)} findings outside the catalogue")
@@ -147,7 +147,7 @@ def pair(seeds: int = 3, cases: int = 40) -> None:
 def triage_share(seeds: int = 3, cases: int = 100) -> None:
     """The share of triage in the CPU of `homonym fuzz numba --cases 100 --jobs 1`."""
     for seed in range(1, seeds + 1):
-        with campaign_on(Lanes(1, Toolchain(), Limits()), "numba", seed) as campaign:
+        with campaign_on(LocalPool(1, Toolchain(), Limits()), "numba", seed) as campaign:
             campaign.run(Budget(cases=cases), lambda: False, lambda: None)
             findings, state = campaign.summary().findings, campaign.state
         share = state.triage_cpu_seconds / state.cpu_seconds

@@ -1,4 +1,4 @@
-"""One-lane campaigns from an empty corpus, each in a folder from which it can resume."""
+"""One-job campaigns from an empty corpus, each in a folder from which it can resume."""
 
 import multiprocessing
 import time
@@ -13,8 +13,8 @@ from homonym.campaign import store
 from homonym.campaign.agenda import Guidance
 from homonym.campaign.campaign import Campaign
 from homonym.campaign.coordinator import Budget
-from homonym.campaign.lanes import Lanes
-from homonym.campaign.ledger import Record
+from homonym.campaign.jobs import LocalPool
+from homonym.campaign.ledger import CauseRecord
 from homonym.campaign.store import State
 from homonym.cli.fuzz import available
 from homonym.run.toolchain import Limits, Toolchain
@@ -37,7 +37,7 @@ class Trial:
     minimizes: Literal["all", "new", "unnamed", "none"] = "all"
     has_catalogue: bool = True
 
-    def result(self) -> tuple[State, list[Record]]:
+    def result(self) -> tuple[State, list[CauseRecord]]:
         """The totals, and the causes that were confirmed."""
         with store.read_only(self.folder) as opened:
             state = opened.state()
@@ -45,7 +45,7 @@ class Trial:
             return state, [record for record in opened.records() if record.finding]
 
     def harness_cpu_seconds(self) -> float:
-        """Of the coordinator and the lane: all but the processes that hold the compiler."""
+        """Of the coordinator and the job: all but the processes that hold the compiler."""
         return sum(map(float, (self.folder / _OWN).read_text().split()))
 
 
@@ -59,20 +59,20 @@ def run_all(trials: list[Trial], jobs: int) -> None:
 def _run(trial: Trial) -> None:
     ended = trial.folder / "ended"
     if not trial.has_catalogue:
-        catalogue().clear()  # Lanes are forks of this process.
-    with store.opened(trial.folder) as opened, Lanes(1, trial.toolchain, Limits()) as lanes:
+        catalogue().clear()  # Jobs are forks of this process.
+    with store.opened(trial.folder) as opened, LocalPool(1, trial.toolchain, Limits()) as pool:
         if ended.exists() or ((state := opened.state()) and state.cpu_seconds >= trial.cpu_seconds):
             return
-        targets, cpu_seconds = available(lanes, list(trial.targets), lambda: False)
-        campaign = Campaign(opened, lanes, targets, trial.seed, trial.guidance)
+        targets, cpu_seconds = available(pool, list(trial.targets), lambda: False)
+        campaign = Campaign(opened, pool, targets, trial.seed, trial.guidance)
         campaign.state.cpu_seconds += cpu_seconds
         try:
             if _drive(campaign, trial):
                 ended.touch()
         finally:
-            of_lanes = sum(sum(lane.cpu_times()[:2]) for lane in psutil.Process().children())
+            of_jobs = sum(sum(job.cpu_times()[:2]) for job in psutil.Process().children())
             with (trial.folder / _OWN).open("a") as file:
-                print(time.process_time() + of_lanes, file=file)
+                print(time.process_time() + of_jobs, file=file)
 
 
 def _drive(campaign: Campaign, trial: Trial) -> bool:

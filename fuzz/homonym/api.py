@@ -148,7 +148,7 @@ def _suspects(runner: Runner, case: Case) -> list[Suspect]:
 
 def _failure(result: Finding | Unconfirmed) -> Failure:
     if isinstance(result, Unconfirmed):
-        raise CannotCheck("the case fails in a warm fork, but not in a new interpreter")
+        raise CannotCheck("the case failed while testing, but not again in a new interpreter")
     message = "\n".join([result.headline, labelled(result.facts(), "  ")])
     known, status = (result.entry.known, result.entry.status) if result.entry else (None, None)
     return Failure(result.id, result.kind, known, status, message, result.case, result.reproducer)

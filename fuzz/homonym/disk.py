@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from homonym.errors import BadInput, Halt, HomonymError
+from homonym.errors import BadInput, Fatal, HomonymError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _LEAST_FREE_BYTES = 32 << 20
@@ -13,7 +13,7 @@ _LEAST_FREE_BYTES = 32 << 20
 
 def unwritable(place: str, error: OSError) -> HomonymError:
     """A full disk is no mistake of the user's."""
-    return (Halt if error.errno in NO_ROOM else BadInput)(f"{place}: {error.strerror}")
+    return (Fatal if error.errno in NO_ROOM else BadInput)(f"{place}: {error.strerror}")
 
 
 def require_utf8(path: str) -> None:
@@ -34,4 +34,4 @@ def is_full(folder: Path) -> bool:
 def require_room(scratch: Path) -> None:
     """A compiler that cannot write fails in many ways, and none of them is its fault."""
     if is_full(scratch):
-        raise Halt(f"the disk of {tempfile.gettempdir()} is full: free some, or set TMPDIR")
+        raise Fatal(f"the disk of {tempfile.gettempdir()} is full: free some, or set TMPDIR")

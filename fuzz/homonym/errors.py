@@ -13,7 +13,7 @@ class CannotCheck(HomonymError):
     """A toolchain is missing or broken, so there is no verdict either way. Exit status 3."""
 
 
-class Halt(CannotCheck):
+class Fatal(CannotCheck):
     """Nothing more can be checked until someone steps in: a full disk, a lost scheduler."""
 
 

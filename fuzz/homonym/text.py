@@ -61,3 +61,7 @@ def fenced(text: str, language: str = "") -> list[str]:
 
 def _longer_than_any_ticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

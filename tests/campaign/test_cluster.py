@@ -97,7 +97,7 @@ def has_ended(process):
         return True
 
 
-def test_a_campaign_on_dask_survives_a_killed_worker_and_leaves_no_lane(here):
+def test_a_campaign_on_dask_survives_a_killed_worker_and_leaves_no_job(here):
     address = here.scheduler()
     doomed, campaign = here.worker(address), here.campaign(address, 3)
     wait_for((here.folder / "out/campaign.sqlite").exists)

@@ -8,10 +8,10 @@ import pytest
 from homonym.campaign import store
 from homonym.campaign.campaign import Campaign
 from homonym.campaign.coordinator import Budget
-from homonym.campaign.lanes import LaneDied, Reply, replies
+from homonym.campaign.jobs import JobDied, Reply, replies
 from homonym.campaign.shards import Shard
 from homonym.case.files import digest
-from homonym.errors import BadInput, Halt, HarnessError
+from homonym.errors import BadInput, Fatal, HarnessError
 from homonym.programs.stream import Stream
 from homonym.run.toolchain import Description
 from homonym.targets.registry import TARGETS
@@ -27,7 +27,7 @@ CLEAN = {"calls": 1}
 
 
 class Scripted:
-    """One lane. Every task takes a CPU-second, and `answer(task, *args)` gives its value."""
+    """One job. Every task takes a CPU-second, and `answer(task, *args)` gives its value."""
 
     count = 1
 
@@ -107,7 +107,7 @@ def endless_triage(task, subject, *args):
 def test_minimizing_never_starves_fuzzing_and_goes_on_after_a_resume(tmp_path):
     pool, _ = run(tmp_path, endless_triage, 40)
     assert 19 <= len(pool.cases) <= 21
-    assert sum("random-uids" in case.remedies for case in pool.cases) > 8  # It steers around it.
+    assert sum("random-uids" in case.patches for case in pool.cases) > 8  # It steers around it.
     resumed, _ = run(tmp_path, endless_triage, 1)
     assert resumed.log[0][2].runs == 40 - len(pool.cases) - 1
 
@@ -132,15 +132,15 @@ def test_a_full_disk_stops_the_campaign_with_its_store_intact(tmp_path):
 
 
 def test_a_case_that_halts_the_campaign_is_not_done(tmp_path):
-    halted, summary = run(tmp_path, lambda *_: Halt("no room"), 9)
+    halted, summary = run(tmp_path, lambda *_: Fatal("no room"), 9)
     assert (len(halted.cases), summary.is_sound) == (1, False)
     assert run(tmp_path, clean, 1)[0].cases == halted.cases
 
 
-def test_a_task_whose_lane_died_runs_again(tmp_path):
+def test_a_task_whose_job_died_runs_again(tmp_path):
     deaths = itertools.cycle([True, False])
     pool, summary = run(
-        tmp_path, lambda *task: LaneDied("killed") if next(deaths) else endless_triage(*task), 4
+        tmp_path, lambda *task: JobDied("killed") if next(deaths) else endless_triage(*task), 4
     )
     assert [entry[0] for entry in pool.log] == [examine, examine, first_look, first_look]
     assert (summary.total("cases"), len(summary.findings), summary.is_sound) == (1, 1, True)
@@ -189,12 +189,12 @@ def test_a_target_that_gets_no_new_case_on_a_resume_has_still_been_checked(tmp_p
     assert run(tmp_path, clean, 0, ("numba", "jax"))[1].unchecked == ["jax checked no call"]
 
 
-def test_a_list_of_tasks_outlives_a_lane_and_drops_the_reply_at_a_stop():
+def test_a_list_of_tasks_outlives_a_job_and_drops_the_reply_at_a_stop():
     class Plain(Scripted):
         def submit(self, tag, task, item):
             super().submit(tag, None, None, None, task, item)
 
-    answers = iter([LaneDied("killed"), "A", HarnessError("lost contact")])
+    answers = iter([JobDied("killed"), "A", HarnessError("lost contact")])
     pool = Plain(lambda *_: next(answers))
     found = replies(pool, str, "abc", lambda: pool.answered == 3)
     assert [(reply.tag, reply.value) for reply in found] == [(0, "A")]

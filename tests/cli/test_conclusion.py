@@ -12,7 +12,7 @@ from support import division
 def listed(path):
     texts = dict.fromkeys(["id", "title", "expected", "actual", "shared_name", "history"], "x")
     texts |= {"version": "1", "python": "3", "depth": "full"}
-    return Listed(Finding(kind="wrong-result", case=division(), remedy=None, **texts), path)
+    return Listed(Finding(kind="wrong-result", case=division(), patch=None, **texts), path)
 
 
 @pytest.mark.parametrize(
@@ -44,3 +44,12 @@ def test_a_waiting_suspect_with_an_excused_cause_leaves_nothing_unchecked(cause,
     summary = Summary(waiting=1, unsettled=[cause])
     assert Conclusion(Toolchain(), Limits(), True, allow_known=True).conclude(summary) == status
     assert Conclusion(Toolchain(), Limits(), True).conclude(summary) == 3
+
+
+def test_many_findings_fit_one_screen_and_the_first_is_shown_in_full(tmp_path, capsys):
+    found = [listed(tmp_path / f"cause-{n}") for n in range(40)]
+    Conclusion(Toolchain(), Limits(), False).conclude(Summary(findings=found, out=tmp_path))
+    printed = capsys.readouterr().out
+    assert len(printed.splitlines()) <= 24
+    assert printed.count("homonym replay") == 1 and "cause-0\n" in printed
+    assert "and 31 more" in printed and "40 findings" in printed and "homonym report" in printed

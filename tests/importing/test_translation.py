@@ -8,7 +8,7 @@ from homonym.case.model import Call
 from homonym.corpus import folders
 from homonym.errors import BadInput
 from homonym.importing import reading
-from homonym.importing.sources import Source, sources
+from homonym.importing.sources import Piece, sources
 from homonym.programs.graph.meaning.reference import leaves
 from homonym.programs.graph.validate import validate
 from homonym.targets.jax.dialect import JaxDialect
@@ -27,7 +27,7 @@ def hlo(body, *others):
 
 
 def read(runner, *texts):
-    return reading.read(runner, JAX, [Source("m", "hlo", text) for text in texts])
+    return reading.read(runner, JAX, [Piece("m", "hlo", text) for text in texts])
 
 
 def as_a_file(case, folder, number):
@@ -77,7 +77,7 @@ def test_what_cannot_be_evaluated_is_named_and_spoils_only_its_own_outputs(runne
 def test_each_module_of_a_file_is_read_and_only_tensors_are_passed(runner):
     function = "module {{ func.func @f(%x: {0}) -> {0} {{ return %x : {0} }} }}"
     text = "\n".join(map(function.format, ["i32", "tensor<i32>", "tuple<tensor<i32>>"]))
-    found = reading.read(runner, JAX, [Source("m", "mlir", text)])
+    found = reading.read(runner, JAX, [Piece("m", "mlir", text)])
     assert [(bool(m.cases), "the type" in m.obstacle) for m in found] == [
         (False, True),
         (True, False),
@@ -91,7 +91,7 @@ def test_a_module_that_xla_reads_otherwise_is_not_judged(runner):
       %0 = stablehlo.einsum %x, %y, config = "ba,dcb->acd" : {types}
       return %0 : tensor<4x2x5xf32>
     }}"""
-    (module,) = reading.read(runner, JAX, [Source("m", "mlir", text)])
+    (module,) = reading.read(runner, JAX, [Piece("m", "mlir", text)])
     assert (module.cases, "other shapes" in module.obstacle) == ((), True)
 
 
@@ -118,7 +118,7 @@ def test_every_function_is_accounted_for(runner):
         return f"func.func @{name}(%x: tensor<f32>) -> tensor<f32> {{ {body} }}"
 
     text = "\n".join([calling("main", ""), calling("a", "main"), calling("b", "b")])
-    found = reading.read(runner, JAX, [Source("m", "mlir", text)])
+    found = reading.read(runner, JAX, [Piece("m", "mlir", text)])
     assert [(m.label, bool(m.cases)) for m in found] == [("m @a", True), ("m @b", False)]
 
 

@@ -2,17 +2,17 @@ import re
 
 from command import homonym
 from homonym.campaign import store
-from homonym.campaign.ledger import Record
+from homonym.campaign.ledger import CauseRecord
 from homonym.run.toolchain import Description
 from homonym.triage.finding import Finding
 from support import division
 
 
 def shard(folder, cases, findings, fingerprint="a"):
-    texts = dict.fromkeys(["title", "remedy", "expected", "actual", "shared_name", "history"], "")
+    texts = dict.fromkeys(["title", "patch", "expected", "actual", "shared_name", "history"], "")
     texts |= {"version": "1", "python": "3", "depth": "full", "case": division()}
     records = [
-        Record(id_, None, 1, seen, Finding(id=id_, kind=kind, reproducer=script, **texts))
+        CauseRecord(id_, None, 1, seen, Finding(id=id_, kind=kind, reproducer=script, **texts))
         for id_, kind, seen, script in findings
     ]
     found = Description("1", "full", "3", fingerprint, True)

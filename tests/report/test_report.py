@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 import pytest
 
 from homonym.campaign import store
-from homonym.campaign.ledger import Record
+from homonym.campaign.ledger import CauseRecord
 from homonym.errors import BadInput
 from homonym.report.bits import differing_bits
 from homonym.report.page import write
@@ -32,7 +32,7 @@ class Page(HTMLParser):
 
 
 def finding(**fields):
-    texts = dict.fromkeys(["title", "remedy", "expected", "actual", "shared_name", "history"], "")
+    texts = dict.fromkeys(["title", "patch", "expected", "actual", "shared_name", "history"], "")
     texts |= {"version": "1", "python": "3", "depth": "full"}
     return Finding(**{"id": "id", "kind": "wrong-result", "case": division(), **texts, **fields})
 
@@ -40,7 +40,7 @@ def finding(**fields):
 def test_names_and_compiler_output_stay_text_while_the_campaign_runs(tmp_path):
     case = case_of([closure(name=MARKUP)], *use("a", 3))
     texts = dict.fromkeys(["expected", "actual", "output", "reproducer"], MARKUP)
-    record = Record("id", None, 1, finding=finding(case=case, **texts))
+    record = CauseRecord("id", None, 1, finding=finding(case=case, **texts))
     totals = store.Totals(Description(MARKUP, "full", "3", "", True), cases=5, features={"mul": 5})
     with store.opened(tmp_path) as opened:
         state = store.State(1, {"numba": totals}, cpu_seconds=3, seconds=2)

@@ -3,7 +3,7 @@
 import pytest
 
 from homonym.case.model import Process
-from homonym.errors import BadInput, CannotCheck, Halt
+from homonym.errors import BadInput, CannotCheck, Fatal
 from homonym.run.probing import Probing
 from homonym.run.runner import Runner
 from homonym.run.server import ForkServer
@@ -36,7 +36,7 @@ def test_the_memory_limit_covers_a_tool_that_the_case_starts(runner, tmp_path):
 def test_memory_that_a_preload_holds_is_not_the_cases_fault(tmp_path):
     with (
         Runner(Toolchain(preload="held = b'x' * (350 << 20)"), Limits()) as runner,
-        pytest.raises(Halt, match="--memory 600 is too low"),
+        pytest.raises(Fatal, match="--memory 600 is too low"),
     ):
         run(runner, HOLDS % 300, tmp_path)
 

@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from homonym.corpus.releases import releases
 from homonym.errors import BadInput, CannotCheck
+from homonym.run import requirements
 from homonym.run.requirements import build
 from wheels import only_from, wheel
 
@@ -78,3 +79,14 @@ def test_a_wrong_toolchain_in_the_cache_is_built_again(two_releases):
     (Path(python).parents[1] / "installed.json").write_text(json.dumps({"tiny": "2.0"}))
     assert installed(build(["tiny==1.0"], [], said.append)) == "1.0"
     assert len(said) == 2
+
+
+def test_a_requirement_can_be_for_one_target(monkeypatch):
+    monkeypatch.setattr(requirements, "build", lambda wanted, *_: " ".join(wanted))
+    toolchain = requirements.chosen(None, ["numpy<3", "JAX_cudnn: jax==1"], None, None)
+    assert toolchain.of("numba").python == "numpy<3"
+    assert toolchain.of("jax-cudnn").python == "numpy<3 jax==1"
+    assert toolchain.flags_for("jax-cudnn") == ["--with", "numpy<3", "--with", "jax==1"]
+    assert toolchain.flags_for("numba") == ["--with", "numpy<3"]
+    with pytest.raises(BadInput, match="jaxx"):
+        requirements.chosen(None, ["jaxx:jax==1"], None, None)

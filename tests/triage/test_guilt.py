@@ -134,7 +134,7 @@ def test_a_patch_that_happens_to_apply_stays_out_of_a_new_finding():
     with Runner(Toolchain(preload=fault), Limits(120)) as planted:
         (suspect,) = examine(planted, case).suspects
         assert (suspect.cause, suspect.idle) == (None, ("stores-stay-live",))
-        assert shrink(planted, suspect).result.case.remedies == ()
+        assert shrink(planted, suspect).result.case.patches == ()
 
 
 @needs("jax_plugins")

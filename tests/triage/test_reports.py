@@ -52,7 +52,7 @@ def shipped(name):
 
 def finding(case=None, **fields):
     texts = dict.fromkeys(["expected", "actual", "shared_name", "history"], "")
-    texts |= {"id": "id", "title": "A title", "remedy": None, "kind": "wrong-result"}
+    texts |= {"id": "id", "title": "A title", "patch": None, "kind": "wrong-result"}
     texts |= {"version": "1.0", "python": "3.11", "depth": "full", "reproducer": "pass\n"}
     return Finding(**{**texts, "case": case or division(), **fields})
 

@@ -4,6 +4,6 @@ from support import runner_with
 
 
 @pytest.fixture(scope="package")
-def lane():
+def job():
     with runner_with(seconds=120) as runner:
         yield runner

@@ -33,42 +33,42 @@ from support import runner_with
         (b"import os\nos.abort()", "loading it failed: the process died of signal 6"),
     ],
 )
-def test_a_bad_library_file_is_refused(lane, tmp_path, source, complaint):
+def test_a_bad_library_file_is_refused(job, tmp_path, source, complaint):
     (tmp_path / "bad.py").write_bytes(source)
     with pytest.raises(BadInput, match=f"bad.py: .*{complaint}"):
-        lane.host("numba").open(library(tmp_path / "bad.py"))
+        job.host("numba").open(library(tmp_path / "bad.py"))
 
 
-def test_a_file_may_have_a_bom_crlf_any_name_and_neighbours(lane, tmp_path):
+def test_a_file_may_have_a_bom_crlf_any_name_and_neighbours(job, tmp_path):
     (tmp_path / "neighbour.py").write_text("VALUE = 4")
     path = tmp_path / "my 'own' {cache}.v2.py"
     path.write_bytes("\ufeffimport neighbour\r\nCASES = {'é': lambda: neighbour.VALUE}".encode())
-    opened = lane.host("numba").open(library(path))
-    assert lane.host("numba").references(library(path)).alone("é").text == "int64[] [4]"
+    opened = job.host("numba").open(library(path))
+    assert job.host("numba").references(library(path)).alone("é").text == "int64[] [4]"
     assert str(tmp_path / "neighbour.py") in opened.sources
     assert not opened.why_loaded_often
     assert len(list(tmp_path.iterdir())) == 2
 
 
-def test_a_cache_outside_the_private_folder_is_never_written(lane, tmp_path):
+def test_a_cache_outside_the_private_folder_is_never_written(job, tmp_path):
     source = f"""
         import numba
         numba.config.CACHE_DIR = {str(tmp_path / "theirs")!r}
         CASES = {{"a": lambda: numba.njit(cache=True)(lambda: 1)()}}
     """
     with pytest.raises(BadInput, match=r"keeps its Numba cache in .*theirs.*ENV"):
-        lane.run(alone(library(written(tmp_path, source)), "a"))
+        job.run(alone(library(written(tmp_path, source)), "a"))
     assert not (tmp_path / "theirs").exists()
 
 
-def test_an_env_that_is_computed_is_read_away_from_the_users_home(lane, tmp_path, monkeypatch):
+def test_an_env_that_is_computed_is_read_away_from_the_users_home(job, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     source = """
         import os, pathlib
         pathlib.Path(os.environ.get("OWN", os.path.expanduser("~/own"))).mkdir()
         ENV, CASES = dict(OWN="{cache}" + "/own"), {"a": int}
     """
-    assert lane.host("numba").open(library(written(tmp_path, source))).env["OWN"] == "{cache}/own"
+    assert job.host("numba").open(library(written(tmp_path, source))).env["OWN"] == "{cache}/own"
     assert not (tmp_path / "own").exists()
 
 
@@ -83,20 +83,20 @@ def test_an_env_that_is_computed_is_read_away_from_the_users_home(lane, tmp_path
         ("hash", "nondeterministic", "alone"),
     ],
 )
-def test_a_case_with_no_right_answer_is_no_suspect(lane, case, sort, why):
-    found = examine(lane, history(library("markers.py"), fresh(case, case, hash_seed=1)))
+def test_a_case_with_no_right_answer_is_no_suspect(job, case, sort, why):
+    found = examine(job, history(library("markers.py"), fresh(case, case, hash_seed=1)))
     assert (found.suspects, found.observed.aside[case].sort) == ([], sort)
     assert why in found.observed.aside[case].why
 
 
-def test_one_function_has_one_body_in_any_process(lane):
-    runs = (lane.run(alone(library("kernels.py"), "array", hash_seed=seed)) for seed in (0, 1))
+def test_one_function_has_one_body_in_any_process(job):
+    runs = (job.run(alone(library("kernels.py"), "array", hash_seed=seed)) for seed in (0, 1))
     first, second = ([e.body for e in run.evidence if isinstance(e, Defined)] for run in runs)
     assert first == second != []
 
 
-def test_what_a_cases_own_pool_compiles_is_seen(lane):
-    found = examine(lane, alone(library("kernels.py"), "pool"))
+def test_what_a_cases_own_pool_compiles_is_seen(job):
+    found = examine(job, alone(library("kernels.py"), "pool"))
     assert (found.suspects, [*found.observed.usage["pool"].functions]) == ([], ["kernels.shifted"])
 
 
@@ -108,15 +108,15 @@ def test_what_a_cases_own_pool_compiles_is_seen(lane):
         ((fork("plus one"), "plus two"), "wrong-result", "numba-stale-entry"),
     ],
 )
-def test_causes_are_told_apart_by_experiment(lane, steps, kind, cause):
-    (suspect,) = examine(lane, history(library("kernels.py"), fresh(*steps))).suspects
+def test_causes_are_told_apart_by_experiment(job, steps, kind, cause):
+    (suspect,) = examine(job, history(library("kernels.py"), fresh(*steps))).suspects
     assert (suspect.verdict.kind, suspect.cause) == (kind, cause)
 
 
-def test_a_crash_is_minimized_and_confirmed(lane):
+def test_a_crash_is_minimized_and_confirmed(job):
     first, second = fresh(fork("idle", "mark"), "idle"), fresh(fork("crash", "idle"), hash_seed=1)
-    (suspect,) = examine(lane, history(library("markers.py"), first, second)).suspects
-    finding = shrink(lane, suspect).result
+    (suspect,) = examine(job, history(library("markers.py"), first, second)).suspects
+    finding = shrink(job, suspect).result
     assert finding.case.history.steps == (fresh("mark", "crash"),)
     assert (finding.kind, finding.entry) == ("crash", None)
     assert "signal 11" in finding.actual
@@ -139,23 +139,23 @@ def status(folder, case, verdict, limits, *args, preload=None):
         ((fresh("mark", "grow"),), "crash", {"megabytes": 450}),
     ],
 )
-def test_each_symptom_has_a_script_that_shows_it(lane, tmp_path, processes, kind, limits):
+def test_each_symptom_has_a_script_that_shows_it(job, tmp_path, processes, kind, limits):
     case, limits = (
         history(library("markers.py"), *processes),
-        dataclasses.replace(lane.limits, **limits),
+        dataclasses.replace(job.limits, **limits),
     )
-    (verdict,) = lane.run(case, limits).verdicts
+    (verdict,) = job.run(case, limits).verdicts
     assert (verdict.kind, status(tmp_path, case, verdict, limits)) == (kind, 1)
 
 
-def test_a_script_tells_a_fix_from_not_knowing(lane, tmp_path):
+def test_a_script_tells_a_fix_from_not_knowing(job, tmp_path):
     case, verdict = (
         history(library("markers.py"), fresh("mark", "raise")),
         Verdict("rejected", 1, 3, "", ""),
     )
     preload = "import pathlib\r\n'''\"\"\"\\\\'''\npathlib.Path.exists = lambda path: False"
-    assert status(tmp_path, case, verdict, lane.limits, preload=preload) == 0
-    assert status(tmp_path, case, verdict, lane.limits, "missing.py") == 2
+    assert status(tmp_path, case, verdict, job.limits, preload=preload) == 0
+    assert status(tmp_path, case, verdict, job.limits, "missing.py") == 2
 
 
 SECOND_OPINION = """
@@ -201,12 +201,12 @@ def test_a_wrong_subtraction_disagrees_with_the_jit_off_and_a_float_is_only_show
 
 
 @pytest.mark.parametrize("name", ["widens", "random", "sets"])
-def test_where_numba_may_differ_from_python_there_is_no_second_opinion(lane, tmp_path, name):
-    found = second_opinion(lane, tmp_path, name)
+def test_where_numba_may_differ_from_python_there_is_no_second_opinion(job, tmp_path, name):
+    found = second_opinion(job, tmp_path, name)
     assert (found.suspects, found.observed.against_python, found.observed.aside) == ([], set(), {})
 
 
-def test_openmp_ends_only_the_fork_that_enters_a_parallel_region(lane, tmp_path):
+def test_openmp_ends_only_the_fork_that_enters_a_parallel_region(job, tmp_path):
     pytest.importorskip("numba.np.ufunc.omppool", exc_type=ImportError)
     source = """
         import numpy as np
@@ -217,6 +217,6 @@ def test_openmp_ends_only_the_fork_that_enters_a_parallel_region(lane, tmp_path)
         CASES = {"parallel": lambda: twice(np.arange(9)), "serial": njit(lambda: 1)}
     """
     process = fresh("parallel", fork("serial"), fork("parallel"))
-    found = examine(lane, history(library(written(tmp_path, source)), process))
+    found = examine(job, history(library(written(tmp_path, source)), process))
     assert (found.suspects, found.counts["calls"], found.counts.get("imports", 0)) == ([], 2, 0)
     assert found.observed.usage["parallel"].shuns_forks

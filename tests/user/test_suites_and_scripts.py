@@ -56,9 +56,9 @@ def own(tmp_path_factory):
     return suite(written(tmp_path_factory.mktemp("suite"), SUITE, "test_own.py"))
 
 
-def test_tests_that_fail_by_themselves_are_set_aside_and_nothing_is_written(lane, own):
-    names = lane.host("numba").open(own).entries
-    found = examine(lane, history(own, fresh(names[0], *names[2:], hash_seed=1)))
+def test_tests_that_fail_by_themselves_are_set_aside_and_nothing_is_written(job, own):
+    names = job.host("numba").open(own).entries
+    found = examine(job, history(own, fresh(names[0], *names[2:], hash_seed=1)))
     assert found.suspects == []
     assert {name.rpartition("::")[2]: how.sort for name, how in found.observed.aside.items()} == {
         "test_needs_to_be_first": "order-dependent",
@@ -70,7 +70,7 @@ def test_tests_that_fail_by_themselves_are_set_aside_and_nothing_is_written(lane
     assert [path.name for path in Path(own.paths[0]).parent.iterdir()] == ["test_own.py"]
 
 
-def test_symbols_and_the_cache_are_oracles_though_every_assertion_holds(lane, own):
+def test_symbols_and_the_cache_are_oracles_though_every_assertion_holds(job, own):
     of = "test_own.scale.locals.lambda"
     race = (
         fork(THREE, halts=(Halt("index", of=of),), id="a"),
@@ -83,17 +83,17 @@ def test_symbols_and_the_cache_are_oracles_though_every_assertion_holds(lane, ow
         ((fork(THREE), fork(SEVEN), THREE, SEVEN), "numba-uid-collision"),
         (race, "numba-index-race"),
     ]:
-        (suspect,) = examine(lane, history(own, fresh(*steps))).suspects
-        assert confirm(lane, suspect, thorough=False).id == cause
+        (suspect,) = examine(job, history(own, fresh(*steps))).suspects
+        assert confirm(job, suspect, thorough=False).id == cause
 
 
-def test_a_file_that_cannot_be_collected_is_broken_and_a_suite_needs_a_test(lane, tmp_path):
+def test_a_file_that_cannot_be_collected_is_broken_and_a_suite_needs_a_test(job, tmp_path):
     written(tmp_path, "import no_such_package", "test_bad.py")
     with pytest.raises(BadInput, match="no_such_package"):
-        lane.host("numba").open(suite(tmp_path / "test_bad.py"))
+        job.host("numba").open(suite(tmp_path / "test_bad.py"))
     written(tmp_path, "def test_good(): pass", "test_good.py")
     folder = suite(tmp_path)
-    found = examine(lane, history(folder, fresh(*lane.host("numba").open(folder).entries)))
+    found = examine(job, history(folder, fresh(*job.host("numba").open(folder).entries)))
     ((name, how),) = found.observed.aside.items()
     assert (name.endswith("test_bad.py"), how.sort) == (True, "broken")
     assert "no_such_package" in how.why
@@ -119,9 +119,9 @@ SPAWNS = """
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_the_processes_that_a_script_starts_are_watched(lane, tmp_path, method):
+def test_the_processes_that_a_script_starts_are_watched(job, tmp_path, method):
     written(tmp_path, KERNELS, "kernels.py")
-    (suspect,) = examine(lane, alone(script(written(tmp_path, SPAWNS), method), "script")).suspects
+    (suspect,) = examine(job, alone(script(written(tmp_path, SPAWNS), method), "script")).suspects
     assert (suspect.verdict.kind, suspect.cause) == ("collision", "numba-uid-collision")
     assert {path.name for path in tmp_path.iterdir()} == {"own.py", "kernels.py"}
 
@@ -162,12 +162,12 @@ def test_a_script_shrinks_to_one_that_still_passes_without_the_cause(tmp_path):
 @pytest.mark.parametrize(
     "source", ["assert 1 == 2", "import numba\nnumba.njit(lambda: open(''))()"]
 )
-def test_a_script_that_is_simply_wrong_is_no_finding(lane, tmp_path, source):
-    found = examine(lane, alone(script(written(tmp_path, source)), "script"))
+def test_a_script_that_is_simply_wrong_is_no_finding(job, tmp_path, source):
+    found = examine(job, alone(script(written(tmp_path, source)), "script"))
     assert (found.suspects, found.observed.aside["script"].sort) == ([], "broken")
 
 
-def test_a_script_cannot_reach_the_cache_that_it_names(lane, tmp_path):
+def test_a_script_cannot_reach_the_cache_that_it_names(job, tmp_path):
     source = f"""
         import os
         os.environ["NUMBA_CACHE_DIR"] = {str(tmp_path / "real")!r}
@@ -175,21 +175,19 @@ def test_a_script_cannot_reach_the_cache_that_it_names(lane, tmp_path):
         numba.config.reload_config()
         numba.njit(cache=True)(lambda: 1)()
     """
-    found = examine(lane, alone(script(written(tmp_path, source)), "script"))
+    found = examine(job, alone(script(written(tmp_path, source)), "script"))
     assert (found.counts["cache_writes"], (tmp_path / "real").exists()) == (1, False)
 
 
-def test_a_child_with_an_environment_of_its_own_is_watched_and_has_the_private_cache(
-    lane, tmp_path
-):
+def test_a_child_with_an_environment_of_its_own_is_watched_and_has_the_private_cache(job, tmp_path):
     written(tmp_path, KERNELS + "    work(1)", "child.py")
     command = [sys.executable, str(tmp_path / "child.py")]
     source = f"import subprocess\nsubprocess.run({command!r}, env={{}})"
-    found = examine(lane, alone(script(written(tmp_path, source)), "script"))
+    found = examine(job, alone(script(written(tmp_path, source)), "script"))
     assert (found.counts["cache_writes"], (tmp_path / "__pycache__").exists()) == (1, False)
 
 
-def test_a_shortened_script_cannot_change_the_users_files(lane, tmp_path):
+def test_a_shortened_script_cannot_change_the_users_files(job, tmp_path):
     source = """
         import os
         name = os.path.dirname(__file__) + "/input.txt"
@@ -198,6 +196,6 @@ def test_a_shortened_script_cannot_change_the_users_files(lane, tmp_path):
     """
     (tmp_path / "input.txt").write_text("precious")
     whole = script(written(tmp_path, source))
-    (verdict,) = lane.run(alone(replace(whole, cuts=(3,)), "script")).verdicts
+    (verdict,) = job.run(alone(replace(whole, cuts=(3,)), "script")).verdicts
     assert "may not change" in verdict.actual
     assert (tmp_path / "input.txt").read_text() == "precious"

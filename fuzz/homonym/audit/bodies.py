@@ -7,8 +7,8 @@ import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from homonym.audit.pickles import Node, outline
-from homonym.audit.records import Body, digest
+from homonym.audit.pickles import Unloaded, outline
+from homonym.audit.records import CodeDigest, digest
 from homonym.audit.symbols import ENVIRONMENT, steady
 
 # The patterns that scan whole texts start with a literal, which makes them several times faster.
@@ -59,7 +59,7 @@ class _Line(NamedTuple):
     is_unordered: bool
 
 
-class Module:
+class LlvmModule:
     def __init__(self, text: str, own: str) -> None:
         """`own` is the entry's own function. A gufunc wrapper has none."""
         self._functions = dict(_FUNCTION.findall(text))
@@ -69,7 +69,7 @@ class Module:
         self._linked = [own, *(name for name in linked if name != own)]
         self._parts: dict[str, _Part] = {}
 
-    def body(self, symbol: str) -> Body:
+    def body(self, symbol: str) -> CodeDigest:
         places, parts = {symbol: 0}, [self._part(symbol)]
         for part in parts:
             for name in part.needs:
@@ -77,7 +77,7 @@ class Module:
                     places[name] = len(places)
                     parts.append(self._part(name))
         wiring = [[places[name] for name in part.needs] for part in parts]
-        return Body(
+        return CodeDigest(
             exact=digest(wiring, [part.exact for part in parts]),
             flow=digest(sorted({part.flow for part in parts})),
             shape=digest(wiring, [part.shape for part in parts]),
@@ -163,7 +163,7 @@ def _exception(text: str) -> str:
     except ValueError:
         return ""
     match value:
-        case Node(parts=(str(), str()) as kind), tuple() | None as arguments, _:
+        case Unloaded(parts=(str(), str()) as kind), tuple() | None as arguments, _:
             plain = [item for item in arguments or () if isinstance(item, str | int | float)]
             return steady(repr((kind, plain)))
     return ""

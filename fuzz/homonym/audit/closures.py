@@ -8,7 +8,7 @@ import hashlib
 import pickle
 from collections.abc import Iterator
 
-from homonym.audit.records import Entry
+from homonym.audit.records import CacheEntry
 
 Values = tuple[float, ...]
 
@@ -16,7 +16,7 @@ _SMALL = (True, False, *range(-256, 1025))
 _MOST_SEARCHED = 4
 
 
-def captured(entry: Entry | None) -> Values:
+def captured(entry: CacheEntry | None) -> Values:
     return tuple(_number(text) for _, text in entry.captures) if entry else ()
 
 

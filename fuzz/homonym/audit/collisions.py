@@ -9,10 +9,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from homonym.audit import findings
-from homonym.audit.findings import Finding, Outcome
-from homonym.audit.folder import Row
+from homonym.audit.findings import Audited, Defect
+from homonym.audit.folder import Indexed
 from homonym.audit.reader import Reader
-from homonym.audit.records import Body, Entry
+from homonym.audit.records import CacheEntry, CodeDigest
 from homonym.audit.symbols import has_random_uid, python_name
 
 # A body is compared with this many of the first and of the nearest, which keeps an audit linear.
@@ -20,13 +20,13 @@ _RIVALS = 16
 
 
 @dataclass(frozen=True, slots=True)
-class Definition:
-    row: Row
-    body: Body
-    original: Entry | None  # The entry, if this is its own function and not a copy.
+class SymbolUse:
+    row: Indexed
+    body: CodeDigest
+    original: CacheEntry | None  # The entry, if this is its own function and not a copy.
 
 
-def find_collisions(rows: list[Row], reader: Reader, outcome: Outcome) -> None:
+def find_collisions(rows: list[Indexed], reader: Reader, outcome: Audited) -> None:
     definers = defaultdict(list)
     for row in rows:
         for symbol in row.entry.defines if row.entry else ():
@@ -41,14 +41,14 @@ def find_collisions(rows: list[Row], reader: Reader, outcome: Outcome) -> None:
     outcome.shared = len(shared)
     for (symbol, _, _), group in shared.items():
         definitions = [
-            Definition(row, body, row.entry if row.entry and row.entry.symbol == symbol else None)
+            SymbolUse(row, body, row.entry if row.entry and row.entry.symbol == symbol else None)
             for row in group
             if (body := bodies[row].get(symbol))
         ]
         _judge(symbol, definitions, outcome)
 
 
-def _judge(symbol: str, definitions: list[Definition], outcome: Outcome) -> None:
+def _judge(symbol: str, definitions: list[SymbolUse], outcome: Audited) -> None:
     alike = defaultdict(list)
     for one in definitions:
         made = one.original and (one.original.returns, one.original.recipe)
@@ -71,12 +71,12 @@ def _judge(symbol: str, definitions: list[Definition], outcome: Outcome) -> None
         files = [groups[place][0].row.path for place in clashing]
         files += [one.row.path for place in clashing for one in groups[place][1:]]
         reason = next(iter(clashing.values()))
-        outcome.findings.append(Finding(findings.TWO_BODIES, name, reason, files, symbol))
+        outcome.findings.append(Defect(findings.TWO_BODIES, name, reason, files, symbol))
     elif is_undecided and not has_random_uid(symbol):
         outcome.undecided.append(symbol)
 
 
-def difference(one: Definition, other: Definition) -> str:
+def difference(one: SymbolUse, other: SymbolUse) -> str:
     """What shows that these are two bodies, if anything does."""
     a, b = one.body, other.body
     if one.original and other.original and one.original.returns != other.original.returns:

@@ -9,7 +9,7 @@ INDEX, ENTRY = ".nbi", ".nbc"
 LARGEST = 256 * 2**20
 
 
-class Unreadable(Exception):
+class Damaged(Exception):
     """Says why, in words."""
 
 
@@ -18,13 +18,13 @@ def contents(path: Path) -> bytes:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
-            raise Unreadable("not a regular file")
+            raise Damaged("not a regular file")
         if status.st_size > LARGEST:
-            raise Unreadable(f"larger than {LARGEST >> 20} MiB")
+            raise Damaged(f"larger than {LARGEST >> 20} MiB")
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             return file.read(status.st_size) or b""
     except OSError as error:
-        raise Unreadable(error.strerror) from None
+        raise Damaged(error.strerror) from None
 
 
 def cache_folders(

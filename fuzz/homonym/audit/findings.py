@@ -76,7 +76,7 @@ MISSING_ENTRY = Problem(
 
 
 @dataclass(frozen=True)
-class Finding:
+class Defect:
     problem: Problem
     function: str
     message: str
@@ -85,8 +85,8 @@ class Finding:
 
 
 @dataclass
-class Outcome:
-    findings: list[Finding] = field(default_factory=list)
+class Audited:
+    findings: list[Defect] = field(default_factory=list)
     folders: int = 0
     entries: int = 0
     unused: int = 0  # Entries that were read, and that Numba would not load.

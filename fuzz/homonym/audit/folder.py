@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from homonym.audit.files import ENTRY, INDEX, Unreadable
+from homonym.audit.files import ENTRY, INDEX, Damaged
 from homonym.audit.reader import Reader
-from homonym.audit.records import Entry, Index, Slot
-from homonym.audit.sources import Source, source_folder
+from homonym.audit.records import CacheEntry, Index, IndexRow
+from homonym.audit.sources import SourceFile, source_folder
 
 WRAPPER = "guf-"
 PYTHON_INDEX = re.compile(r"\.py(\d+[a-z]*)\.nbi$")
@@ -18,7 +18,7 @@ _HASHED = re.compile(r"_[0-9a-f]{40}$")
 
 
 @dataclass(frozen=True, slots=True)
-class Function:
+class CachedFunction:
     """A current index. `claims` are what must be true of a process that loads its entries."""
 
     path: Path
@@ -34,26 +34,26 @@ class Function:
     def toolchain(self) -> tuple[str, ...]:
         return self.index.version, *PYTHON_INDEX.findall(self.path.name)
 
-    def is_coeval(self, other: "Function") -> bool:
+    def is_coeval(self, other: "CachedFunction") -> bool:
         return (self.index.version, self.index.stamp) == (other.index.version, other.index.stamp)
 
-    def can_meet(self, other: "Function") -> bool:
+    def can_meet(self, other: "CachedFunction") -> bool:
         return all(other.claims.get(what, value) == value for what, value in self.claims.items())
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Row:
+class Indexed:
     """A slot of a current index, with its entry unless that is missing or unreadable."""
 
-    function: Function
-    slot: Slot
+    function: CachedFunction
+    slot: IndexRow
     path: Path
-    entry: Entry | None
+    entry: CacheEntry | None
     is_missing: bool
     is_outdated: bool  # Compiled from other source than the index is stamped with.
 
 
-def read_folder(folder: Path, names: list[str], reader: Reader) -> tuple[list[Row], list[Path]]:
+def read_folder(folder: Path, names: list[str], reader: Reader) -> tuple[list[Indexed], list[Path]]:
     """The rows that Numba would use, and all the entries that could be read."""
     indexes = {
         name: index
@@ -65,33 +65,37 @@ def read_folder(folder: Path, names: list[str], reader: Reader) -> tuple[list[Ro
     present = {name for name in wanted if name.endswith(ENTRY) and os.path.lexists(folder / name)}
     entries = {name: entry for name in sorted(present) if (entry := reader.entry(folder / name))}
     home = source_folder(folder, (entry.excerpt for entry in entries.values() if entry.excerpt))
-    load: Callable[[Path], Source | None] = functools.lru_cache(maxsize=4)(_source)
+    load: Callable[[Path], SourceFile | None] = functools.lru_cache(maxsize=4)(_source)
 
     rows = []
     for name, index in indexes.items():
         slots = indexes.get(name.removeprefix(WRAPPER), index).slots
-        sample = next((entries[slot.file] for slot in slots if slot.file in entries), Entry([]))
+        sample = next(
+            (entries[slot.file] for slot in slots if slot.file in entries), CacheEntry([])
+        )
         file = _source_name(name, sample)
         source = load(home / file) if home and index.stamp else None
         if source and index.stamp not in source.stamps:
             continue
-        function = Function(folder / name, index, _claims(folder, home, file, index, sample.module))
+        function = CachedFunction(
+            folder / name, index, _claims(folder, home, file, index, sample.module)
+        )
         for slot in index.slots:
             entry = entries.get(slot.file)
             is_outdated = bool(source and entry and _is_outdated(entry, name, source))
             path, is_missing = folder / slot.file, slot.file not in present
-            rows.append(Row(function, slot, path, entry, is_missing, is_outdated))
+            rows.append(Indexed(function, slot, path, entry, is_missing, is_outdated))
     return rows, [folder / name for name in entries]
 
 
-def _source(path: Path) -> Source | None:
+def _source(path: Path) -> SourceFile | None:
     try:
-        return Source(path)
-    except Unreadable:
+        return SourceFile(path)
+    except Damaged:
         return None
 
 
-def _source_name(index_name: str, sample: Entry) -> str:
+def _source_name(index_name: str, sample: CacheEntry) -> str:
     base = index_name.removeprefix(WRAPPER)
     if sample.excerpt:
         file = os.path.basename(sample.excerpt.path)
@@ -100,7 +104,7 @@ def _source_name(index_name: str, sample: Entry) -> str:
     return f"{base.partition('.')[0]}.py"
 
 
-def _is_outdated(entry: Entry, index_name: str, source: Source) -> bool:
+def _is_outdated(entry: CacheEntry, index_name: str, source: SourceFile) -> bool:
     # Under functools.wraps the excerpt is of the wrapped function, which starts elsewhere.
     excerpt = entry.excerpt
     return bool(excerpt and f"-{excerpt.first_line}.py" in index_name and not source.holds(excerpt))

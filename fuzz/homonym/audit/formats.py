@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from homonym.audit.files import ENTRY, Unreadable
-from homonym.audit.pickles import Node, outline
-from homonym.audit.records import Entry, Excerpt, Index, Slot, digest
+from homonym.audit.files import ENTRY, Damaged
+from homonym.audit.pickles import Unloaded, outline
+from homonym.audit.records import CacheEntry, Index, IndexRow, SourceLines, digest
 from homonym.audit.symbols import GUFUNC, is_function, steady
 
 _LINE = re.compile(r"^[ \t]*# --- LINE (\d+) --- \n", re.MULTILINE)
@@ -19,9 +19,9 @@ _NUMBER = re.compile(r"freevar\((\w+): (True|False|-?\d{1,20}(?:\.\d+)?)\)", re.
 def parse_index(data: bytes) -> Index:
     stream = io.BytesIO(data)
     match outline(stream), outline(stream):
-        case str(version), (stamp, Node() as rows):
+        case str(version), (stamp, Unloaded() as rows):
             return Index(version, _stamp(stamp), [_slot(*row) for row in rows.pairs()])
-    raise Unreadable("not a Numba index")
+    raise Damaged("not a Numba index")
 
 
 def _stamp(stamp: object) -> str | tuple[float, int] | None:
@@ -33,20 +33,20 @@ def _stamp(stamp: object) -> str | tuple[float, int] | None:
     return None
 
 
-def _slot(key: object, file: object) -> Slot:
+def _slot(key: object, file: object) -> IndexRow:
     if not isinstance(file, str) or not file.endswith(ENTRY) or re.search(r"[/\\\0]", file):
-        raise Unreadable("it names something other than an entry beside it")
+        raise Damaged("it names something other than an entry beside it")
     match key:
         case signature, (str(), str(), str()) as cpu, (str(), str(closure)):
-            return Slot(file, _arguments(signature), digest(cpu), closure)
+            return IndexRow(file, _arguments(signature), digest(cpu), closure)
         case _, (str(), str(), str()) as cpu, *_:  # A library's own key.
-            return Slot(file, None, digest(cpu), "")
-    raise Unreadable("its keys are not Numba's")
+            return IndexRow(file, None, digest(cpu), "")
+    raise Damaged("its keys are not Numba's")
 
 
 def _arguments(signature: object) -> str | None:
     match signature:
-        case Node(added=[(_, tuple() as types, _, _)]) | (tuple() as types):
+        case Unloaded(added=[(_, tuple() as types, _, _)]) | (tuple() as types):
             names = list(map(_type_name, types))
             return ", ".join(names) if all(names) else None
     return None
@@ -54,19 +54,21 @@ def _arguments(signature: object) -> str | None:
 
 def _type_name(numba_type: object) -> str:
     match numba_type:
-        case Node(parts=(_, (_, _, Node() as state))) if isinstance(name := state.get("name"), str):
+        case Unloaded(parts=(_, (_, _, Unloaded() as state))) if isinstance(
+            name := state.get("name"), str
+        ):
             return steady(name)
     return ""
 
 
-def parse_entry(data: bytes) -> tuple[Entry, bytes]:
+def parse_entry(data: bytes) -> tuple[CacheEntry, bytes]:
     """What the pickle says, and the bitcode that says the rest."""
     match outline(io.BytesIO(data)):
         case _, "object", (bytes(), bytes(bitcode)):
-            return Entry([]), bitcode
+            return CacheEntry([]), bitcode
         case (
             (_, "object", (bytes(), bytes(bitcode))),
-            Node(added=[(None, Node() as descriptor)]),
+            Unloaded(added=[(None, Unloaded() as descriptor)]),
             _,
             signature,
             object_mode,
@@ -78,7 +80,7 @@ def parse_entry(data: bytes) -> tuple[Entry, bytes]:
                 case str(symbol), str(module), str(qualname):
                     excerpt = _excerpt(annotation)
                     values = sorted({steady(value) for value in _VALUE.findall(annotation)})
-                    entry = Entry(
+                    entry = CacheEntry(
                         defines=[],
                         symbol=symbol,
                         module=module,
@@ -90,7 +92,7 @@ def parse_entry(data: bytes) -> tuple[Entry, bytes]:
                         excerpt=excerpt,
                     )
                     return entry, bitcode
-    raise Unreadable("not a Numba entry for the CPU")
+    raise Damaged("not a Numba entry for the CPU")
 
 
 def _captures(values: list[str]) -> tuple[tuple[str, str], ...]:
@@ -99,22 +101,22 @@ def _captures(values: list[str]) -> tuple[tuple[str, str], ...]:
     return tuple(captures.items()) if len(captures) == len(matches) else ()
 
 
-def with_symbols(entry: Entry, defined: list[str]) -> Entry:
+def with_symbols(entry: CacheEntry, defined: list[str]) -> CacheEntry:
     wrapped = [name.removeprefix(GUFUNC) for name in defined if name.startswith(GUFUNC)]
     if entry.symbol and entry.symbol not in defined:
-        raise Unreadable("its code lacks its own function")
+        raise Damaged("its code lacks its own function")
     # A gufunc's entry also holds the wrappers of any parallel loops. Its own comes first.
     kernel = wrapped[0] if wrapped and not entry.symbol else ""
     return msgspec.structs.replace(entry, defines=list(filter(is_function, defined)), kernel=kernel)
 
 
-def _excerpt(annotation: str) -> Excerpt | None:
+def _excerpt(annotation: str) -> SourceLines | None:
     """For each line, the annotation has a heading, Numba's IR, and then the line itself."""
     head, *rest = _LINE.split(annotation.partition("# The function contains lifted loops")[0])
     if not rest or not head.startswith("# File: "):
         return None
     lines = list(code_lines(part.removesuffix("\n\n").rpartition("\n")[2] for part in rest[1::2]))
-    return Excerpt(head.removeprefix("# File: ")[:-1], int(rest[0]), len(lines), digest(lines))
+    return SourceLines(head.removeprefix("# File: ")[:-1], int(rest[0]), len(lines), digest(lines))
 
 
 def code_lines(lines: Iterable[str]) -> Iterator[str]:

@@ -8,28 +8,28 @@ from pathlib import Path
 
 from homonym.audit import findings
 from homonym.audit.closures import Values, captured, closure_hash, other_values
-from homonym.audit.files import Unreadable, contents
-from homonym.audit.findings import Finding
-from homonym.audit.folder import PYTHON_INDEX, WRAPPER, Row
+from homonym.audit.files import Damaged, contents
+from homonym.audit.findings import Defect
+from homonym.audit.folder import PYTHON_INDEX, WRAPPER, Indexed
 from homonym.audit.symbols import python_name, steady
 
 
-def broken_rows(rows: list[Row]) -> Iterator[Finding]:
+def broken_rows(rows: list[Indexed]) -> Iterator[Defect]:
     qualnames = {row.function.name.partition(".")[2] for row in rows}
     seen = {closure_hash(values): values for row in rows if (values := captured(row.entry))}
     for row in rows:
         name, files = row.function.name, [row.function.path, row.path]
         if row.is_missing:
             call = "" if row.slot.arguments is None else f" for ({row.slot.arguments})"
-            yield Finding(findings.MISSING_ENTRY, name, f"there is no entry{call}", files)
+            yield Defect(findings.MISSING_ENTRY, name, f"there is no entry{call}", files)
         elif message := _foreign(row, qualnames, seen):
-            yield Finding(findings.FOREIGN_ENTRY, name, message, files)
+            yield Defect(findings.FOREIGN_ENTRY, name, message, files)
         elif row.is_outdated:
             message = "the index is stamped with the present source, and the entry holds another"
-            yield Finding(findings.OUTDATED_ENTRY, name, message, files)
+            yield Defect(findings.OUTDATED_ENTRY, name, message, files)
 
 
-def _foreign(row: Row, qualnames: set[str], seen: dict[str, Values]) -> str:
+def _foreign(row: Indexed, qualnames: set[str], seen: dict[str, Values]) -> str:
     entry, wanted = row.entry, row.slot.arguments
     if not entry or not entry.symbol:
         return ""
@@ -48,19 +48,19 @@ def _foreign(row: Row, qualnames: set[str], seen: dict[str, Values]) -> str:
     return ""
 
 
-def cut_short(folder: Path, rows: list[Row], unreadable: dict[Path, str]) -> Iterator[Finding]:
+def cut_short(folder: Path, rows: list[Indexed], unreadable: dict[Path, str]) -> Iterator[Defect]:
     """Of the files that Numba would read: every index, and the entries that those name."""
     used = {row.path for row in rows}
     for path in unreadable:
         if path.parent == folder and (PYTHON_INDEX.search(path.name) or path in used):
-            with contextlib.suppress(Unreadable):
+            with contextlib.suppress(Damaged):
                 data = contents(path)
                 if not data or (data.startswith(pickle.PROTO) and not data.endswith(pickle.STOP)):
                     name = path.name.removeprefix(WRAPPER).partition("-")[0]
-                    yield Finding(findings.CUT_SHORT, name, f"it has {len(data)} bytes", [path])
+                    yield Defect(findings.CUT_SHORT, name, f"it has {len(data)} bytes", [path])
 
 
-def lone_wrappers(rows: list[Row], unreadable: dict[Path, str]) -> Iterator[Finding]:
+def lone_wrappers(rows: list[Indexed], unreadable: dict[Path, str]) -> Iterator[Defect]:
     by_index = defaultdict(list)
     for row in rows:
         by_index[row.function.path].append(row)
@@ -89,4 +89,4 @@ def lone_wrappers(rows: list[Row], unreadable: dict[Path, str]) -> Iterator[Find
         else:
             message = "no entry holds the kernel that the wrapper was made for"
         files = [row.path, *strangers]
-        yield Finding(findings.LONE_WRAPPER, python_name(symbol), message, files, symbol)
+        yield Defect(findings.LONE_WRAPPER, python_name(symbol), message, files, symbol)

@@ -105,7 +105,7 @@ class Use:
             for timeline in self._timelines
         }
         suspects = sorted(running - {""})
-        more = " or another" * (len(suspects) > _SUSPECTS_SHOWN)
+        more = " or another" if len(suspects) > _SUSPECTS_SHOWN else ""
         return f"written, to judge by its time, by {' or '.join(suspects[:_SUSPECTS_SHOWN])}{more}"
 
 

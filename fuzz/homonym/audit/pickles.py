@@ -6,7 +6,7 @@ from typing import IO, Any
 
 
 @dataclass(eq=False, slots=True)
-class Node:
+class Unloaded:
     """What loading would have made: a container, an instance, or a reference to a global.
 
     `parts` are the operands that it was made from, and `added` those that were put into it later.
@@ -57,7 +57,7 @@ def outline(stream: IO[bytes]) -> object:
                 elif "TUPLE" in name:
                     stack.append(operands)
                 elif opcode.stack_after:
-                    stack.append(Node(operands))
+                    stack.append(Unloaded(operands))
     except (LookupError, AttributeError):
         pass
     raise ValueError("its opcodes do not fit together")

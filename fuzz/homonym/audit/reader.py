@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from homonym.audit.records import Body, Entry, Index, Reply, Request
+from homonym.audit.records import CacheEntry, CodeDigest, Index, ReaderReply, Request
 from homonym.errors import CannotCheck
 
 # -P keeps the current folder, which may be the one under audit, off the import path.
@@ -27,10 +27,10 @@ class Reader:
     def index(self, path: Path) -> Index | None:
         return self._ask(path, []).index
 
-    def entry(self, path: Path) -> Entry | None:
+    def entry(self, path: Path) -> CacheEntry | None:
         return self._ask(path, []).entry
 
-    def bodies(self, path: Path, symbols: list[str]) -> dict[str, Body]:
+    def bodies(self, path: Path, symbols: list[str]) -> dict[str, CodeDigest]:
         return self._ask(path, symbols).bodies
 
     def close(self) -> None:
@@ -40,7 +40,7 @@ class Reader:
                 worker.kill()
             worker.wait()
 
-    def _ask(self, path: Path, symbols: list[str]) -> Reply:
+    def _ask(self, path: Path, symbols: list[str]) -> ReaderReply:
         worker = self._worker or self._start()
         assert worker.stdin and worker.stdout
         with contextlib.suppress(BrokenPipeError):
@@ -49,12 +49,12 @@ class Reader:
         line = worker.stdout.readline()
         if line.endswith(b"\n"):
             try:
-                reply = msgspec.json.decode(line, type=Reply)
+                reply = msgspec.json.decode(line, type=ReaderReply)
             except msgspec.ValidationError:  # Such as a time stamp that is not a number.
-                reply = Reply(problem="damaged")
+                reply = ReaderReply(problem="damaged")
         else:
             is_slow = worker.wait() == -signal.SIGPROF
-            reply = Reply(problem="it takes too long" if is_slow else "it crashed the reader")
+            reply = ReaderReply(problem="it takes too long" if is_slow else "it crashed the reader")
             self.close()
         if reply.problem:
             self.problems[path] = reply.problem

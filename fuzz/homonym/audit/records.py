@@ -5,7 +5,7 @@ import hashlib
 import msgspec
 
 
-class Slot(msgspec.Struct, frozen=True):
+class IndexRow(msgspec.Struct, frozen=True):
     """One row of an index: a key, and the file that should hold its entry."""
 
     file: str
@@ -19,10 +19,10 @@ class Index(msgspec.Struct, frozen=True):
 
     version: str
     stamp: str | tuple[float, int] | None
-    slots: list[Slot]
+    slots: list[IndexRow]
 
 
-class Excerpt(msgspec.Struct, frozen=True):
+class SourceLines(msgspec.Struct, frozen=True):
     """The source that an entry says it was compiled from."""
 
     path: str
@@ -31,7 +31,7 @@ class Excerpt(msgspec.Struct, frozen=True):
     digest: str
 
 
-class Entry(msgspec.Struct, frozen=True):
+class CacheEntry(msgspec.Struct, frozen=True):
     """A .nbc file. That of a gufunc wrapper has only `defines` and `kernel`."""
 
     defines: list[str]
@@ -43,10 +43,10 @@ class Entry(msgspec.Struct, frozen=True):
     returns: str = ""
     recipe: str = ""  # Of the source, and the constants, captures and globals that it used.
     captures: tuple[tuple[str, str], ...] = ()  # Names and printed values, if all are numbers.
-    excerpt: Excerpt | None = None
+    excerpt: SourceLines | None = None
 
 
-class Body(msgspec.Struct, frozen=True):
+class CodeDigest(msgspec.Struct, frozen=True):
     """Digests of a function's optimized code, with all that it calls and reads."""
 
     exact: str  # Blind only to names and to hints for the optimizer.
@@ -63,10 +63,10 @@ class Request(msgspec.Struct, frozen=True):
     symbols: list[str] = []
 
 
-class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
+class ReaderReply(msgspec.Struct, frozen=True, omit_defaults=True):
     index: Index | None = None
-    entry: Entry | None = None
-    bodies: dict[str, Body] = {}
+    entry: CacheEntry | None = None
+    bodies: dict[str, CodeDigest] = {}
     problem: str = ""
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from homonym.audit.findings import Finding, Outcome, Problem
+from homonym.audit.findings import Audited, Defect, Problem
 from homonym.audit.symbols import python_name
 from homonym.text import printable
 from homonym_corpus.catalogue import catalogue
@@ -12,7 +12,7 @@ from homonym_corpus.catalogue import catalogue
 _FINDINGS_SHOWN, _FILES_SHOWN = 20, 6
 
 
-def as_json(outcome: Outcome, cpu_seconds: float) -> dict[str, object]:
+def as_json(outcome: Audited, cpu_seconds: float) -> dict[str, object]:
     return {
         "entries": outcome.entries,
         "unused": outcome.unused,
@@ -27,7 +27,7 @@ def as_json(outcome: Outcome, cpu_seconds: float) -> dict[str, object]:
     }
 
 
-def _finding_as_json(finding: Finding) -> dict[str, object]:
+def _finding_as_json(finding: Defect) -> dict[str, object]:
     problem = finding.problem
     known = catalogue().get(problem.cause)
     return {
@@ -45,7 +45,7 @@ def _finding_as_json(finding: Finding) -> dict[str, object]:
     }
 
 
-def as_text(outcome: Outcome, writer: Callable[[Path], str] | None = None) -> Iterator[str]:
+def as_text(outcome: Audited, writer: Callable[[Path], str] | None = None) -> Iterator[str]:
     """Lines that a terminal will not act on. `writer` says who wrote a file."""
     by_problem = defaultdict(list)
     for finding in outcome.findings:
@@ -56,7 +56,7 @@ def as_text(outcome: Outcome, writer: Callable[[Path], str] | None = None) -> It
 
 
 def _section(
-    problem: Problem, findings: list[Finding], writer: Callable[[Path], str] | None
+    problem: Problem, findings: list[Defect], writer: Callable[[Path], str] | None
 ) -> Iterator[str]:
     for finding in findings[:_FINDINGS_SHOWN]:
         yield f"{problem.title}: {finding.function}"
@@ -78,7 +78,7 @@ def _section(
     yield ""
 
 
-def _totals(outcome: Outcome) -> Iterator[str]:
+def _totals(outcome: Audited) -> Iterator[str]:
     for line in _unreadable(outcome)[:_FILES_SHOWN]:
         yield f"Could not read {line}"
     yield from _more(len(outcome.unreadable) - _FILES_SHOWN, "")
@@ -104,7 +104,7 @@ def _totals(outcome: Outcome) -> Iterator[str]:
         yield "No findings." if outcome.checked_something else "Nothing was checked."
 
 
-def _unreadable(outcome: Outcome) -> list[str]:
+def _unreadable(outcome: Audited) -> list[str]:
     return [f"{path}: {why}" for path, why in outcome.unreadable.items()]
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from homonym.audit.collisions import find_collisions
 from homonym.audit.files import cache_folders
-from homonym.audit.findings import Outcome
-from homonym.audit.folder import Row, read_folder
+from homonym.audit.findings import Audited
+from homonym.audit.folder import Indexed, read_folder
 from homonym.audit.indexes import broken_rows, cut_short, lone_wrappers
 from homonym.audit.reader import Reader
 
 
-def audit(roots: Iterable[Path], descend: bool = True) -> Outcome:
-    outcome = Outcome()
-    loadable: dict[Path, Row] = {}
+def audit(roots: Iterable[Path], descend: bool = True) -> Audited:
+    outcome = Audited()
+    loadable: dict[Path, Indexed] = {}
     with contextlib.closing(Reader()) as reader:
         for folder, names in cache_folders(roots, reader.problems.__setitem__, descend):
             rows, entries = read_folder(folder, names, reader)

@@ -14,7 +14,7 @@ HEADING = "Homonym's audit of the Numba cache"
 
 
 @dataclass(frozen=True)
-class Conclusion:
+class Advice:
     lines: list[str]
     failure: str = ""
     could_check: bool = True
@@ -24,7 +24,7 @@ class Conclusion:
         return self.failure and f"FAILED --homonym-audit: {self.failure}"
 
 
-def concluded(journals: Path, started: float) -> Conclusion:
+def concluded(journals: Path, started: float) -> Advice:
     use, lines = Use.read(sorted(journals.iterdir()), started), []
     folders = sorted(filter(os.path.isdir, use.folders))
     if gone := len(use.folders) - len(folders):
@@ -32,18 +32,16 @@ def concluded(journals: Path, started: float) -> Conclusion:
     try:
         outcome = run.audit(folders, descend=False)
     except CannotCheck as error:
-        return Conclusion(lines, printable(str(error)), could_check=False)
+        return Advice(lines, printable(str(error)), could_check=False)
     if not outcome.folders and not outcome.unreadable:
-        return Conclusion(
-            [*lines, "Nothing was checked: this run left no Numba cache that it used."]
-        )
+        return Advice([*lines, "Nothing was checked: this run left no Numba cache that it used."])
     lines += [printable(f"Audited {folder}") for folder in folders]
     lines += [*([""] if outcome.findings else []), *report.as_text(outcome, use.writer)]
     if outcome.findings:
-        return Conclusion(lines, "the Numba cache that this run used is not safe to load")
+        return Advice(lines, "the Numba cache that this run used is not safe to load")
     if outcome.unreadable and not outcome.checked_something:
-        return Conclusion(lines, "no entry of the Numba cache could be checked", could_check=False)
-    return Conclusion(lines)
+        return Advice(lines, "no entry of the Numba cache could be checked", could_check=False)
+    return Advice(lines)
 
 
 if __name__ == "__main__":

@@ -13,20 +13,20 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import msgspec
 
-from homonym.audit.bodies import Module
-from homonym.audit.files import INDEX, Unreadable, contents
+from homonym.audit.bodies import LlvmModule
+from homonym.audit.files import INDEX, Damaged, contents
 from homonym.audit.formats import parse_entry, parse_index, with_symbols
-from homonym.audit.records import Reply, Request
+from homonym.audit.records import ReaderReply, Request
 
 _MEMORY = 2 * 2**30
 _CPU_SECONDS_A_FILE = 20
 _LOCAL = (llvm.Linkage.internal, llvm.Linkage.private)
 
 
-def _read(request: Request) -> Reply:
+def _read(request: Request) -> ReaderReply:
     path = Path(os.fsdecode(request.path))
     if path.name.endswith(INDEX):
-        return Reply(index=parse_index(contents(path)))
+        return ReaderReply(index=parse_index(contents(path)))
     entry, bitcode = parse_entry(contents(path))
     # A context keeps every type and constant that it has seen, so each file gets its own.
     with llvm.create_context() as context:
@@ -34,23 +34,25 @@ def _read(request: Request) -> Reply:
             parsed = llvm.parse_bitcode(bitcode, context=context)
         except RuntimeError:
             version = llvm.llvm_version_info[0]
-            raise Unreadable(f"its code is damaged, or too new for LLVM {version}") from None
+            raise Damaged(f"its code is damaged, or too new for LLVM {version}") from None
         with parsed:
             if request.symbols:
-                module = Module(str(parsed), entry.symbol)
-                return Reply(bodies={symbol: module.body(symbol) for symbol in request.symbols})
+                module = LlvmModule(str(parsed), entry.symbol)
+                return ReaderReply(
+                    bodies={symbol: module.body(symbol) for symbol in request.symbols}
+                )
             defined = [
                 function.name
                 for function in parsed.functions
                 if not function.is_declaration and function.linkage not in _LOCAL
             ]
-    return Reply(entry=with_symbols(entry, defined))
+    return ReaderReply(entry=with_symbols(entry, defined))
 
 
 def _answer(request: Request) -> bytes:
     try:
         return msgspec.json.encode(_read(request))
-    except Unreadable as error:
+    except Damaged as error:
         problem = str(error)
     except MemoryError:
         problem = f"it needs more than {_MEMORY >> 30} GiB"
@@ -58,7 +60,7 @@ def _answer(request: Request) -> bytes:
         problem = "damaged or half-written"
     except Exception as error:
         problem = f"reading it raised {type(error).__name__}"
-    return msgspec.json.encode(Reply(problem=problem))
+    return msgspec.json.encode(ReaderReply(problem=problem))
 
 
 def _serve() -> None:

@@ -1,1 +1,1 @@
-"""Campaigns: lanes that run cases, the ledger of causes, and the store that outlives them."""
+"""Campaigns: jobs that run cases, the ledger of causes, and the store that outlives them."""

@@ -1,4 +1,4 @@
-"""Which case a campaign runs next: its target, its source, and the remedies that it runs under."""
+"""Which case a campaign runs next: its target, its source, and the patches that it runs under."""
 
 import random
 from collections import defaultdict
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from homonym.campaign.ledger import Record
+from homonym.campaign.ledger import CauseRecord
 from homonym.campaign.shards import Shard
 from homonym.campaign.store import State, Store
 from homonym.campaign.supply import GuidedSupply, Supply
@@ -36,7 +36,7 @@ class Guidance:
 class Drawn:
     case: Case
     index: int | None  # In its target's stream. A mutant has none.
-    digest: str  # Of the case without remedies.
+    digest: str  # Of the case without patches.
     off: tuple[str, ...] = ()  # The passes that it runs without.
     sort: str = ""  # Of a history over a user's own code.
     counts: bool = True  # As a case.
@@ -47,7 +47,7 @@ class Agenda:
         self,
         store: Store,
         state: State,
-        records: Sequence[Record],
+        records: Sequence[CauseRecord],
         targets: Sequence[str],
         guidance: Guidance,
         shard: Shard | None,
@@ -77,11 +77,11 @@ class Agenda:
         return [name for name, supply in self._supplies.items() if supply.indices]
 
     def draw(
-        self, targets: Collection[str], under_way: Sequence[Drawn], records: Sequence[Record]
+        self, targets: Collection[str], under_way: Sequence[Drawn], records: Sequence[CauseRecord]
     ) -> Drawn | None:
         """A case that has never run. None if the target whose turn it is has run out."""
         name = min(targets, key=self._spent.__getitem__)
-        self._spent[name] += 0.01  # So that lanes that start together take different targets.
+        self._spent[name] += 0.01  # So that jobs that start together take different targets.
         supply, passed_over = self._supplies[name], 0
         while supply.indices:
             case, index = supply.next()
@@ -94,8 +94,8 @@ class Agenda:
                 passed_over += 1
                 continue
             self._thinning.note(case)
-            remedies, off = steering(name, draw, records)
-            return Drawn(replace(case, remedies=remedies), index, key, off)
+            patches, off = steering(name, draw, records)
+            return Drawn(replace(case, patches=patches), index, key, off)
         return None
 
     def charge(self, target: str, cpu_seconds: float) -> None:
@@ -105,7 +105,7 @@ class Agenda:
     def learn(self, drawn: Drawn, result: Examination | None, cpu_seconds: float) -> None:
         case, symbols = drawn.case, result.symbols if result else []
         self.charge(case.target, cpu_seconds)
-        self._supplies[case.target].learn(replace(case, remedies=()), symbols)
+        self._supplies[case.target].learn(replace(case, patches=()), symbols)
 
     def mark_place(self, under_way: Sequence[Drawn]) -> None:
         """Note in the state where a resume starts: at the first case that is not done."""
@@ -115,7 +115,7 @@ class Agenda:
 
 
 def steering(
-    target: str, draw: float, records: Sequence[Record]
+    target: str, draw: float, records: Sequence[CauseRecord]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The patches and the passes off that keep found causes from hiding what lies behind."""
     patches = set()

@@ -1,4 +1,4 @@
-"""A campaign of generated cases: what its lanes do next, and what their replies mean."""
+"""A campaign of generated cases: what its jobs do next, and what their replies mean."""
 
 import random
 import socket
@@ -9,8 +9,8 @@ from pathlib import Path
 
 from homonym.campaign.agenda import Agenda, Drawn, Guidance
 from homonym.campaign.coordinator import Budget, Coordinator
-from homonym.campaign.lanes import Pool, Reply
-from homonym.campaign.ledger import Ledger, Record
+from homonym.campaign.jobs import Pool, Reply
+from homonym.campaign.ledger import CauseRecord, Ledger
 from homonym.campaign.shards import Shard
 from homonym.campaign.store import (
     ERRORS,
@@ -27,7 +27,7 @@ from homonym.campaign.store import (
 from homonym.campaign.summary import Summary, summarized
 from homonym.case.files import digest
 from homonym.case.model import Case
-from homonym.errors import BadInput, Halt, HarnessError, HomonymError
+from homonym.errors import BadInput, Fatal, HarnessError, HomonymError
 from homonym.programs.kinds import program_of
 from homonym.programs.user.places import placed
 from homonym.run.probing import THOROUGH, Probing
@@ -52,7 +52,7 @@ _SPARE_SHARE = 0.25  # Of all CPU. While triage has had less, there is some to s
 
 @dataclass(frozen=True)
 class Triaging:
-    record: Record
+    record: CauseRecord
     suspect: Suspect
 
     @property
@@ -69,14 +69,14 @@ class Campaign(Coordinator):
     def __init__(
         self,
         store: Store,
-        lanes: Pool,
+        pool: Pool,
         targets: dict[str, Description],
         seed: int | None,
         guidance: Guidance = Guidance(),  # noqa: B008
         shard: Shard | None = None,
         shared_cases: int | None = None,
     ) -> None:
-        super().__init__(store.folder, lanes, targets)
+        super().__init__(store.folder, pool, targets)
         self.store = store
         self.state = store.state() or State(0 if shard else random.SystemRandom().randrange(2**32))
         self.state.seed = self.state.seed if seed is None else seed
@@ -94,7 +94,7 @@ class Campaign(Coordinator):
                 )
             totals.description = description  # An earlier release may have noted less.
         self.agenda = self._agenda(guidance, shard, shared_cases)
-        self._again: list[Drawn] = []  # Their lanes died.
+        self._again: list[Drawn] = []  # Their jobs died.
         self._kept = self._take_up_kept_cases()  # By digest, with its folder, until it has run.
         self._again += (Drawn(case, None, key) for key, (case, _) in self._kept.items())
         self._asked = set() if self._hosts else set(self.agenda.open_targets)
@@ -147,7 +147,7 @@ class Campaign(Coordinator):
         return {digest(case): (case, path) for case, path in kept if case.target in self.targets}
 
     def _fuzzing(self) -> list[Drawn]:
-        return [tag for tag in (*self.lanes.running, *self._again) if isinstance(tag, Drawn)]
+        return [tag for tag in (*self.pool.running, *self._again) if isinstance(tag, Drawn)]
 
     def _is_triage(self, tag: Drawn | Triaging) -> bool:
         return isinstance(tag, Triaging)
@@ -167,7 +167,7 @@ class Campaign(Coordinator):
         """
         fuzzing = left > 0 and self.started < budget.cases and bool(self.agenda.open_targets)
         endgame = min(budget.seconds / 3, _LONGEST_ENDGAME_SECONDS)
-        busy = [tag.record for tag in self.lanes.running if isinstance(tag, Triaging)]
+        busy = [tag.record for tag in self.pool.running if isinstance(tag, Triaging)]
         for record in self.ledger.waiting(busy):
             suspect = record.suspect
             assert suspect
@@ -185,7 +185,7 @@ class Campaign(Coordinator):
                 return True
             minor = rank(suspect.verdict.kind) > rank("rejected")
             due = 2 * (self._triage_cpu + _MINIMIZE_SECONDS) if minor else self._triage_cpu
-            its_turn = due <= self._fuzzing_cpu and len(busy) < max(self.lanes.count // 2, 1)
+            its_turn = due <= self._fuzzing_cpu and len(busy) < max(self.pool.count // 2, 1)
             wanted = its_turn or not fuzzing or left < endgame
             if record.is_sample and suspect.cause:
                 triage = self.state.triage_cpu_seconds + _MINIMIZE_SECONDS
@@ -222,12 +222,12 @@ class Campaign(Coordinator):
     def _submit(
         self, tag: Drawn | Triaging, target: str, task: Callable[..., object], *args: object
     ) -> None:
-        self.lanes.submit(tag, _on_toolchain, target, self.targets[target], task, *args)
+        self.pool.submit(tag, _on_toolchain, target, self.targets[target], task, *args)
 
     def _has_room(self, target: str) -> bool:
-        """Lanes that use a GPU share its memory."""
-        most = self.targets[target].most_lanes or self.lanes.count
-        return sum(tag.case.target == target for tag in self.lanes.running) < most
+        """Jobs that use a GPU share its memory."""
+        most = self.targets[target].most_jobs or self.pool.count
+        return sum(tag.case.target == target for tag in self.pool.running) < most
 
     def _record(self, reply: Reply) -> None:
         tag, value, done = reply.tag, reply.value, None
@@ -320,13 +320,13 @@ class Campaign(Coordinator):
 def _on_toolchain(
     runner: Runner, target: str, wanted: Description, task: Callable[..., object], *args: object
 ) -> object:
-    """A lane may be on another machine, or have started after an upgrade."""
+    """A job may be on another machine, or have started after an upgrade."""
     try:
         found = runner.describe(TARGETS[target])
     except HomonymError as error:
-        raise Halt(f"on {socket.gethostname()}, {error}") from None
+        raise Fatal(f"on {socket.gethostname()}, {error}") from None
     if (found.fingerprint, found.depth) != (wanted.fingerprint, wanted.depth):
-        raise Halt(
+        raise Fatal(
             f"{socket.gethostname()} has another build of {target} than the campaign: "
             f"{found.version} at depth {found.depth}, not {wanted.version} at depth {wanted.depth}"
         )

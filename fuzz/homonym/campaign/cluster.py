@@ -1,4 +1,4 @@
-"""A pool of lanes on the workers of a Dask cluster. Tasks and replies are all that travels."""
+"""A pool of jobs on the workers of a Dask cluster. Tasks and replies are all that travels."""
 
 import contextlib
 import logging
@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from homonym.campaign import remote
-from homonym.campaign.lanes import LaneDied, Reply
-from homonym.errors import BadInput, CannotCheck, Halt
+from homonym.campaign.jobs import JobDied, Reply
+from homonym.errors import BadInput, CannotCheck, Fatal
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.text import one_line
 
@@ -22,7 +22,7 @@ _CENSUS_SECONDS = _CLOSE_SECONDS = 5
 
 
 class Cluster:
-    """One lane for each thread of each worker. Workers may come and go."""
+    """One job for each thread of each worker. Workers may come and go."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Cluster:
         except Exception as error:  # Each of Dask's transports has errors of its own.
             raise CannotCheck(f"--scheduler {address}: cannot connect: {_said(error)}") from None
         self._address, self._most, self._say = address, most, say
-        self._site = remote.Site.of(uuid.uuid4().hex, toolchain, limits)
+        self._site = remote.JobSpec.of(uuid.uuid4().hex, toolchain, limits)
         self._tags: dict[Any, object] = {}
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._threads, self._counted = 0, -float("inf")
@@ -59,14 +59,14 @@ class Cluster:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # A frozen worker never answers. Lanes that cannot be reached end once they are idle.
-        closing = threading.Thread(target=self._end_lanes, daemon=True)
+        # A frozen worker never answers. Jobs that cannot be reached end once they are idle.
+        closing = threading.Thread(target=self._end_jobs, daemon=True)
         closing.start()
         closing.join(_CLOSE_SECONDS)
         with contextlib.suppress(Exception):
             self._client.close(timeout=2)
 
-    def _end_lanes(self) -> None:
+    def _end_jobs(self) -> None:
         with contextlib.suppress(Exception):
             if self._client.status == "running":
                 self._client.cancel(list(self._tags))
@@ -115,10 +115,10 @@ class Cluster:
             future.add_done_callback(self._done.put)
             return None
         except KilledWorker as error:
-            return Reply(self._tags.pop(future), LaneDied(str(error)), 0)
+            return Reply(self._tags.pop(future), JobDied(str(error)), 0)
         except ImportError as error:
             problem = f"every worker needs Homonym installed{self._lacking()}: {error}"
-            return Reply(self._tags.pop(future), Halt(problem), 0)
+            return Reply(self._tags.pop(future), Fatal(problem), 0)
         except Exception as error:
             return Reply(self._tags.pop(future), self._lost(error), 0)
         return Reply(self._tags.pop(future), *pickle.loads(answer))
@@ -131,8 +131,8 @@ class Cluster:
                 return f", and {', '.join(lacking)} cannot import it"
         return ""
 
-    def _lost(self, error: Exception) -> Halt:
-        return Halt(f"the cluster at {self._address} failed: {_said(error)}")
+    def _lost(self, error: Exception) -> Fatal:
+        return Fatal(f"the cluster at {self._address} failed: {_said(error)}")
 
 
 @dataclass(frozen=True)

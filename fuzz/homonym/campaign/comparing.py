@@ -1,4 +1,4 @@
-"""A comparison on many lanes. Each lane has both toolchains, and is handed one case at a time."""
+"""A comparison on many jobs. Each job has both toolchains, and is handed one case at a time."""
 
 import functools
 import itertools
@@ -10,11 +10,11 @@ from pathlib import Path
 import msgspec
 
 from homonym.campaign.comparison import Change, Comparison, Difference, Side
-from homonym.campaign.lanes import POLL_SECONDS, Lanes, Reply, Retries, replies
+from homonym.campaign.jobs import POLL_SECONDS, LocalPool, Reply, Retries, replies
 from homonym.campaign.supply import GuidedSupply
 from homonym.case.files import digest
 from homonym.case.model import Case, Workload
-from homonym.errors import BadInput, Halt, HomonymError
+from homonym.errors import BadInput, Fatal, HomonymError
 from homonym.programs.user.endings import alone
 from homonym.programs.user.generate import histories
 from homonym.programs.user.usage import LOADING, Aside, Observed, Usage
@@ -46,13 +46,13 @@ class _Pair(Runner):
         return comparison
 
 
-def paired_lanes(count: int, old: Toolchain, new: Toolchain, limits: Limits) -> Lanes:
-    return Lanes(count, old, limits, functools.partial(_Pair, new))
+def paired_pool(count: int, old: Toolchain, new: Toolchain, limits: Limits) -> LocalPool:
+    return LocalPool(count, old, limits, functools.partial(_Pair, new))
 
 
 @dataclass
 class Compared:
-    """One target, over all lanes."""
+    """One target, over all jobs."""
 
     target: str
     descriptions: dict[Side, Description]
@@ -72,7 +72,7 @@ class Compared:
 
 
 def describe(pair: _Pair, item: tuple[str, Workload | None]) -> Compared:
-    """A lane's task. Raises BadInput if the toolchains cannot be told apart."""
+    """A job's task. Raises BadInput if the toolchains cannot be told apart."""
     target, workload = item
     compared = Compared(
         target, pair.comparison(target, {}, workload).descriptions, workload=workload
@@ -93,7 +93,7 @@ def describe(pair: _Pair, item: tuple[str, Workload | None]) -> Compared:
 
 
 def run_cases(
-    lanes: Lanes,
+    pool: LocalPool,
     total: Compared,
     seed: int,
     cases: int,
@@ -101,15 +101,15 @@ def run_cases(
     tick: Callable[[], None],
 ) -> None:
     supply, retries = GuidedSupply(TARGETS[total.target], seed), Retries()
-    again: list[Case] = []  # Their lanes died.
-    # Lanes that use a GPU share its memory, and here each has two toolchains on it.
-    bounds = [found.most_lanes for found in total.descriptions.values() if found.most_lanes]
-    most = min([lanes.count, *(max(bound // 2, 1) for bound in bounds)])
+    again: list[Case] = []  # Their jobs died.
+    # Jobs that use a GPU share its memory, and here each has two toolchains on it.
+    bounds = [found.most_jobs for found in total.descriptions.values() if found.most_jobs]
+    most = min([pool.count, *(max(bound // 2, 1) for bound in bounds)])
     while total.cases < cases and not stopping():
-        if len(lanes.running) < min(most, cases - total.cases):
+        if len(pool.running) < min(most, cases - total.cases):
             case = again.pop() if again else supply.next()[0]
-            lanes.submit(case, _run_case, case, total.changes)
-        elif reply := lanes.reply(POLL_SECONDS):
+            pool.submit(case, _run_case, case, total.changes)
+        elif reply := pool.reply(POLL_SECONDS):
             if retries.spoilt(digest(reply.tag), reply, stopping()):
                 again.append(reply.tag)
             else:
@@ -118,7 +118,7 @@ def run_cases(
 
 
 def run_own_code(
-    lanes: Lanes,
+    pool: LocalPool,
     total: Compared,
     seed: int,
     cases: int,
@@ -130,7 +130,7 @@ def run_own_code(
     assert workload
 
     def run(task: Callable[..., object], items: Sequence[object]) -> None:
-        for reply in replies(lanes, task, items, stopping):
+        for reply in replies(pool, task, items, stopping):
             _record(total, reply)
             tick()
 
@@ -183,7 +183,7 @@ def _record(total: Compared, reply: Reply) -> list[str]:
     total.cpu_seconds += reply.cpu_seconds
     if isinstance(reply.value, Meaningless):  # The draft overflows or passes a limit.
         return []
-    if isinstance(reply.value, BadInput | Halt):
+    if isinstance(reply.value, BadInput | Fatal):
         raise reply.value
     total.cases += 1
     if isinstance(reply.value, Skipped):
@@ -215,12 +215,12 @@ def _merged(held: Change, new: Change) -> Change:
     )
 
 
-def confirm(lanes: Lanes, total: Compared, stopping: Callable[[], bool]) -> None:
+def confirm(pool: LocalPool, total: Compared, stopping: Callable[[], bool]) -> None:
     """Back each change with a script that fails cold, and make what broke small."""
     due = [(total.target, c) for c in total.changes.values() if c.status in ("broke", "fixed")]
-    for reply in replies(lanes, _confirm, due, stopping):
+    for reply in replies(pool, _confirm, due, stopping):
         total.cpu_seconds += reply.cpu_seconds
-        if isinstance(reply.value, Halt):
+        if isinstance(reply.value, Fatal):
             raise reply.value
         if isinstance(reply.value, HomonymError):
             total.errors.append(str(reply.value))

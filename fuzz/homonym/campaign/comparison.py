@@ -175,4 +175,4 @@ def _legal_results(outcome: Outcome) -> dict[int, tuple[Output, ...]]:
 
 
 def _size(suspect: Suspect) -> tuple[int, int]:
-    return len(suspect.case.remedies), program_of(suspect.case).size
+    return len(suspect.case.patches), program_of(suspect.case).size

@@ -1,4 +1,4 @@
-"""The loop of every campaign: keep the lanes busy until the budget ends, and record each reply."""
+"""The loop of every campaign: keep the jobs busy until the budget ends, and record each reply."""
 
 import contextlib
 import math
@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from homonym.campaign.lanes import POLL_SECONDS, Pool, Reply, Retries
+from homonym.campaign.jobs import POLL_SECONDS, Pool, Reply, Retries
 from homonym.campaign.store import halting
 from homonym.campaign.summary import Summary
-from homonym.errors import Halt, HomonymError
+from homonym.errors import Fatal, HomonymError
 from homonym.run.toolchain import Description, Limits
 
 _DEFAULT_SECONDS = 60
@@ -49,13 +49,13 @@ class Spent(Protocol):
 class Coordinator(ABC):
     """A subclass says what to run and what a reply means. Its tasks carry tags of its own.
 
-    A reply that a stop signal or a dead lane has spoilt never reaches `_record`.
+    A reply that a stop signal or a dead job has spoilt never reaches `_record`.
     """
 
     state: Spent
 
-    def __init__(self, folder: Path, lanes: Pool, targets: dict[str, Description]) -> None:
-        self.folder, self.lanes, self.targets = folder, lanes, targets
+    def __init__(self, folder: Path, pool: Pool, targets: dict[str, Description]) -> None:
+        self.folder, self.pool, self.targets = folder, pool, targets
         self.started = 0  # Cases, in this invocation.
         self._errors: list[str] = []
         self._errors_in_a_row = 0
@@ -64,29 +64,30 @@ class Coordinator(ABC):
         self._own_cpu, self._clock = 0.0, time.monotonic()
 
     def run(self, budget: Budget, stopping: Callable[[], bool], tick: Callable[[], None]) -> None:
-        lanes = self.lanes
+        pool = self.pool
         try:
             while not stopping() and self._errors_in_a_row < _MOST_ERRORS_IN_A_ROW:
                 left = budget.deadline - time.monotonic()
-                while len(lanes.running) < lanes.count and self._start(budget, left):
+                while len(pool.running) < pool.count and self._start(budget, left):
                     pass
-                triage = any(map(self._is_triage, lanes.running))
+                triage = any(map(self._is_triage, pool.running))
                 grace = _TRIAGE_GRACE_SECONDS if triage else _CASE_GRACE_SECONDS
-                if not lanes.running or left < -grace:
+                if not pool.running or left < -grace:
                     break
-                if reply := lanes.reply(POLL_SECONDS):
+                if reply := pool.reply(POLL_SECONDS):
                     self._receive(reply, stopping())
                 tick()
             with halting(self.folder):
                 self._save()
-        except Halt as error:
+        except Fatal as error:
             self._halted = f"the campaign stopped, and can resume: {error}"
-            with contextlib.suppress(Halt), halting(self.folder):  # Report what is safe.
+            with contextlib.suppress(Fatal), halting(self.folder):  # Report what is safe.
                 self._reload()
 
     def summary(self) -> Summary:
         summary = self._summary()
-        summary.unchecked += [self._halted] * bool(self._halted)
+        if self._halted:
+            summary.unchecked.append(self._halted)
         summary.errors = self._errors
         return summary
 
@@ -98,7 +99,7 @@ class Coordinator(ABC):
         if self._retries.spoilt(self._identity(reply.tag), reply, stopping):
             self._take_back(reply.tag)
             return
-        if isinstance(reply.value, Halt):
+        if isinstance(reply.value, Fatal):
             raise reply.value
         if not isinstance(reply.value, HomonymError):
             self._errors_in_a_row = 0
@@ -120,7 +121,7 @@ class Coordinator(ABC):
 
     @abstractmethod
     def _start(self, budget: Budget, left: float) -> bool:
-        """Give an idle lane a task, with `left` seconds to go. False if none is due."""
+        """Give an idle job a task, with `left` seconds to go. False if none is due."""
 
     @abstractmethod
     def _is_triage(self, tag: Any) -> bool: ...

@@ -11,8 +11,8 @@ from homonym.campaign import library_json
 from homonym.campaign.account import account
 from homonym.campaign.agenda import Agenda, Drawn, Guidance, steering
 from homonym.campaign.campaign import Campaign, Triaging
-from homonym.campaign.lanes import Pool, Reply
-from homonym.campaign.ledger import Record
+from homonym.campaign.jobs import Pool, Reply
+from homonym.campaign.ledger import CauseRecord
 from homonym.campaign.shards import Shard
 from homonym.campaign.store import Hosted, State, Store, is_library
 from homonym.campaign.summary import Summary
@@ -38,7 +38,7 @@ class HostedCampaign(Campaign):
     def __init__(
         self,
         store: Store,
-        lanes: Pool,
+        pool: Pool,
         target: str,
         workload: Workload,
         opened: Opened,
@@ -64,7 +64,7 @@ class HostedCampaign(Campaign):
         store.note_usage(usage)
         store.commit(state, records)
         self._target, self._usage = target, usage
-        super().__init__(store, lanes, {target: description}, seed)
+        super().__init__(store, pool, {target: description}, seed)
 
     def status(self, summary: Summary) -> str:
         hosted = self.state.hosted
@@ -84,12 +84,12 @@ class HostedCampaign(Campaign):
     def _submit(
         self, tag: Drawn | Triaging, target: str, task: Callable[..., object], *args: object
     ) -> None:
-        """Each lane would otherwise find out for itself what a case does alone."""
+        """Each job would otherwise find out for itself what a case does alone."""
         assert self.state.hosted
         steps = tag.case.steps
         usage = {s.callee: self._usage.get(s.callee) for s in steps if isinstance(s, Call)}
         answers = {name: seen.answer for name, seen in usage.items() if seen and seen.answer}
-        self.lanes.submit(tag, _knowing, target, self.state.hosted.workload, answers, task, *args)
+        self.pool.submit(tag, _knowing, target, self.state.hosted.workload, answers, task, *args)
 
     def _record(self, reply: Reply) -> None:
         if isinstance(reply.value, UnknownEntries) and isinstance(reply.tag, Drawn):
@@ -133,7 +133,7 @@ class _HostedAgenda(Agenda):
         return [self._target] if self._unsurveyed or not (self._surveys or self._is_spent) else []
 
     def draw(
-        self, targets: Collection[str], under_way: Sequence[Drawn], records: Sequence[Record]
+        self, targets: Collection[str], under_way: Sequence[Drawn], records: Sequence[CauseRecord]
     ) -> Drawn | None:
         if self._unsurveyed:
             self._surveys += 1
@@ -144,8 +144,8 @@ class _HostedAgenda(Agenda):
             # A script's own processes may interleave in another way each time.
             key = digest((history, next(self._numbers)) if workload.kind == "script" else history)
             if not (self._store.has_run(key) or any(drawn.digest == key for drawn in under_way)):
-                remedies, _ = steering(self._target, random.Random(key).random(), records)
-                return Drawn(replace(case, remedies=remedies), None, key, sort=sort)
+                patches, _ = steering(self._target, random.Random(key).random(), records)
+                return Drawn(replace(case, patches=patches), None, key, sort=sort)
         self._is_spent = True
         return None
 
@@ -193,7 +193,7 @@ class _HostedAgenda(Agenda):
         _note_sources(hosted, seen.sources)
         for name, usage in seen.usage.items():
             # A patch changes symbols and keys.
-            learnt = Usage(unraced=usage.unraced) if drawn.case.remedies else usage
+            learnt = Usage(unraced=usage.unraced) if drawn.case.patches else usage
             self._usage.setdefault(name, Usage()).add(learnt)
         self._store.note_usage(
             {name: self._usage[name] for name in seen.usage.keys() & self._usage}

@@ -27,7 +27,7 @@ _SAMPLED = frozenset(8**n for n in range(1, 8))
 _SAMPLED_IF_PRESUMED = frozenset(2**n for n in range(1, 24))
 
 
-class Record(msgspec.Struct):
+class CauseRecord(msgspec.Struct):
     id: str
     group: str | None  # Target and kind, for a cause that no patch cures and for a sample.
     first_seen_cpu_seconds: float
@@ -51,7 +51,7 @@ class Record(msgspec.Struct):
 
 
 class Ledger:
-    def __init__(self, records: list[Record]) -> None:
+    def __init__(self, records: list[CauseRecord]) -> None:
         self.records = sorted(records, key=lambda record: record.first_seen_cpu_seconds)
 
     def seen(self, target: str) -> Seen:
@@ -75,8 +75,8 @@ class Ledger:
         elif _is_sampled(record, suspect):
             self._open(replace(suspect, repeats=record.id), now, 0)
 
-    def waiting(self, busy: list[Record]) -> list[Record]:
-        """Those that need a lane, most urgent first.
+    def waiting(self, busy: list[CauseRecord]) -> list[CauseRecord]:
+        """Those that need a job, most urgent first.
 
         Those of a group go one at a time, since each may turn out to be what the next repeats.
         """
@@ -89,7 +89,7 @@ class Ledger:
                 groups.add(record.group)
         return sorted(found, key=lambda r: (r.stage, r.suspect and rank(r.suspect.verdict.kind)))
 
-    def looked(self, record: Record, suspect: Suspect, look: Look) -> None:
+    def looked(self, record: CauseRecord, suspect: Suspect, look: Look) -> None:
         result, now = look.result, look.suspect
         if isinstance(result, Finding):
             _offer(record, result)
@@ -107,7 +107,7 @@ class Ledger:
         else:
             record.suspect, record.stage = now, "minimize"
 
-    def repeated(self, record: Record, suspect: Suspect, repeat: Repeat) -> None:
+    def repeated(self, record: CauseRecord, suspect: Suspect, repeat: Repeat) -> None:
         keeper = self._find(repeat.of)
         if record.suspect is not suspect:
             return
@@ -118,7 +118,7 @@ class Ledger:
         else:
             self._merge(record, keeper, repeat.identity)
 
-    def shrunk(self, record: Record, suspect: Suspect, shrunk: Shrunk) -> None:
+    def shrunk(self, record: CauseRecord, suspect: Suspect, shrunk: Shrunk) -> None:
         """If the small case fails only in a warm fork, the large one stays as the finding."""
         result, was_sample = shrunk.result, record.is_sample
         if record.suspect is suspect:
@@ -131,23 +131,23 @@ class Ledger:
         else:
             self._settle(record, result, is_cured=shrunk.suspect.cause is not None)
 
-    def paused(self, record: Record, suspect: Suspect, progress: Progress) -> None:
+    def paused(self, record: CauseRecord, suspect: Suspect, progress: Progress) -> None:
         if record.suspect is suspect:
             record.progress = progress
 
-    def abandoned(self, record: Record, suspect: Suspect) -> None:
+    def abandoned(self, record: CauseRecord, suspect: Suspect) -> None:
         """Its triage ended in a harness error. Whatever was confirmed before still stands."""
         was_sample = record.is_sample
         if record.suspect is suspect:
             record.suspect = record.progress = None
         self._close(record, was_sample)
 
-    def drop(self, record: Record) -> None:
+    def drop(self, record: CauseRecord) -> None:
         self.records = [other for other in self.records if other is not record]
 
     def _open(self, suspect: Suspect, now: float, occurrences: int) -> None:
         if suspect.cause and not suspect.repeats:
-            self.records.append(Record(suspect.cause, None, now, occurrences, suspect=suspect))
+            self.records.append(CauseRecord(suspect.cause, None, now, occurrences, suspect=suspect))
             return
         group = f"{suspect.case.target}-{suspect.verdict.kind}"
         id_ = f"{group}-{digest(suspect.case)[:8]}-new"
@@ -160,9 +160,9 @@ class Ledger:
             queue[0].occurrences += occurrences
         else:
             stage: Stage = "minimize" if suspect.repeats else "confirm"
-            self.records.append(Record(id_, group, now, occurrences, None, suspect, stage))
+            self.records.append(CauseRecord(id_, group, now, occurrences, None, suspect, stage))
 
-    def _close(self, record: Record, was_sample: bool) -> None:
+    def _close(self, record: CauseRecord, was_sample: bool) -> None:
         """Its reduction gave no finding."""
         if was_sample:
             self.drop(record)
@@ -170,12 +170,12 @@ class Ledger:
             finding = replace(record.finding, id=record.finding.identity.id)
             self._settle(record, finding, is_cured=False)
 
-    def _settle(self, record: Record, finding: Finding, is_cured: bool) -> None:
+    def _settle(self, record: CauseRecord, finding: Finding, is_cured: bool) -> None:
         """Put a reduced finding in the record with its id, and merge in those it stands for."""
         keeper = self._find(finding.id)
         if keeper is None:
             group = None if is_cured else f"{finding.target}-{finding.kind}"
-            keeper = Record(finding.id, group, record.first_seen_cpu_seconds, 0)
+            keeper = CauseRecord(finding.id, group, record.first_seen_cpu_seconds, 0)
             self.records.append(keeper)
         _offer(keeper, finding)
         if record.is_provisional or not (record.finding and record.finding.minimized):
@@ -188,7 +188,9 @@ class Ledger:
             if other and lesser is not keeper and finding.identity.stands_for(other):
                 self._merge(lesser, keeper, other)
 
-    def _merge(self, record: Record, keeper: Record, identity: Identity | None = None) -> None:
+    def _merge(
+        self, record: CauseRecord, keeper: CauseRecord, identity: Identity | None = None
+    ) -> None:
         known = [keeper.finding.identity, *keeper.variants] if keeper.finding else []
         if identity and not any(o.may_be_in(identity) and o.off == identity.off for o in known):
             keeper.variants.append(identity)
@@ -198,17 +200,17 @@ class Ledger:
         )
         self.drop(record)
 
-    def _find(self, id_: str | None) -> Record | None:
+    def _find(self, id_: str | None) -> CauseRecord | None:
         return next((record for record in self.records if record.id == id_), None)
 
 
-def _turn(record: Record) -> tuple[bool, bool, bool]:
+def _turn(record: CauseRecord) -> tuple[bool, bool, bool]:
     """A sample of a cause with a name may wait for long, so it must hold up nothing."""
     is_named = record.suspect is not None and record.suspect.cause is not None
     return record.finding is None, record.is_sample, is_named
 
 
-def _is_sampled(record: Record, suspect: Suspect) -> bool:
+def _is_sampled(record: CauseRecord, suspect: Suspect) -> bool:
     entry = catalogue().get(record.id)
     if record.suspect or not record.finding or (entry and entry.status == "documented"):
         return False
@@ -225,7 +227,7 @@ def _is_bulky(finding: Finding) -> bool:
     return too_long or _size(finding.case) > _BULKY_NODES
 
 
-def _deserves_triage(record: Record, suspect: Suspect) -> bool:
+def _deserves_triage(record: CauseRecord, suspect: Suspect) -> bool:
     kinds = [record.finding.kind] if record.finding else []
     kinds += [record.suspect.verdict.kind] if record.suspect else []
     worst, new = min(map(rank, kinds), default=None), rank(suspect.verdict.kind)
@@ -245,7 +247,7 @@ def _deserves_triage(record: Record, suspect: Suspect) -> bool:
     return _is_bulky(record.finding) and not needs <= has
 
 
-def _offer(record: Record, new: Finding) -> None:
+def _offer(record: CauseRecord, new: Finding) -> None:
     def badness(finding: Finding) -> tuple[int, bool, int]:
         return rank(finding.kind), not finding.minimized, len(finding.reproducer.splitlines())
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from homonym.campaign.ledger import Record
+from homonym.campaign.ledger import CauseRecord
 from homonym.campaign.store import LIBRARY_STATE, Hosted, State, Totals, require_format
 from homonym.case.model import Workload
 from homonym.errors import BadInput
@@ -58,7 +58,7 @@ class _Finding(msgspec.Struct):
             kind=verdict.kind,
             case=case,
             title=entry.title if entry else title(case, verdict, Guilt(), patch),
-            remedy=patch.name if patch else None,
+            patch=patch.name if patch else None,
             expected=verdict.expected,
             actual=verdict.actual,
             shared_name=suspect.shared_name,
@@ -76,9 +76,9 @@ class _Record(msgspec.Struct):
     finding: _Finding | None = None
     occurrences: int = 1
 
-    def now(self, workload: Workload) -> Record:
+    def now(self, workload: Workload) -> CauseRecord:
         held = self.finding.suspect if self.finding else self.suspect
-        return Record(
+        return CauseRecord(
             self.id,
             f"numba-{held.verdict.kind}" if held and not held.cause else None,
             self.first_seen_cpu_seconds,
@@ -115,7 +115,7 @@ class _State(msgspec.Struct):
 @dataclass(frozen=True)
 class Migrated:
     state: State
-    records: list[Record]
+    records: list[CauseRecord]
     usage: dict[str, Usage]
 
 

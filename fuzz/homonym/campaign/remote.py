@@ -1,6 +1,6 @@
-"""A Dask worker's side of a campaign: it passes each task to a lane that it has started.
+"""A Dask worker's side of a campaign: it passes each task to a job that it has started.
 
-Dask's workers are daemonic and threaded, so a lane is a new interpreter here, and not a fork.
+Dask's workers are daemonic and threaded, so a job is a new interpreter here, and not a fork.
 """
 
 import functools
@@ -14,15 +14,15 @@ from dataclasses import dataclass, replace
 
 from multiprocess.connection import Connection
 
-from homonym.campaign.lane import serve
-from homonym.campaign.lanes import LaneDied
-from homonym.errors import Halt, HomonymError
+from homonym.campaign.job import serve
+from homonym.campaign.jobs import JobDied
+from homonym.errors import Fatal, HomonymError
 from homonym.run.requirements import build
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.run.worker.fingerprint import fingerprint
 from homonym.targets.registry import TARGETS
 
-_IDLE_SECONDS = 20  # After which a lane takes its coordinator for dead.
+_IDLE_SECONDS = 20  # After which a job takes its coordinator for dead.
 _STOP_SECONDS = 10
 
 
@@ -32,8 +32,8 @@ def _own_code() -> str:
 
 
 @dataclass(frozen=True)
-class Site:
-    """What a worker needs to start a lane for one campaign."""
+class JobSpec:
+    """What a worker needs to start a job for one campaign."""
 
     key: str
     code: str
@@ -41,7 +41,7 @@ class Site:
     limits: Limits
 
     @classmethod
-    def of(cls, key: str, toolchain: Toolchain, limits: Limits) -> "Site":
+    def of(cls, key: str, toolchain: Toolchain, limits: Limits) -> "JobSpec":
         return cls(key, _own_code(), toolchain, limits)
 
     def local_toolchain(self) -> Toolchain:
@@ -59,10 +59,10 @@ class Site:
         return replace(toolchain, python=sys.executable)
 
 
-class _Lane:
-    def __init__(self, site: Site) -> None:
+class _Job:
+    def __init__(self, site: JobSpec) -> None:
         if site.code != _own_code():
-            raise Halt(f"{socket.gethostname()} has another version of Homonym")
+            raise Fatal(f"{socket.gethostname()} has another version of Homonym")
         settings = pickle.dumps((site.local_toolchain(), site.limits))
         ours, theirs = socket.socketpair()
         with theirs:
@@ -85,54 +85,54 @@ class _Lane:
             self.process.wait()
 
 
-_lanes: list[_Lane] = []
+_jobs: list[_Job] = []
 _lock = threading.Lock()
 
 
-def perform(site: Site, request: bytes) -> bytes:
+def perform(site: JobSpec, request: bytes) -> bytes:
     with _lock:
-        lane = next((lane for lane in _lanes if lane.key == site.key and lane.timer), None)
-        if lane and lane.timer:
-            lane.timer.cancel()
-            lane.timer = None
+        job = next((job for job in _jobs if job.key == site.key and job.timer), None)
+        if job and job.timer:
+            job.timer.cancel()
+            job.timer = None
     try:
-        if lane is None:
-            lane = _Lane(site)
+        if job is None:
+            job = _Job(site)
             with _lock:
-                _lanes.append(lane)
-        lane.connection.send_bytes(request)
-        answer: bytes = lane.connection.recv_bytes()
+                _jobs.append(job)
+        job.connection.send_bytes(request)
+        answer: bytes = job.connection.recv_bytes()
     except HomonymError as error:
-        return pickle.dumps((Halt(str(error)), 0))
+        return pickle.dumps((Fatal(str(error)), 0))
     except (EOFError, OSError):
-        _end([lane] if lane else [])
-        return pickle.dumps((LaneDied(f"a lane on {socket.gethostname()} died"), 0))
+        _end([job] if job else [])
+        return pickle.dumps((JobDied(f"a job on {socket.gethostname()} died"), 0))
     with _lock:
-        lane.timer = threading.Timer(_IDLE_SECONDS, _expire, [lane])
-        lane.timer.daemon = True
-        lane.timer.start()
+        job.timer = threading.Timer(_IDLE_SECONDS, _expire, [job])
+        job.timer.daemon = True
+        job.timer.start()
     return answer
 
 
 def close(key: str) -> None:
     with _lock:
-        ours = [lane for lane in _lanes if lane.key == key]
+        ours = [job for job in _jobs if job.key == key]
     _end(ours)
 
 
-def _expire(lane: _Lane) -> None:
+def _expire(job: _Job) -> None:
     with _lock:
-        if lane.timer is not threading.current_thread():
+        if job.timer is not threading.current_thread():
             return
-        lane.timer = None
-    _end([lane])
+        job.timer = None
+    _end([job])
 
 
-def _end(lanes: list[_Lane]) -> None:
+def _end(pool: list[_Job]) -> None:
     with _lock:
-        _lanes[:] = [lane for lane in _lanes if lane not in lanes]
-    for lane in lanes:
-        lane.end()
+        _jobs[:] = [job for job in _jobs if job not in pool]
+    for job in pool:
+        job.end()
 
 
 if __name__ == "__main__":

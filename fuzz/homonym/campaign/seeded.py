@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from homonym.campaign.account import capped
 from homonym.campaign.agenda import Agenda, Drawn, Guidance, steering
 from homonym.campaign.campaign import Campaign
-from homonym.campaign.lanes import Pool
-from homonym.campaign.ledger import Record
+from homonym.campaign.jobs import Pool
+from homonym.campaign.ledger import CauseRecord
 from homonym.campaign.shards import Shard
 from homonym.campaign.store import State, Store
 from homonym.campaign.summary import Summary
@@ -33,7 +33,7 @@ class SeededCampaign(Campaign):
     def __init__(
         self,
         store: Store,
-        lanes: Pool,
+        pool: Pool,
         targets: dict[str, Description],
         seed: int | None,
         modules: Sequence[Imported],
@@ -42,7 +42,7 @@ class SeededCampaign(Campaign):
         self._modules, self._mutates, self._is_own = modules, mutates, not mutates
         self._results: dict[str, Result] = {}  # By the digest of a case.
         self._keys = [[digest(case) for case in module.cases] for module in modules]
-        super().__init__(store, lanes, targets, seed)
+        super().__init__(store, pool, targets, seed)
 
     def _agenda(self, guidance: Guidance, shard: Shard | None, shared_cases: int | None) -> Agenda:
         cases = [case for module in self._modules for case in module.cases]
@@ -93,7 +93,7 @@ class _SeededAgenda(Agenda):
         return [case.target for case, _ in self._parents[:1]]
 
     def draw(
-        self, targets: Collection[str], under_way: Sequence[Drawn], records: Sequence[Record]
+        self, targets: Collection[str], under_way: Sequence[Drawn], records: Sequence[CauseRecord]
     ) -> Drawn | None:
         if self._waiting:
             key, case = self._waiting.popleft()
@@ -106,8 +106,8 @@ class _SeededAgenda(Agenda):
                 program_of(mutant).validate()
                 key = digest(mutant)
                 if not (self._store.has_run(key) or any(d.digest == key for d in under_way)):
-                    remedies, off = steering(mutant.target, random.Random(key).random(), records)
-                    return Drawn(replace(mutant, remedies=remedies), None, key, off)
+                    patches, off = steering(mutant.target, random.Random(key).random(), records)
+                    return Drawn(replace(mutant, patches=patches), None, key, off)
         self._parents.clear()
         return None
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from homonym.campaign.ledger import Record
+from homonym.campaign.ledger import CauseRecord
 from homonym.case import files
 from homonym.case.model import Case, Workload
 from homonym.disk import is_full, unwritable
-from homonym.errors import BadInput, Halt
+from homonym.errors import BadInput, Fatal
 from homonym.programs.files import load_draft, save
 from homonym.programs.user.usage import Aside, Usage
 from homonym.run.reach import Lines, Reach, union
@@ -119,8 +119,8 @@ class Store:
         row = self._database.execute("SELECT state FROM campaign").fetchone()
         return msgspec.json.decode(row[0], type=State) if row else None
 
-    def records(self) -> list[Record]:
-        return [msgspec.json.decode(record, type=Record) for record in self._saved.values()]
+    def records(self) -> list[CauseRecord]:
+        return [msgspec.json.decode(record, type=CauseRecord) for record in self._saved.values()]
 
     def usage(self) -> dict[str, Usage]:
         rows = self._database.execute("SELECT name, usage FROM entries")
@@ -144,7 +144,11 @@ class Store:
         return [msgspec.json.decode(sample, type=Sample) for (sample,) in rows]
 
     def commit(
-        self, state: State, records: list[Record], done: str | None = None, sample: bool = False
+        self,
+        state: State,
+        records: list[CauseRecord],
+        done: str | None = None,
+        sample: bool = False,
     ) -> None:
         """One transaction, so that the case with digest `done` is done and counted, or neither."""
         encoded = {record.id: msgspec.json.encode(record) for record in records}
@@ -180,7 +184,7 @@ class Store:
                     files.write_whole(folder / name, text)
 
     def kept(self, sort: str) -> Iterator[tuple[Case, Path]]:
-        """Each with its folder. Some may be drafts, which a lane has yet to discard."""
+        """Each with its folder. Some may be drafts, which a job has yet to discard."""
         for file in sorted((self.folder / sort).glob("*/case.json")):
             yield load_draft(file), file.parent
 
@@ -253,7 +257,7 @@ def _locked(folder: Path) -> Iterator[None]:
         with _explained(folder):
             folder.mkdir(parents=True, exist_ok=True)
             lock = stack.enter_context((folder / "lock").open("a"))
-            # Unlike flock, this lock does not pass to the lanes, so it ends with the coordinator.
+            # Unlike flock, this lock does not pass to the jobs, so it ends with the coordinator.
             fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
 
@@ -299,18 +303,18 @@ def halting(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Halt(f"{folder}: {error.strerror or error}") from None
+        raise Fatal(f"{folder}: {error.strerror or error}") from None
     except sqlite3.Error as error:
         raise _halt(folder, error) from None
 
 
-def _halt(folder: Path, error: sqlite3.Error) -> Halt:
+def _halt(folder: Path, error: sqlite3.Error) -> Fatal:
     """SQLite calls most failures to write "disk I/O error", a full disk among them."""
     if is_full(folder):
-        return Halt(f"the disk of {folder} is full: free some, or choose another --out")
+        return Fatal(f"the disk of {folder} is full: free some, or choose another --out")
     if str(error) == "disk I/O error":
-        return Halt(f"{folder / DATABASE}: {error}: check the disk, your quota and `ulimit -f`")
-    return Halt(f"{folder / DATABASE}: {error}")
+        return Fatal(f"{folder / DATABASE}: {error}: check the disk, your quota and `ulimit -f`")
+    return Fatal(f"{folder / DATABASE}: {error}")
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from homonym.campaign.ledger import Record
+from homonym.campaign.ledger import CauseRecord
 from homonym.campaign.store import State, Totals, finding_folder
 from homonym.run.reach import Reach
 from homonym.triage.finding import Finding
@@ -105,7 +105,7 @@ class Summary:
         }
 
 
-def summarized(folder: Path, state: State, records: Sequence[Record]) -> Summary:
+def summarized(folder: Path, state: State, records: Sequence[CauseRecord]) -> Summary:
     records = [r for r in records if r.occurrences or r.finding]  # A sample is counted elsewhere.
     listed = [
         Listed(r.finding, finding_folder(folder, r.id), r.occurrences, r.first_seen_cpu_seconds)
@@ -114,7 +114,7 @@ def summarized(folder: Path, state: State, records: Sequence[Record]) -> Summary
     ]
     return Summary(
         targets=state.targets,
-        findings=sorted(listed, key=lambda item: rank(item.finding.kind)),
+        findings=sorted(listed, key=_urgency),
         cpu_seconds=state.cpu_seconds,
         unconfirmed=sum(not r.finding and not r.suspect for r in records),
         waiting=sum(not r.finding and bool(r.suspect) for r in records),
@@ -123,6 +123,14 @@ def summarized(folder: Path, state: State, records: Sequence[Record]) -> Summary
         seed=state.seed,
         out=folder,
     )
+
+
+def _urgency(item: Listed) -> tuple[int, bool, int]:
+    """Of equally bad findings, one that is ready to file comes first, and a new one."""
+    finding = item.finding
+    status = finding.entry.status if finding.entry else "new"
+    news = {"new": 0, "unreported": 1, "open": 2}.get(status, 3)
+    return rank(finding.kind), not finding.minimized, news
 
 
 def _reach(reach: Reach | None) -> dict[str, Any] | None:

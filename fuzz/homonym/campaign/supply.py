@@ -35,7 +35,7 @@ class Supply:
 
 
 class GuidedSupply(Supply):
-    """Its cases may be ill-defined. A lane has to evaluate them anyway, and then discards those."""
+    """Its cases may be ill-defined. A job has to evaluate them anyway, and then discards those."""
 
     _strategy = staticmethod(drafts)
 

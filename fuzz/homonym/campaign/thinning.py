@@ -6,7 +6,7 @@ A program stops at its first compile error, so a common cause with no patch wast
 from collections import Counter
 from collections.abc import Sequence
 
-from homonym.campaign.ledger import Record
+from homonym.campaign.ledger import CauseRecord
 from homonym.case.model import Case
 from homonym.programs.kinds import program_of
 from homonym.triage.identity import patch_of
@@ -16,12 +16,12 @@ _LEAST_SHARE = 0.25  # Of the cases with a cause's features, those that must hav
 
 
 class Thinning:
-    def __init__(self, records: Sequence[Record]) -> None:
+    def __init__(self, records: Sequence[CauseRecord]) -> None:
         self._earlier = {record.id: record.occurrences for record in records}  # Before a resume.
         self._ran = Counter[frozenset[str]]()  # The features of the cases that were let through.
         self._needs: dict[Case, frozenset[str]] = {}  # By the small case of a finding.
 
-    def is_wasted(self, case: Case, records: Sequence[Record]) -> bool:
+    def is_wasted(self, case: Case, records: Sequence[CauseRecord]) -> bool:
         features = program_of(case).features
         for record in records:
             occurrences = record.occurrences - self._earlier.get(record.id, 0)
@@ -36,7 +36,7 @@ class Thinning:
     def note(self, case: Case) -> None:
         self._ran[program_of(case).features] += 1
 
-    def _needs_of(self, record: Record, case: Case) -> list[frozenset[str]]:
+    def _needs_of(self, record: CauseRecord, case: Case) -> list[frozenset[str]]:
         """For each way in which a tree program is known to meet the cause."""
         finding = record.finding
         if not (finding and finding.minimized and finding.target == case.target and case.has_trees):

@@ -186,13 +186,14 @@ def live_steps(process: Process, live: Set[str]) -> Process:
             id_ = step.id if step.halts and step.id in resumed else ""
             step = replace(live_steps(step, live), id=id_)
             keep = bool(step.steps)
-            pauses[id_] = pauses.get(id_, 0) * keep
+            pauses[id_] = pauses.get(id_, 0) if keep else 0
         elif isinstance(step, Resume):
             keep = pauses.get(step.process, 0) > 0
             pauses[step.process] = pauses.get(step.process, 0) - 1
         elif isinstance(step, Make | Edit):
             keep = (step.id if isinstance(step, Make) else step.module) in live
-        steps += [step] * keep
+        if keep:
+            steps.append(step)
     used = {call.callee for call in find(tuple(steps), Call)}
     used.update(ref.id for ref in find(tuple(steps), Ref))
     used.update(text for make in find(tuple(steps), Make) for text in texts(make.given or ""))

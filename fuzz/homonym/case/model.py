@@ -247,12 +247,12 @@ class Workload(Data, frozen=True):
 
 
 class Case(Data, frozen=True):
-    """A program and a history, the target they are for, and the remedies they run under."""
+    """A program and a history, the target they are for, and the patches they run under."""
 
     target: str
     program: tuple[Module, ...]
     history: Process
-    remedies: tuple[str, ...] = ()
+    patches: tuple[str, ...] = msgspec.field(default=(), name="remedies")
     workload: Workload | None = None
     # A user's module of MLIR, which is compiled as it is. Any program says what it has to give.
     original: str = ""

@@ -123,7 +123,10 @@ class _Trials:
                 if shows(self.cause, suspect) if self.cause else not documented:
                     finding = confirm(runner, suspect, thorough=False)
                     if isinstance(finding, Unconfirmed):
-                        return "skipped", "it fails in a warm fork, but not in a new interpreter"
+                        return (
+                            "skipped",
+                            "it failed while testing, but not again in a new interpreter",
+                        )
                     self.cause = self.cause or finding.id
                     return "fails", ""
             depth = runner.describe(target, self._case.workload).depth

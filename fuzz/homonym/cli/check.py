@@ -6,7 +6,7 @@ from pathlib import Path
 
 from homonym.campaign import store
 from homonym.campaign.coordinator import Budget
-from homonym.campaign.lanes import Lanes, Pool, cores, replies
+from homonym.campaign.jobs import LocalPool, Pool, cores, replies
 from homonym.campaign.seeded import SeededCampaign
 from homonym.campaign.summary import Summary
 from homonym.cli.fuzz import available
@@ -15,7 +15,7 @@ from homonym.cli.shared import Interruption, new_folder, note, require_empty
 from homonym.errors import BadInput, CannotCheck, HomonymError
 from homonym.importing.imported import Imported
 from homonym.importing.reading import read
-from homonym.importing.sources import Source, sources
+from homonym.importing.sources import Piece, sources
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS
@@ -62,7 +62,7 @@ def the_target(names: Sequence[str]) -> str:
 
 
 def _run(
-    found: list[Source],
+    found: list[Piece],
     name: str,
     toolchain: Toolchain,
     limits: Limits,
@@ -73,9 +73,9 @@ def _run(
     out: Path | None,
     mutates: bool,
 ) -> Summary:
-    with Interruption() as interruption, Lanes(jobs or cores(), toolchain, limits) as lanes:
-        targets, starting = available(lanes, [name], interruption.happened)
-        results, reading = _read_all(lanes, name, found, interruption.happened)
+    with Interruption() as interruption, LocalPool(jobs or cores(), toolchain, limits) as pool:
+        targets, starting = available(pool, [name], interruption.happened)
+        results, reading = _read_all(pool, name, found, interruption.happened)
         invalid = [result for result in results if isinstance(result, BadInput)]
         # A compiler's own tests have modules that are meant to be invalid.
         if invalid and (len(invalid) == len(results) or not mutates):
@@ -84,21 +84,21 @@ def _run(
             r if isinstance(r, Imported) else Imported("invalid", obstacle=str(r)) for r in results
         ]
         with store.opened(out or new_folder()) as opened:
-            campaign = SeededCampaign(opened, lanes, targets, seed, modules, mutates)
+            campaign = SeededCampaign(opened, pool, targets, seed, modules, mutates)
             campaign.state.cpu_seconds += starting + reading
             return watched(campaign, Budget.from_now(seconds, cases, limits), interruption)
 
 
-def _read(runner: Runner, batch: tuple[str, list[Source]]) -> list[Imported | BadInput]:
+def _read(runner: Runner, batch: tuple[str, list[Piece]]) -> list[Imported | BadInput]:
     return read(runner, TARGETS[batch[0]], batch[1])
 
 
 def _read_all(
-    lanes: Pool, name: str, found: list[Source], stopping: Callable[[], bool]
+    pool: Pool, name: str, found: list[Piece], stopping: Callable[[], bool]
 ) -> tuple[list[Imported | BadInput], float]:
     batches = [(name, found[at : at + _BATCH]) for at in range(0, len(found), _BATCH)]
     done, cpu_seconds = dict[int, list[Imported | BadInput]](), 0.0
-    for reply in replies(lanes, _read, batches, stopping):
+    for reply in replies(pool, _read, batches, stopping):
         if isinstance(reply.value, HomonymError):
             raise reply.value
         done[reply.tag] = reply.value

@@ -533,14 +533,19 @@ def audit(
 
 @app.command()
 def doctor(
+    targets: Annotated[
+        list[str] | None, typer.Argument(metavar="[TARGET]...", help="Default: all.")
+    ] = None,
     python: Python = None,
     with_: With = None,
     opt: Opt = None,
     preload: Preload = None,
     json: Json = False,
 ) -> None:
-    """Show what can run here, to what depth, and the command that enables the rest."""
+    """Show which compilers can be tested here, how far down, and how to enable the rest."""
     from homonym.cli import doctor as command
     from homonym.run.requirements import chosen
+    from homonym.targets.registry import targets_typed
 
-    raise typer.Exit(command.doctor(chosen(python, with_, opt, preload), json))
+    names = targets_typed(targets or [])
+    raise typer.Exit(command.doctor(names, chosen(python, with_, opt, preload, names), json))

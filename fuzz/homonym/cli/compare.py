@@ -14,18 +14,19 @@ from homonym.campaign import comparing
 from homonym.campaign.account import listed
 from homonym.campaign.comparing import Compared
 from homonym.campaign.comparison import Change, Side, Status
-from homonym.campaign.lanes import Lanes, cores, replies
+from homonym.campaign.jobs import LocalPool, cores, replies
 from homonym.case import files
 from homonym.case.model import Workload
 from homonym.cli.shared import Interruption, new_folder, note, require_empty
 from homonym.cli.workloads import needed_for
 from homonym.disk import unwritable
-from homonym.errors import BadInput, CannotCheck, Halt, HomonymError
+from homonym.errors import BadInput, CannotCheck, Fatal, HomonymError
 from homonym.programs.files import save
 from homonym.run.requirements import chosen
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS, host_among
 from homonym.text import one_line, printable
+from homonym.triage.words import depth_words
 from homonym_corpus.catalogue import catalogue
 
 _INTERPRETER = re.compile(r"(python|pypy)[\d.t]*")
@@ -75,12 +76,12 @@ def compare(
     if workload and old == new:
         raise BadInput("both toolchains are the same")
     result = _Result(random.SystemRandom().randrange(2**32) if seed is None else seed, out)
-    lanes = comparing.paired_lanes(jobs or cores(), old, new, limits)
-    with Interruption() as interruption, lanes:
-        result.comparisons = _comparable(lanes, names, workload, interruption.happened)
+    pool = comparing.paired_pool(jobs or cores(), old, new, limits)
+    with Interruption() as interruption, pool:
+        result.comparisons = _comparable(pool, names, workload, interruption.happened)
         for compared in result.comparisons:
             if not interruption.happened():
-                _run(lanes, compared, result.seed, cases, interruption.happened)
+                _run(pool, compared, result.seed, cases, interruption.happened)
         result.interrupted = interruption.happened()
     result.cpu_seconds = time.process_time() + sum(c.cpu_seconds for c in result.comparisons)
     try:
@@ -117,18 +118,18 @@ def toolchain_of(
 
 
 def _comparable(
-    lanes: Lanes, names: list[str], workload: Workload | None, stopping: Callable[[], bool]
+    pool: LocalPool, names: list[str], workload: Workload | None, stopping: Callable[[], bool]
 ) -> list[Compared]:
     """A named target must run on both sides, and differ. With none named, take all that do."""
     answers = replies(
-        lanes, comparing.describe, [(name, workload) for name in names or TARGETS], stopping
+        pool, comparing.describe, [(name, workload) for name in names or TARGETS], stopping
     )
     found, reasons = [], []
     for reply in sorted(answers, key=lambda reply: reply.tag):
         if not isinstance(reply.value, HomonymError):
             reply.value.cpu_seconds = reply.cpu_seconds
             found.append(reply.value)
-        elif names or isinstance(reply.value, Halt):
+        elif names or isinstance(reply.value, Fatal):
             raise reply.value
         else:
             note(f"left out: {reply.value}")
@@ -140,7 +141,7 @@ def _comparable(
 
 
 def _run(
-    lanes: Lanes, compared: Compared, seed: int, cases: int, stopping: Callable[[], bool]
+    pool: LocalPool, compared: Compared, seed: int, cases: int, stopping: Callable[[], bool]
 ) -> None:
     name, noted = compared.target, time.monotonic()
 
@@ -151,10 +152,10 @@ def _run(
             noted = time.monotonic()
 
     for side, found in compared.descriptions.items():
-        note(f"{side}: {name} {found.version}, depth {found.depth}. {found.deeper}")
+        note(f"{side}: {name} {found.version}{depth_words(found.depth)}. {found.deeper}")
     run = comparing.run_own_code if compared.workload else comparing.run_cases
-    run(lanes, compared, seed, cases, stopping, tick)
-    comparing.confirm(lanes, compared, stopping)
+    run(pool, compared, seed, cases, stopping, tick)
+    comparing.confirm(pool, compared, stopping)
     for error in compared.errors[:5]:
         note(f"harness error: {error[-500:]}")
 
@@ -225,7 +226,7 @@ def _change(result: _Result, target: str, change: Change) -> dict[str, Any]:
 def _lines(report: dict[str, Any]) -> list[str]:
     lines = []
     for name, sides in report["targets"].items():
-        old, new = (f"{side['version']} at depth {side['depth']}" for side in sides.values())
+        old, new = (f"{side['version']}{depth_words(side['depth'])}" for side in sides.values())
         lines.append(f"{name}: {report['old']} ({old}) against {report['new']} ({new})")
     for status in get_args(Status):
         if report[status] or status in ("broke", "fixed"):
@@ -258,6 +259,8 @@ def _lines(report: dict[str, Any]) -> list[str]:
     lines += [f"Left out: {name!r}: {one_line(why)}" for name, why in report["left_out"].items()]
     lines.append(
         f"{report['cases']} cases with seed {report['seed']} in {report['cpu_seconds']:.0f} "
-        f"CPU-seconds.{' Interrupted.' * report['interrupted']}"
+        f"CPU-seconds."
     )
+    if report["interrupted"]:
+        lines[-1] += " Interrupted."
     return list(map(printable, lines))

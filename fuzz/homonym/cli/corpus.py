@@ -72,9 +72,11 @@ def list_(corpus: Path | None, as_json: bool) -> None:
         if not as_json:
             about = ", ".join(sorted(program_of(saved.case).features))
             if entry:
-                versions = [f"since {entry.since}"] * bool(entry.since)
-                versions += [f"until {entry.until}"] * bool(entry.until)
-                about = " ".join([f"{entry.known} ({entry.status})", *versions])
+                about = f"{entry.known} ({entry.status})"
+                if entry.since:
+                    about += f" since {entry.since}"
+                if entry.until:
+                    about += f" until {entry.until}"
             start = f"{saved.shelf}  {saved.case.target:9}  {one_line(saved.name):34}"
             print(start, one_line(about, 70))
     if as_json:

@@ -11,18 +11,23 @@ from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Target
 from homonym.targets.registry import TARGETS
 from homonym.text import one_line
+from homonym.triage.words import depth_words
 
 
-def doctor(toolchain: Toolchain, as_json: bool) -> int:
+def doctor(names: list[str], toolchain: Toolchain, as_json: bool) -> int:
     with Interruption(abort=True), Runner(toolchain, Limits(seconds=60)) as runner:
-        targets = {name: _inspect(runner, target) for name, target in TARGETS.items()}
+        targets = {name: _inspect(runner, TARGETS[name]) for name in names or TARGETS}
     if as_json:
         print(json.dumps({"python": toolchain.python, "targets": targets}, indent=2))
     else:
         print(f"interpreter: {toolchain.python}")
         for name, found in targets.items():
-            state = f"{found['version']}, depth {found['depth']}" if found["version"] else "missing"
-            print(f"{name}: {state}{', ready' * found['ready']}")
+            state = (
+                f"{found['version']}{depth_words(found['depth'])}"
+                if found["version"]
+                else "missing"
+            )
+            print(f"{name}: {state}, ready" if found["ready"] else f"{name}: {state}")
             for remark in found["notes"]:
                 print(f"  {one_line(remark, 600)}")
     return 0 if any(found["ready"] for found in targets.values()) else 3

@@ -10,14 +10,14 @@ from homonym.campaign.campaign import Campaign
 from homonym.campaign.cluster import Cluster
 from homonym.campaign.coordinator import Budget
 from homonym.campaign.hosted import HostedCampaign
-from homonym.campaign.lanes import Lanes, Pool, cores, replies
+from homonym.campaign.jobs import LocalPool, Pool, cores, replies
 from homonym.campaign.shards import Shard
 from homonym.campaign.summary import Summary
 from homonym.case.model import Workload
 from homonym.cli.progress import watched
 from homonym.cli.shared import Interruption, new_folder, note
 from homonym.cli.workloads import open_on
-from homonym.errors import CannotCheck, Halt, HomonymError
+from homonym.errors import CannotCheck, Fatal, HomonymError
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Description, Limits, Toolchain
 from homonym.targets.registry import TARGETS
@@ -41,18 +41,18 @@ def fuzz(
         store.require_own(out)
     part = None if shard is None else Shard.parse(shard)
     budget = Budget.from_now(seconds, cases, limits)
-    lanes = (
+    pool = (
         Cluster(scheduler, jobs, toolchain, limits, note)
         if scheduler
-        else Lanes(jobs or cores(), toolchain, limits)
+        else LocalPool(jobs or cores(), toolchain, limits)
     )
-    with Interruption() as interruption, lanes:
-        if isinstance(lanes, Cluster):
-            _await_workers(lanes, budget, interruption.happened)
-        targets, cpu_seconds = available(lanes, names, interruption.happened, budget.deadline)
+    with Interruption() as interruption, pool:
+        if isinstance(pool, Cluster):
+            _await_workers(pool, budget, interruption.happened)
+        targets, cpu_seconds = available(pool, names, interruption.happened, budget.deadline)
         with store.opened(out or new_folder()) as opened:
             shared = cases if part else None
-            campaign = Campaign(opened, lanes, targets, seed, shard=part, shared_cases=shared)
+            campaign = Campaign(opened, pool, targets, seed, shard=part, shared_cases=shared)
             campaign.state.cpu_seconds += cpu_seconds
             summary = watched(campaign, budget, interruption)
     return summary
@@ -72,12 +72,12 @@ def fuzz_own(
     if out:
         store.require_own(out)
     budget = Budget.from_now(seconds, cases, limits)
-    with Interruption() as interruption, Lanes(jobs or cores(), toolchain, limits) as lanes:
-        code, description, cpu_seconds = open_on(lanes, target, workload, interruption.happened)
+    with Interruption() as interruption, LocalPool(jobs or cores(), toolchain, limits) as pool:
+        code, description, cpu_seconds = open_on(pool, target, workload, interruption.happened)
         with store.opened(out or new_folder()) as opened:
             campaign = HostedCampaign(
                 opened,
-                lanes,
+                pool,
                 target,
                 workload,
                 code,
@@ -104,13 +104,13 @@ def _describe(runner: Runner, name: str) -> Description:
 
 
 def available(
-    lanes: Pool, names: list[str], stopping: Callable[[], bool], deadline: float = math.inf
+    pool: Pool, names: list[str], stopping: Callable[[], bool], deadline: float = math.inf
 ) -> tuple[dict[str, Description], float]:
     """A named target must run. With none named, those that cannot are left out, and said to be."""
     wanted = list(dict.fromkeys(names or TARGETS))
     answers: dict[str, Description | HomonymError] = {}
     cpu_seconds, latest = 0.0, deadline + _START_GRACE_SECONDS
-    for reply in replies(lanes, _describe, wanted, lambda: stopping() or time.monotonic() > latest):
+    for reply in replies(pool, _describe, wanted, lambda: stopping() or time.monotonic() > latest):
         answers[wanted[reply.tag]] = reply.value
         cpu_seconds += reply.cpu_seconds
     if late := ", ".join(name for name in wanted if name not in answers):
@@ -119,7 +119,7 @@ def available(
     found = {}
     for name in wanted:
         answer = answers[name]
-        if isinstance(answer, CannotCheck) and not (names or isinstance(answer, Halt)):
+        if isinstance(answer, CannotCheck) and not (names or isinstance(answer, Fatal)):
             note(f"left out: {answer}")
         elif isinstance(answer, HomonymError):
             raise answer

@@ -14,7 +14,7 @@ from homonym.text import printable
 
 
 def main() -> None:
-    # The reference's matrices are small, and lanes are forked: BLAS threads would only cost.
+    # The reference's matrices are small, and jobs are forked: BLAS threads would only cost.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     streams.harden()
     try:

@@ -13,7 +13,7 @@ from homonym.corpus.folders import loaded
 from homonym.errors import BadInput, CannotCheck, HarnessError
 from homonym.importing.imported import Result
 from homonym.importing.reading import read
-from homonym.importing.sources import Source, names_a_module, sources
+from homonym.importing.sources import Piece, names_a_module, sources
 from homonym.programs.user.endings import alone
 from homonym.run.runner import Runner, Skipped
 from homonym.run.toolchain import Limits, Toolchain
@@ -36,7 +36,7 @@ def minimize(
     args: list[str],
 ) -> Summary:
     file = path / "case.json" if path.is_dir() else path
-    case: Case | list[Source]
+    case: Case | list[Piece]
     if names_a_module(str(file)):
         case = sources([str(file)], args)
     elif args:
@@ -87,7 +87,7 @@ def _minimize_module(
     summary: Summary,
     runner: Runner,
     file: Path,
-    found: list[Source],
+    found: list[Piece],
     targets: list[str],
     out: Path | None,
 ) -> None:
@@ -126,7 +126,7 @@ def _reduce(summary: Summary, runner: Runner, file: Path, first: Suspect, out: P
     found = confirm(runner, suspect, thorough=False)
     if isinstance(found, Unconfirmed):
         summary.unconfirmed += 1
-        note(f"{file}: fails in a warm fork, but its script exits {found.statuses}: {found.output}")
+        note(f"{file}: fails while testing, but its script exits {found.statuses}: {found.output}")
         return
     folder = out or new_folder()
     _keep(summary, found, folder)

@@ -116,13 +116,13 @@ class Mitigation:
                 found = fuzz.fuzz_own(TARGET, workload, *arguments)
             else:
                 found = fuzz.fuzz([TARGET], *arguments)
-                found.findings = [i for i in found.findings if i.finding.remedy in self._reasons()]
+                found.findings = [i for i in found.findings if i.finding.patch in self._reasons()]
                 found.waiting = found.unconfirmed = 0
             summary.absorb(found)
 
     def _conclude(self, summary: Summary, source: str, version: str) -> None:
         is_checked = summary.is_sound and summary.is_complete()
-        cures = not any(item.finding.remedy in self._reasons() for item in summary.findings)
+        cures = not any(item.finding.patch in self._reasons() for item in summary.findings)
         if is_checked and cures:
             try:
                 write_whole(self._out, source)

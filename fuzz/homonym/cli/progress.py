@@ -10,7 +10,8 @@ from rich.text import Text
 from homonym.campaign.coordinator import Budget, Coordinator
 from homonym.campaign.summary import Summary
 from homonym.cli.shared import Interruption, note
-from homonym.text import one_line
+from homonym.text import counted, one_line
+from homonym.triage.words import depth_words
 
 _LINE_SECONDS = 10
 _FRAME_SECONDS = 0.2
@@ -29,20 +30,18 @@ class _Progress:
     def __init__(self, campaign: Coordinator, budget: Budget) -> None:
         self._campaign, self._budget = campaign, budget
         console = Console(stderr=True)
-        # No refresh thread: the coordinator forks lanes.
+        # No refresh thread: the coordinator forks jobs.
         live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
         self._live = live if console.is_terminal and not console.is_dumb_terminal else None
         self._started = self._shown = time.monotonic()
         self._announced = {item.finding.headline for item in campaign.summary().findings}
 
     def __enter__(self) -> "_Progress":
-        summary, lanes = self._campaign.summary(), self._campaign.lanes.count
+        summary, jobs = self._campaign.summary(), self._campaign.pool.count
         for name, found in self._campaign.targets.items():
-            note(
-                f"{name} {found.version}, Python {found.python}, "
-                f"depth {found.depth}. {found.deeper}"
-            )
-        note(f"seed {summary.seed}, {lanes} lane{'s' * (lanes > 1)}, in {summary.out}")
+            compiler = f"{name} {found.version} on Python {found.python}"
+            note(f"{compiler}{depth_words(found.depth)}. {found.deeper}")
+        note(f"seed {summary.seed}, {counted(jobs, 'job')}, in {summary.out}")
         if self._live:
             self._live.start()
         return self

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from homonym.campaign.lanes import Lanes, cores, replies
+from homonym.campaign.jobs import LocalPool, cores, replies
 from homonym.campaign.shards import Shard
 from homonym.campaign.store import Totals
 from homonym.campaign.summary import Listed, Summary
@@ -14,7 +14,7 @@ from homonym.corpus import folders
 from homonym.corpus.folders import Saved
 from homonym.corpus.replay import Replayed
 from homonym.corpus.replay import replay as replay_one
-from homonym.errors import BadInput, Halt, HomonymError
+from homonym.errors import BadInput, Fatal, HomonymError
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.triage.finding import Finding
 
@@ -32,14 +32,14 @@ def replay(
 ) -> Summary:
     part = Shard() if shard is None else Shard.parse(shard)
     found = [s for path in paths or [folders.SHIPPED] for s in folders.under(path, targets, place)]
-    # By target, so that a lane's warm servers are in use for a stretch and not evicted.
+    # By target, so that a job's warm servers are in use for a stretch and not evicted.
     cases = sorted((s for n, s in enumerate(found) if part.has(n)), key=lambda s: s.case.target)
     summary, results = Summary(), dict[int, Replayed]()
-    with Interruption() as interruption, Lanes(jobs or cores(), toolchain, limits) as lanes:
-        for reply in replies(lanes, replay_one, cases, interruption.happened):
+    with Interruption() as interruption, LocalPool(jobs or cores(), toolchain, limits) as pool:
+        for reply in replies(pool, replay_one, cases, interruption.happened):
             summary.cpu_seconds += reply.cpu_seconds
             saved, value = cases[reply.tag], reply.value
-            if isinstance(value, BadInput | Halt):
+            if isinstance(value, BadInput | Fatal):
                 raise value
             if isinstance(value, HomonymError):
                 summary.errors.append(f"{saved.file}: {value}")

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from homonym.campaign.account import other_host
-from homonym.campaign.lanes import Pool, replies
+from homonym.campaign.jobs import Pool, replies
 from homonym.case.model import Workload
 from homonym.cli.shared import note
-from homonym.errors import CannotCheck, Halt, HomonymError
+from homonym.errors import CannotCheck, Fatal, HomonymError
 from homonym.run.host import Opened
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Description
@@ -15,10 +15,10 @@ from homonym.targets.registry import HOSTS, TARGETS
 
 
 def open_on(
-    lanes: Pool, target: str, workload: Workload, stopping: Callable[[], bool]
+    pool: Pool, target: str, workload: Workload, stopping: Callable[[], bool]
 ) -> tuple[Opened, Description, float]:
     """Its entry points, its toolchain, and the CPU seconds that finding those took."""
-    reply = next(replies(lanes, _open, [(target, workload)], stopping), None)
+    reply = next(replies(pool, _open, [(target, workload)], stopping), None)
     if reply is None:
         raise CannotCheck("interrupted before anything ran")
     if isinstance(reply.value, HomonymError):
@@ -35,7 +35,7 @@ def _open(runner: Runner, item: tuple[str, Workload]) -> tuple[Opened, Descripti
     target, workload = item
     try:
         description = runner.describe(TARGETS[target], workload)
-    except Halt:
+    except Fatal:
         raise
     except CannotCheck as error:
         if target != DEFAULT_HOST:

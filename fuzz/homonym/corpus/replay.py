@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from msgspec.structs import replace
 
 from homonym.corpus.folders import SHIPPED, Saved
-from homonym.errors import CannotCheck, Halt
+from homonym.errors import CannotCheck, Fatal
 from homonym.run.probing import THOROUGH
 from homonym.run.runner import Runner, Skipped
 from homonym.run.toolchain import Description
@@ -43,7 +43,7 @@ class Replayed:
 def replay(runner: Runner, saved: Saved) -> Replayed:
     try:
         description = runner.describe(TARGETS[saved.case.target], saved.case.workload)
-    except Halt:  # A full disk is no reason to skip a case.
+    except Fatal:  # A full disk is no reason to skip a case.
         raise
     except CannotCheck as error:
         return Replayed("skipped", str(error))
@@ -112,7 +112,7 @@ def _result(
     if any(finding in replayed.new for finding in counted):
         return "regressed" if saved.shelf else "failed", ""
     if any(isinstance(result, Unconfirmed) for result in replayed.new):
-        return "skipped", "it fails in a warm fork, but not in a new interpreter"
+        return "skipped", "it failed while testing, but not again in a new interpreter"
     for name, how in examination.observed.aside.items() if not failures else ():
         return "skipped", f"{name!r} is {how.sort}: {how.why}"
     usage = examination.observed.usage.values()

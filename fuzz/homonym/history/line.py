@@ -30,13 +30,14 @@ def history_line(history: Process, program: "Program") -> str:
                 parts.append(program.label(step))
             elif isinstance(step, Process):
                 notes = [step.start, *step.settings]
-                notes += [f"hash seed {step.hash_seed}"] * bool(step.hash_seed)
+                if step.hash_seed:
+                    notes.append(f"hash seed {step.hash_seed}")
                 notes += [f"sent {program.label_of(id_)}" for id_ in step.receives]
                 notes += [halt_words(*halt) for halt in halts_of(step, process)]
                 name = f"{step.id}: " if step.id else ""
                 parts.append(f"{name}{', '.join(notes)} [{steps(step)}]")
             elif isinstance(step, Edit):
-                stamp = ", keeping size and mtime" * step.keeps_stamp
+                stamp = ", keeping size and mtime" if step.keeps_stamp else ""
                 parts.append(f"edit {step.module} to revision {step.revision}{stamp}")
             elif isinstance(step, Lose):
                 which = "files" if step.nth is None else f"file {step.nth}"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from homonym.case import limits
 from homonym.case.model import Tensor, plain_number
 from homonym.errors import BadInput
-from homonym.importing.builder import Draft
+from homonym.importing.builder import ProgramBuilder
 from homonym.programs.graph.generate.inputs import Mode, Slot, fill
 from homonym.programs.graph.meaning import legal
 from homonym.programs.graph.meaning.legal import Value
@@ -46,7 +46,7 @@ class Trial(NamedTuple):
     outputs: tuple[Value, ...]
 
 
-def _drawn(draft: Draft, style: Style, source: random.Random) -> Arguments:
+def _drawn(draft: ProgramBuilder, style: Style, source: random.Random) -> Arguments:
     def one(param: str) -> Tensor:
         (dtype, shape), depth = draft.params[param], draft.depths.get(param)
         if dtype not in legal.FLOATS:
@@ -101,7 +101,7 @@ def _worth(value: Value) -> float:
 
 
 def chosen(
-    draft: Draft,
+    draft: ProgramBuilder,
     evaluate: Callable[[Arguments], tuple[tuple[Value, ...], float]],
     given: Sequence[Arguments] = (),
 ) -> list[Trial]:

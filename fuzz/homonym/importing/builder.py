@@ -73,7 +73,7 @@ def _long_axes(shape: Sequence[int]) -> Shape:
 
 
 @dataclass
-class Draft:
+class ProgramBuilder:
     """What the functions of one program share."""
 
     functions: list[Function] = field(default_factory=list)
@@ -87,10 +87,10 @@ class Draft:
         return f"{letter}{next(self._numbers)}"
 
 
-class Builder:
+class BodyBuilder:
     """One function's body."""
 
-    def __init__(self, draft: Draft, is_entry: bool = False) -> None:
+    def __init__(self, draft: ProgramBuilder, is_entry: bool = False) -> None:
         self.draft, self.is_entry = draft, is_entry
         # Of each local that only adds edges: what is inside, the number, and the two widths.
         self.margins: dict[str, tuple[Held, float | None, Shape, Shape]] = {}
@@ -207,11 +207,11 @@ class Builder:
         self,
         name: str,
         args: Sequence[Held],
-        body: "Callable[[Builder, list[Held]], Sequence[Held]]",
+        body: "Callable[[BodyBuilder, list[Held]], Sequence[Held]]",
         kind: Kind = "plain",
     ) -> str:
         """A new function, whose parameters are like `args`."""
-        inner = Builder(self.draft)
+        inner = BodyBuilder(self.draft)
         params = [inner.param(arg.dtype, arg.shape, arg.origins) for arg in args]
         return inner.function(name, body(inner, params), kind).id
 

@@ -21,7 +21,7 @@ from homonym.targets.jax_cudnn.probe.hlo import CannotEvaluate, parse_hlo
 _PLACE = re.compile(r"f\d+, v\d+ \((\w+)\): ")  # In the graph, which a user has not seen.
 
 
-class Entry(msgspec.Struct, frozen=True):
+class ReadFunction(msgspec.Struct, frozen=True):
     """As `targets/jax/reader.py` gives it."""
 
     name: str
@@ -31,7 +31,7 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 def imported(
-    target: Target, label: str, entry: Entry, given: tuple[arguments.Arguments, ...] = ()
+    target: Target, label: str, entry: ReadFunction, given: tuple[arguments.Arguments, ...] = ()
 ) -> Imported:
     """`given` has arguments to try, beside those that are drawn."""
     if entry.obstacle:
@@ -48,7 +48,7 @@ def imported(
 def _imported(
     target: Target,
     label: str,
-    entry: Entry,
+    entry: ReadFunction,
     found: Translation,
     given: tuple[arguments.Arguments, ...],
 ) -> Imported:

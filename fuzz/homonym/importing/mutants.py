@@ -1,4 +1,4 @@
-"""Variants of an imported graph. Many have no meaning, and a lane discards those."""
+"""Variants of an imported graph. Many have no meaning, and a job discards those."""
 
 import math
 import random

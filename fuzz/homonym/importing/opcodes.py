@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from homonym.case import limits
-from homonym.importing.builder import ELEMENTS, Builder, Held, Lacking
+from homonym.importing.builder import ELEMENTS, BodyBuilder, Held, Lacking
 from homonym.programs.graph.meaning import legal
 from homonym.programs.graph.meaning.reference import Type
 from homonym.targets.jax_cudnn.probe.hlo import HloInstruction, HloShape, integers_in, numbers_of
@@ -59,7 +59,7 @@ def _rule(*opcodes: str) -> Callable[[Rule], Rule]:
 
 
 @_rule(*_BROADCASTING)
-def _elementwise(b: Builder, op: HloInstruction, *args: Held) -> Held:
+def _elementwise(b: BodyBuilder, op: HloInstruction, *args: Held) -> Held:
     dtype = type_of(op.shape).dtype
     if op.opcode in ("maximum", "minimum"):  # JAX starts many an extreme from an infinity.
         loser = -math.inf if op.opcode == "maximum" else math.inf
@@ -70,33 +70,33 @@ def _elementwise(b: Builder, op: HloInstruction, *args: Held) -> Held:
 
 
 @_rule(*_OF_ONE_SHAPE)
-def _of_one_shape(b: Builder, op: HloInstruction, *args: Held) -> Held:
+def _of_one_shape(b: BodyBuilder, op: HloInstruction, *args: Held) -> Held:
     if op.opcode == "power" and args[0].dtype not in legal.FLOATS:
         raise Lacking("power of integers")
     return b.op(_OF_ONE_SHAPE[op.opcode], args, type_of(op.shape))
 
 
 @_rule("divide")
-def _divide(b: Builder, op: HloInstruction, x: Held, y: Held) -> Held:
+def _divide(b: BodyBuilder, op: HloInstruction, x: Held, y: Held) -> Held:
     if x.dtype in legal.FLOATS:
         return b.each("div", [x, y], x.dtype)
     return b.op("idiv", [x, y], type_of(op.shape))
 
 
 @_rule("shift-right-arithmetic")
-def _shift(b: Builder, op: HloInstruction, x: Held, y: Held) -> Held:
+def _shift(b: BodyBuilder, op: HloInstruction, x: Held, y: Held) -> Held:
     if x.dtype not in legal.SIGNED:
         raise Lacking("an arithmetic shift of an unsigned integer")
     return b.each("shr", [x, y], x.dtype)
 
 
 @_rule("clamp")
-def _clamp(b: Builder, op: HloInstruction, low: Held, x: Held, high: Held) -> Held:
+def _clamp(b: BodyBuilder, op: HloInstruction, low: Held, x: Held, high: Held) -> Held:
     return b.op("clamp", [low, x, high], type_of(op.shape))
 
 
 @_rule("compare")
-def _compare(b: Builder, op: HloInstruction, *args: Held) -> Held:
+def _compare(b: BodyBuilder, op: HloInstruction, *args: Held) -> Held:
     name = op.attributes["direction"].lower()
     # XLA prints these only where they are not the dtype's own.
     if order := op.attributes.get("type") or op.attributes.get("order"):
@@ -113,18 +113,18 @@ def _compare(b: Builder, op: HloInstruction, *args: Held) -> Held:
 
 
 @_rule("is-finite")
-def _is_finite(b: Builder, op: HloInstruction, x: Held) -> Held:
+def _is_finite(b: BodyBuilder, op: HloInstruction, x: Held) -> Held:
     largest = b.scalar(legal.LARGEST[x.dtype], x.dtype)
     return b.each("le", [b.each("abs", [x], x.dtype), largest], "bool")
 
 
 @_rule("convert")
-def _convert(b: Builder, op: HloInstruction, x: Held) -> Held:
+def _convert(b: BodyBuilder, op: HloInstruction, x: Held) -> Held:
     return b.converted(x, type_of(op.shape).dtype)
 
 
 @_rule("reduce-precision")
-def _fewer_bits(b: Builder, op: HloInstruction, x: Held) -> Held:
+def _fewer_bits(b: BodyBuilder, op: HloInstruction, x: Held) -> Held:
     bits = (numbers_of(op, "exponent_bits")[0], numbers_of(op, "mantissa_bits")[0])
     if bits not in _FLOAT_BITS:
         raise Lacking(f"reduce-precision to e{bits[0]}m{bits[1]}")
@@ -132,7 +132,7 @@ def _fewer_bits(b: Builder, op: HloInstruction, x: Held) -> Held:
 
 
 @_rule("bitcast-convert")
-def _bitcast(b: Builder, op: HloInstruction, x: Held) -> Held:
+def _bitcast(b: BodyBuilder, op: HloInstruction, x: Held) -> Held:
     dtype = type_of(op.shape).dtype
     if x.shape != op.shape.dims:
         raise Lacking("bitcast-convert to another width")
@@ -140,46 +140,46 @@ def _bitcast(b: Builder, op: HloInstruction, x: Held) -> Held:
 
 
 @_rule("iota")
-def _iota(b: Builder, op: HloInstruction) -> Held:
+def _iota(b: BodyBuilder, op: HloInstruction) -> Held:
     (dtype, shape), axis = type_of(op.shape), numbers_of(op, "iota_dimension")
     return b.op("iota", [], Type(dtype, shape), dtype=dtype, shape=shape, axis=axis)
 
 
-def transposed(b: Builder, x: Held, order: Sequence[int]) -> Held:
+def transposed(b: BodyBuilder, x: Held, order: Sequence[int]) -> Held:
     if list(order) == sorted(order):
         return x
     shape = tuple(x.shape[axis] for axis in order)
     return b.op("transpose", [x], Type(x.dtype, shape), ints=order)
 
 
-def reshaped(b: Builder, x: Held, shape: tuple[int, ...]) -> Held:
+def reshaped(b: BodyBuilder, x: Held, shape: tuple[int, ...]) -> Held:
     return x.with_other_units(shape) or b.op("reshape", [x], Type(x.dtype, shape), shape=shape)
 
 
 @_rule("broadcast")
-def _broadcast(b: Builder, op: HloInstruction, x: Held) -> Held:
+def _broadcast(b: BodyBuilder, op: HloInstruction, x: Held) -> Held:
     axes = numbers_of(op, "dimensions")
     return transposed(b, x, np.argsort(axes).tolist()).broadcast(op.shape.dims, sorted(axes))
 
 
 @_rule("reshape")
-def _reshape(b: Builder, op: HloInstruction, x: Held) -> Held:
+def _reshape(b: BodyBuilder, op: HloInstruction, x: Held) -> Held:
     return reshaped(b, x, op.shape.dims)
 
 
 @_rule("transpose")
-def _transpose(b: Builder, op: HloInstruction, x: Held) -> Held:
+def _transpose(b: BodyBuilder, op: HloInstruction, x: Held) -> Held:
     return transposed(b, x, numbers_of(op, "dimensions"))
 
 
 @_rule("reverse")
-def _reverse(b: Builder, op: HloInstruction, x: Held) -> Held:
+def _reverse(b: BodyBuilder, op: HloInstruction, x: Held) -> Held:
     axes = sorted(numbers_of(op, "dimensions"))
     return b.op("reverse", [x], type_of(op.shape), axes=axes) if axes else x
 
 
 @_rule("slice")
-def _slice(b: Builder, op: HloInstruction, x: Held) -> Held:
+def _slice(b: BodyBuilder, op: HloInstruction, x: Held) -> Held:
     ranges = [(*integers_in(t), 1)[:3] for t in re.findall(r"\[(.*?)\]", op.attributes["slice"])]
     ends = [(low, size - end, step) for (low, end, step), size in zip(ranges, x.shape, strict=True)]
     cut = [axis for axis, each in enumerate(ends) if each != (0, 0, 1)]
@@ -192,7 +192,7 @@ def _slice(b: Builder, op: HloInstruction, x: Held) -> Held:
 
 
 @_rule("pad")
-def _pad(b: Builder, op: HloInstruction, x: Held, fill: Held) -> Held:
+def _pad(b: BodyBuilder, op: HloInstruction, x: Held, fill: Held) -> Held:
     widths = [(*integers_in(t), 0)[:3] for t in op.attributes.get("padding", "0_0").split("x")]
     if not np.any(widths):
         return x
@@ -204,16 +204,16 @@ def _pad(b: Builder, op: HloInstruction, x: Held, fill: Held) -> Held:
 
 
 @_rule("concatenate")
-def _concatenate(b: Builder, op: HloInstruction, *pieces: Held) -> Held:
+def _concatenate(b: BodyBuilder, op: HloInstruction, *pieces: Held) -> Held:
     return b.op("concatenate", pieces, type_of(op.shape), axis=numbers_of(op, "dimensions"))
 
 
-def note_index(b: Builder, index: Held, size: int) -> None:
+def note_index(b: BodyBuilder, index: Held, size: int) -> None:
     for param in index.origins:
         b.draft.bounds[param] = min(b.draft.bounds.get(param, size), size)
 
 
-def _starts(b: Builder, x: Held, starts: Sequence[Held]) -> list[Held]:
+def _starts(b: BodyBuilder, x: Held, starts: Sequence[Held]) -> list[Held]:
     for start, size in zip(starts, x.shape, strict=True):
         note_index(b, start, size)
     is_mixed = len({start.dtype for start in starts}) > 1
@@ -221,19 +221,19 @@ def _starts(b: Builder, x: Held, starts: Sequence[Held]) -> list[Held]:
 
 
 @_rule("dynamic-slice")
-def _dynamic_slice(b: Builder, op: HloInstruction, x: Held, *starts: Held) -> Held:
+def _dynamic_slice(b: BodyBuilder, op: HloInstruction, x: Held, *starts: Held) -> Held:
     args = [x, *_starts(b, x, starts)]
     return b.op("dynamic_slice", args, type_of(op.shape), sizes=op.shape.dims, mode="clamped")
 
 
 @_rule("dynamic-update-slice")
-def _dynamic_update(b: Builder, op: HloInstruction, x: Held, part: Held, *starts: Held) -> Held:
+def _dynamic_update(b: BodyBuilder, op: HloInstruction, x: Held, part: Held, *starts: Held) -> Held:
     args = [x, part, *_starts(b, x, starts)]
     return b.op("dynamic_update_slice", args, type_of(op.shape), mode="clamped")
 
 
 def indexing(
-    b: Builder, op: HloInstruction, names: Sequence[str], x: Held, index: Held
+    b: BodyBuilder, op: HloInstruction, names: Sequence[str], x: Held, index: Held
 ) -> tuple[Held, dict[str, Sequence[int]]]:
     """The indices with their vectors along the last axis, and the dimension numbers for those."""
     window, collapsed, indexed, batch, index_batch = (numbers_of(op, name) for name in names)
@@ -253,14 +253,14 @@ def indexing(
 
 
 @_rule("gather")
-def _gather(b: Builder, op: HloInstruction, x: Held, index: Held) -> Held:
+def _gather(b: BodyBuilder, op: HloInstruction, x: Held, index: Held) -> Held:
     index, layout = indexing(b, op, GATHER_ATTRIBUTES, x, index)
     sizes = numbers_of(op, "slice_sizes")
     b.draft.depths.update(dict.fromkeys(x.origins if len(x.origins) == 1 else (), 0))  # It is data.
     return b.op("gather", [x, index], type_of(op.shape), mode="clip", sizes=sizes, **layout)
 
 
-def _multiplied(b: Builder, op: HloInstruction, x: Held, y: Held, depth: int) -> list[Held]:
+def _multiplied(b: BodyBuilder, op: HloInstruction, x: Held, y: Held, depth: int) -> list[Held]:
     """The operands of a product, in one dtype that holds both and the result."""
     own = next(name for name, dtype in ELEMENTS.items() if dtype == x.dtype)
     plain = f"dot_{own}_{own}_{'f64' if own == 'f64' else 'f32'}" if x.dtype == y.dtype else ""
@@ -280,7 +280,9 @@ def _multiplied(b: Builder, op: HloInstruction, x: Held, y: Held, depth: int) ->
     return [b.converted(x, widest), b.converted(y, widest)]
 
 
-def _product(b: Builder, name: str, op: HloInstruction, args: list[Held], **fields: object) -> Held:
+def _product(
+    b: BodyBuilder, name: str, op: HloInstruction, args: list[Held], **fields: object
+) -> Held:
     dtype, shape = type_of(op.shape)
     if args[0].dtype in legal.NARROW and dtype == "float32":
         return b.op(name, args, Type(dtype, shape), dtype=dtype, **fields)
@@ -288,7 +290,7 @@ def _product(b: Builder, name: str, op: HloInstruction, args: list[Held], **fiel
 
 
 @_rule("dot")
-def _dot(b: Builder, op: HloInstruction, x: Held, y: Held) -> Held:
+def _dot(b: BodyBuilder, op: HloInstruction, x: Held, y: Held) -> Held:
     left, right, left_batch, right_batch = (
         numbers_of(op, f"{side}_{what}_dims")
         for what in ("contracting", "batch")
@@ -319,7 +321,7 @@ def window_of(op: HloInstruction, rank: int) -> tuple[list[int], dict[str, list[
 
 
 @_rule("convolution")
-def _convolution(b: Builder, op: HloInstruction, x: Held, kernel: Held) -> Held:
+def _convolution(b: BodyBuilder, op: HloInstruction, x: Held, kernel: Held) -> Held:
     rank, labels = len(x.shape) - 2, re.split("_|->", op.attributes["dim_labels"])
     digits = "".join(map(str, range(rank)))
     layouts = {

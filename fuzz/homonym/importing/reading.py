@@ -11,9 +11,9 @@ import msgspec
 
 from homonym.errors import BadInput, CannotCheck, HarnessError
 from homonym.importing import arguments, graphs, launches
-from homonym.importing.graphs import Entry
+from homonym.importing.graphs import ReadFunction
 from homonym.importing.imported import Imported
-from homonym.importing.sources import Source
+from homonym.importing.sources import Piece
 from homonym.run.runner import Runner
 from homonym.run.toolchain import environment
 from homonym.targets.interface import Target
@@ -23,12 +23,12 @@ _SLOWER = 6  # Than a case may be without progress. A model's imports can take a
 
 
 class _Answer(msgspec.Struct):
-    entries: list[Entry] = []
+    entries: list[ReadFunction] = []
     invalid: str = ""
     fault: str = ""
 
 
-def read(runner: Runner, target: Target, sources: Sequence[Source]) -> list[Imported | BadInput]:
+def read(runner: Runner, target: Target, sources: Sequence[Piece]) -> list[Imported | BadInput]:
     """Each function of each source, or why a source is not valid."""
     found: list[Imported | BadInput] = []
     if target.reads == "launches":
@@ -54,12 +54,14 @@ def read(runner: Runner, target: Target, sources: Sequence[Source]) -> list[Impo
 def traced(target: Target, function: Callable[..., object], args: Sequence[object]) -> Imported:
     """Of a function of this process, which has therefore imported JAX already."""
     reader = importlib.import_module(READER)
-    (entry,) = msgspec.convert(reader.from_function(function, args, target.platform), list[Entry])
+    (entry,) = msgspec.convert(
+        reader.from_function(function, args, target.platform), list[ReadFunction]
+    )
     example = arguments.example(reader.leaves(args))
     return graphs.imported(target, getattr(function, "__name__", "function"), entry, example)
 
 
-def _answers(runner: Runner, target: Target, sources: Sequence[Source]) -> list[_Answer]:
+def _answers(runner: Runner, target: Target, sources: Sequence[Piece]) -> list[_Answer]:
     folder, spec = runner.emptied("reading"), importlib.util.find_spec(READER)
     assert spec and spec.origin
     more = {"platform": target.platform, "seconds": math.ceil(_SLOWER * runner.limits.seconds)}

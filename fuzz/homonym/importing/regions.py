@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from homonym.case.model import DType
-from homonym.importing.builder import Builder, Held, Lacking
+from homonym.importing.builder import BodyBuilder, Held, Lacking
 from homonym.importing.opcodes import ON_BOOLS, indexing, type_of, window_of
 from homonym.programs.graph.meaning import legal
 from homonym.programs.graph.meaning.reference import Type
@@ -46,7 +46,7 @@ def _identity(how: str, dtype: DType) -> float:
     return identities.get(how, 0)
 
 
-def _started(b: Builder, op: HloInstruction, how: str, result: Held, start: Held) -> Held:
+def _started(b: BodyBuilder, op: HloInstruction, how: str, result: Held, start: Held) -> Held:
     """A compiler may apply the initial value any number of times."""
     if start.number == _identity(how, start.dtype):
         return result
@@ -74,7 +74,7 @@ def _keys(dtype: DType) -> Sequence[float]:
     return range(2) if dtype == "bool" else range(0 if dtype[0] == "u" else -2, 3)
 
 
-def _reduce(b: Builder, op: HloInstruction, module: HloModule, *args: Held) -> list[Held]:
+def _reduce(b: BodyBuilder, op: HloInstruction, module: HloModule, *args: Held) -> list[Held]:
     axes = sorted(numbers_of(op, "dimensions"))
     if len(args) > 2:
         return _extreme_and_position(b, op, module, axes, args)
@@ -89,7 +89,7 @@ def _reduce(b: Builder, op: HloInstruction, module: HloModule, *args: Held) -> l
 
 
 def _extreme_and_position(
-    b: Builder, op: HloInstruction, module: HloModule, axes: list[int], args: Sequence[Held]
+    b: BodyBuilder, op: HloInstruction, module: HloModule, axes: list[int], args: Sequence[Held]
 ) -> list[Held]:
     if len(args) == 4 and len(axes) == 1 and b.counts_along(args[1], axes[0]):
         x, _, start, first = args
@@ -106,7 +106,7 @@ def _extreme_and_position(
     raise Lacking("a reduce of several operands that is no argmax or argmin")
 
 
-def _pool(b: Builder, op: HloInstruction, module: HloModule, *args: Held) -> list[Held]:
+def _pool(b: BodyBuilder, op: HloInstruction, module: HloModule, *args: Held) -> list[Held]:
     how = _combiner(module, callees_of(op)[0], args[0].dtype) if len(args) == 2 else "several"
     if how not in ("add", "max", "min"):
         raise Lacking(f"a reduce-window of {how}")
@@ -119,7 +119,7 @@ def _pool(b: Builder, op: HloInstruction, module: HloModule, *args: Held) -> lis
 
 
 def _select_and_scatter(
-    b: Builder, op: HloInstruction, module: HloModule, x: Held, source: Held, start: Held
+    b: BodyBuilder, op: HloInstruction, module: HloModule, x: Held, source: Held, start: Held
 ) -> list[Held]:
     """It is the gradient of a pool."""
     select, scatter = callees_of(op)
@@ -137,7 +137,7 @@ def _select_and_scatter(
         for end, margin in (("low", low), ("high", high)):
             attrs[end] = np.add(attrs[end], margin).tolist()
 
-    def weighted(inner: Builder, params: list[Held]) -> list[Held]:
+    def weighted(inner: BodyBuilder, params: list[Held]) -> list[Held]:
         type_ = Type(source.dtype, source.shape)
         pooled = inner.op(f"window_{how}", params[:1], type_, window=sizes, **attrs)
         return [inner.each("mul", [pooled, params[1]], x.dtype)]
@@ -150,7 +150,7 @@ def _select_and_scatter(
     return [b.op("pad_with", [found, start], type_of(op.shape), **widths)]
 
 
-def _scatter(b: Builder, op: HloInstruction, module: HloModule, *args: Held) -> list[Held]:
+def _scatter(b: BodyBuilder, op: HloInstruction, module: HloModule, *args: Held) -> list[Held]:
     how = _combiner(module, callees_of(op)[0], args[0].dtype) if len(args) == 3 else "several"
     if how not in ("set", "add", "mul", "max", "min"):
         raise Lacking(f"a scatter of {how}")
@@ -160,7 +160,7 @@ def _scatter(b: Builder, op: HloInstruction, module: HloModule, *args: Held) -> 
     return [b.op(name, [x, index, updates], type_of(op.shape), mode="fill", **layout)]
 
 
-def _sort(b: Builder, op: HloInstruction, module: HloModule, *args: Held) -> list[Held]:
+def _sort(b: BodyBuilder, op: HloInstruction, module: HloModule, *args: Held) -> list[Held]:
     keys, axis = args[0], numbers_of(op, "dimensions")
     if args[1:] and (args[4:] or op.attributes.get("is_stable") != "true"):
         raise Lacking("a sort that is not stable, or has over four operands")
@@ -172,7 +172,7 @@ def _sort(b: Builder, op: HloInstruction, module: HloModule, *args: Held) -> lis
     return [b.op("sort", [keys], Type(keys.dtype, keys.shape), axis=axis), *others]
 
 
-def _top(b: Builder, op: HloInstruction, module: HloModule, x: Held) -> list[Held]:
+def _top(b: BodyBuilder, op: HloInstruction, module: HloModule, x: Held) -> list[Held]:
     if op.attributes.get("largest") == "false":
         raise Lacking("topk of the least")
     parts = zip(("top_k", "top_k_indices"), op.shape.parts, strict=True)

@@ -27,7 +27,7 @@ _DTYPES: dict[str, DType] = {
 
 
 @dataclass(frozen=True)
-class Source:
+class Piece:
     label: str
     form: Literal["hlo", "mlir", "python"]
     text: str = ""
@@ -40,15 +40,15 @@ def names_a_module(typed: str) -> bool:
     return Path(typed).suffix.lower() in SUFFIXES or bool(_function_in(typed))
 
 
-def sources(inputs: Sequence[str], args: Sequence[str] = ()) -> list[Source]:
-    types, found = tuple(map(_type, args)), list[Source]()
+def sources(inputs: Sequence[str], args: Sequence[str] = ()) -> list[Piece]:
+    types, found = tuple(map(_type, args)), list[Piece]()
     for typed in dict.fromkeys(inputs):
         file, function = _function_in(typed) or (typed, "")
         path = Path(file).expanduser()
         if not path.exists():
             raise BadInput(f"{file}: there is no such file")
         if function:
-            found.append(Source(typed, "python", path=str(path), function=function, args=types))
+            found.append(Piece(typed, "python", path=str(path), function=function, args=types))
         elif path.suffix.lower() == ".py":
             raise BadInput(f"{typed}: name the function too, as in {path.name}:FUNCTION")
         elif path.is_dir():
@@ -80,7 +80,7 @@ def _type(typed: str) -> Type:
     return Type(_DTYPES[match[1].lower()], tuple(map(int, re.findall(r"\d+", match[2] or ""))))
 
 
-def _pieces(path: Path, is_named: bool = False) -> Iterator[Source]:
+def _pieces(path: Path, is_named: bool = False) -> Iterator[Piece]:
     """A dump's folder has text files that are no module, so there only HLO counts."""
     try:
         with path.open("rb") as file:
@@ -99,5 +99,5 @@ def _pieces(path: Path, is_named: bool = False) -> Iterator[Source]:
         if is_wanted and _COMMENT.sub("", part).strip():
             label = f"{path} part {number + 1}" if parts[1:] else str(path)
             # A parser then counts lines as the file does.
-            yield Source(label, "hlo" if is_hlo else "mlir", "\n" * line + part)
+            yield Piece(label, "hlo" if is_hlo else "mlir", "\n" * line + part)
         line += part.count("\n")

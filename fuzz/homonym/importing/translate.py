@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from homonym.case.checks import need
-from homonym.importing.builder import Builder, Draft, Held, Lacking
+from homonym.importing.builder import BodyBuilder, Held, Lacking, ProgramBuilder
 from homonym.importing.opcodes import RULES, reshaped, transposed, type_of
 from homonym.importing.regions import REGIONS
 from homonym.programs.graph.meaning.reference import Type
@@ -32,14 +32,17 @@ _PLACING = ("Sharding", "LayoutConstraint", "annotate_device_placement", "xla.sd
 
 @dataclass
 class Translation:
-    draft: Draft
+    draft: ProgramBuilder
     outputs: list[Held | Lacking]  # The last function of the draft returns those that are held.
 
 
 def translate(module: HloModule, name: str, has_fusions: bool) -> Translation:
     """Raises Lacking if a parameter has a type that graphs do not."""
-    draft = Draft()
-    b, instructions = Builder(draft, is_entry=True), module.computations[module.entry].instructions
+    draft = ProgramBuilder()
+    b, instructions = (
+        BodyBuilder(draft, is_entry=True),
+        module.computations[module.entry].instructions,
+    )
     params = [op for op in instructions.values() if op.opcode == "parameter"]
     shapes = [op.shape for op in sorted(params, key=lambda op: int(op.literal))]
     args = [_nested(shape, (b.param(*type_) for type_ in _types(shape))) for shape in shapes]
@@ -86,7 +89,7 @@ class _Translator:
         self._module, self._has_fusions = module, has_fusions
         self._room = _CONSTANT_ELEMENTS
 
-    def run(self, b: Builder, name: str, args: Sequence[Value]) -> Value:
+    def run(self, b: BodyBuilder, name: str, args: Sequence[Value]) -> Value:
         instructions, root = self._module.computations[name]
         values: dict[str, Value] = {}
         for op in instructions.values():
@@ -103,7 +106,7 @@ class _Translator:
         return values[root]
 
     def _instruction(
-        self, b: Builder, op: HloInstruction, operands: list[Value], shapes: list[HloShape]
+        self, b: BodyBuilder, op: HloInstruction, operands: list[Value], shapes: list[HloShape]
     ) -> Value:
         target = custom_call_target(op)
         is_fusion = _FUSION in (target, backend_config(op, "fusion_backend_config").get("kind"))
@@ -150,7 +153,7 @@ class _Translator:
         need((result.dtype, result.shape) == type_of(op.shape), f"%{op.name} has another type")
         return result
 
-    def _constant(self, b: Builder, op: HloInstruction) -> Value:
+    def _constant(self, b: BodyBuilder, op: HloInstruction) -> Value:
         if op.shape.element == "tuple":
             raise Lacking("a constant tuple")
         dtype, shape = type_of(op.shape)
@@ -165,7 +168,7 @@ class _Translator:
 
     def _callee(
         self,
-        b: Builder,
+        b: BodyBuilder,
         computation: str,
         operands: Sequence[Value],
         shapes: Sequence[HloShape],
@@ -175,7 +178,7 @@ class _Translator:
     ) -> str:
         """It takes all the operands, and gives the computation those, or `only` one."""
 
-        def body(inner: Builder, params: list[Held]) -> list[Held]:
+        def body(inner: BodyBuilder, params: list[Held]) -> list[Held]:
             leaves = iter(params)
             args = [_nested(shape, leaves) for shape in shapes]
             return _held(self.run(inner, computation, args if only is None else [args[only]]))
@@ -184,7 +187,7 @@ class _Translator:
 
     def _called(
         self,
-        b: Builder,
+        b: BodyBuilder,
         op: HloInstruction,
         how: str,
         callees: list[str],
@@ -197,7 +200,7 @@ class _Translator:
         return _nested(op.shape, iter(results))
 
     def _conditional(
-        self, b: Builder, op: HloInstruction, operands: list[Value], shapes: list[HloShape]
+        self, b: BodyBuilder, op: HloInstruction, operands: list[Value], shapes: list[HloShape]
     ) -> Value:
         (chooser,), rest = _held(operands[0]), operands[1:]
         callees = [
@@ -213,7 +216,7 @@ class _Translator:
         return self._called(b, op, "switch", callees, [chooser, *rest])
 
 
-def _same_memory(b: Builder, x: Held, before: HloShape, after: HloShape) -> Held:
+def _same_memory(b: BodyBuilder, x: Held, before: HloShape, after: HloShape) -> Held:
     if before.element != after.element:
         raise Lacking("a bitcast to another type")
     order = after.major_to_minor

@@ -46,10 +46,10 @@ class Program(ABC):
     def target(self) -> Target:
         return target_named(self.case.target)
 
-    def under(self, remedy: str) -> "Program":
-        """With one more remedy, which changes how it is spelled and not what it means."""
+    def under(self, patch: str) -> "Program":
+        """With one more patch, which changes how it is spelled and not what it means."""
         other = copy.copy(self)
-        other.case = replace(self.case, remedies=(*self.case.remedies, remedy))
+        other.case = replace(self.case, patches=(*self.case.patches, patch))
         return other
 
     @abstractmethod

@@ -49,7 +49,7 @@ class Needs:
 
 
 def parts(case: Case) -> Parts:
-    """Values, names and remedies are none: which of those a failure needs changes with the rest."""
+    """Values, names and patches are none: which of those a failure needs changes with the rest."""
     found = set(_process_parts(case.history, ()))
     for module in case.program:
         for item in module.items:
@@ -68,13 +68,17 @@ def _function_parts(function: Function) -> Iterator[Part]:
     flags = ("cached", "defaults", "anonymous", "eager", "parallel")
     traits = [*function.options, *(flag for flag in flags if getattr(function, flag))]
     traits += [f"factory {n}" for n in range(len(function.factories))]
-    traits += [function.kind] * (function.kind != "jit")
+    if function.kind != "jit":
+        traits.append(function.kind)
     yield from (Part(function.id, trait) for trait in traits)
 
 
 def _process_parts(process: Process, place: tuple[int, ...]) -> Iterator[Part]:
     traits: list[object] = [*process.settings, *process.halts]
-    traits += ["fresh"] * (process.start == "fresh") + ["hash seed"] * bool(process.hash_seed)
+    if process.start == "fresh":
+        traits.append("fresh")
+    if process.hash_seed:
+        traits.append("hash seed")
     traits += [("receives", id_) for id_ in process.receives]
     for step in process.steps:
         if not isinstance(step, Process | Make):

@@ -63,7 +63,7 @@ class _Auditor(_Witness):
     def __init__(self, config: pytest.Config, path: Path, started: float) -> None:
         super().__init__(config, path)
         self._journals, self._started = path.parent, started
-        self._conclusion = verdict.Conclusion([])
+        self._conclusion = verdict.Advice([])
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

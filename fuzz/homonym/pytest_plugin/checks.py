@@ -126,7 +126,7 @@ class Checks:
         if counted:
             pytest.fail("\n\n".join(counted), pytrace=False)
         if len(findings) < len(results):
-            _could_not_check("it fails in a warm fork, but not in a new interpreter")
+            _could_not_check("it failed while testing, but not again in a new interpreter")
         return [f.headline for f, _ in findings if self._excuses.of(f.id) != "documented"]
 
     def _shown(self, finding: Finding, path: Path) -> str:

@@ -57,11 +57,14 @@ class _Plugin:
         own = chosen_workload(library, option.homonym_tests, script)
         saved = [saved for path in paths for saved in folders.under(path.absolute(), named, own)]
         if paths and not saved:
-            raise BadInput("there is no saved case to replay" + " for that target" * bool(named))
+            which = " for that target" if named else ""
+            raise BadInput(f"there is no saved case to replay{which}")
         for n, each in enumerate(saved):
             name = f"replay[{each.case.target}-{each.name.removeprefix(f'{each.case.target}-')}]"
+            if name in self._tests:
+                name += f"-{n}"
             if shard.has(n):
-                self._tests[name + f"-{n}" * (name in self._tests)] = partial(checks.saved, each)
+                self._tests[name] = partial(checks.saved, each)
         if option.homonym_fuzz is not None:
             if option.homonym_fuzz < 1:
                 raise BadInput("--homonym-fuzz needs a number of cases, 1 or more")

@@ -39,7 +39,7 @@ def tree(finding: Finding) -> Tree:
     picture, program = Tree(), program_of(finding.case)
     try:
         program.interpret()
-    except BadInput:  # Its remedy has been retired since.
+    except BadInput:  # Its patch has been retired since.
         return picture
 
     def visit(process: Process, number: int, depth: int, parent: Process) -> None:

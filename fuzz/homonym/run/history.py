@@ -15,7 +15,7 @@ import msgspec
 import psutil
 
 from homonym.disk import require_room
-from homonym.errors import Halt
+from homonym.errors import Fatal
 from homonym.history.render import process_name
 from homonym.run.meters import Clock, family, megabytes
 from homonym.run.server import ForkServer, Lines
@@ -23,7 +23,7 @@ from homonym.run.toolchain import Limits
 from homonym.run.worker.steps import PAUSED
 from homonym_oracles.evidence import AnyEvent, Began, Disturbed, Ended, Event, Exceeded, Started
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS, _SEARCH_SECONDS = 0.1, 0.5
 _LIMITS_IN_A_CASE = 5  # A whole case may take this many times the limit.
 
 
@@ -87,6 +87,7 @@ class _Run:
         self.alive: dict[int, psutil.Process] = {}  # By number.
         self.at = (0, 0)  # The process and the step that began last.
         self.clock = Clock()
+        self.next_search = time.monotonic() + _SEARCH_SECONDS  # For the tools that it runs.
         self.too_slow = False
         self.journal: BinaryIO | None = None
         self.unfinished_line = b""
@@ -177,9 +178,10 @@ class _Run:
 
     def megabytes(self) -> float:
         """Of the largest process: forks share most of their pages, so a sum would overstate."""
-        processes = list(self.alive.values())
+        processes, now = list(self.alive.values()), time.monotonic()
         # Finding children is slow. A process that has started a tool sleeps until that ends.
-        if self.clock.is_idle and self.at[0] in self.alive:
+        if self.clock.is_idle and self.at[0] in self.alive and now > self.next_search:
+            self.next_search = now + _SEARCH_SECONDS
             processes += family(self.alive[self.at[0]])
         return max(map(megabytes, processes), default=0)
 
@@ -187,7 +189,7 @@ class _Run:
         """A case is not to blame for a limit that was half used up before it began."""
         held = max(fresh.server.megabytes() for fresh in self.stack)
         if 2 * held > limits.megabytes:
-            raise Halt(
+            raise Fatal(
                 f"--memory {limits.megabytes} is too low to tell a blow-up: the compiler and any "
                 f"preload hold {held:.0f} MiB before a case starts. Allow more than twice that"
             )

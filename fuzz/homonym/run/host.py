@@ -16,7 +16,7 @@ import msgspec
 from homonym.case.files import digest
 from homonym.case.model import Case, Process, Workload
 from homonym.channel import JOURNAL
-from homonym.errors import BadInput, CannotCheck, Halt
+from homonym.errors import BadInput, CannotCheck, Fatal
 from homonym.programs.user import endings, places, render
 from homonym.programs.user.endings import Ending
 from homonym.programs.user.helpers import excerpt
@@ -56,15 +56,15 @@ class Host:
     def __init__(self, runner: "Runner", target: Target) -> None:
         self._runner, self.target, self.profile = runner, target, HOSTS[target.name]
         self._envs: dict[Workload, dict[str, str]] = {}
-        self._references: dict[Workload, References] = {}
+        self._references: dict[Workload, KeptReferences] = {}
         self._unloadable: dict[Workload, str] = {}  # Why no server can load it for its children.
         # What loading the code has left in the private folders, for each server that holds it.
         self._starts: weakref.WeakKeyDictionary[ForkServer, Path] = weakref.WeakKeyDictionary()
 
-    def references(self, workload: Workload) -> "References":
+    def references(self, workload: Workload) -> "KeptReferences":
         workload = endings.plain(workload)
         return self._references.setdefault(
-            workload, References(self, workload, self._runner.limits)
+            workload, KeptReferences(self, workload, self._runner.limits)
         )
 
     def open(self, workload: Workload) -> Opened:
@@ -160,7 +160,7 @@ class Host:
         try:
             escaped = loading.replace("{cache}", "\\u007bcache}")
             server = self.plain_server({**env, "HOMONYM_LOAD": escaped}, seed)
-        except Halt:
+        except Fatal:
             raise
         except (BadInput, CannotCheck) as error:
             if program.patches or env is not self._envs.get(place):  # It may be for those alone.
@@ -200,7 +200,7 @@ class Host:
         return msgspec.convert(found["env"], dict[str, str])
 
 
-class References:
+class KeptReferences:
     """What the entry points of one workload do alone. Each answer costs a run, and is kept."""
 
     def __init__(self, host: Host, workload: Workload, limits: Limits) -> None:
@@ -240,7 +240,7 @@ class References:
         self, name: str, hash_seed: int, times: int, patch: str = "", limits: Limits | None = None
     ) -> list[Ending]:
         case = endings.alone(self._workload, name, self._host.target.name, hash_seed, times)
-        case = msgspec.structs.replace(case, remedies=(patch,) if patch else ())
+        case = msgspec.structs.replace(case, patches=(patch,) if patch else ())
         evidence = self._host.evidence(case, limits)
         return [endings.ending_alone(evidence, 2 + n) for n in range(times)]
 

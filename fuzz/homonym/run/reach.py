@@ -38,7 +38,7 @@ class Reach:
     def __str__(self) -> str:
         reached, total = self.share()
         if self.unit == "lines":
-            return f"reached {self.share()} of its source"
+            return f"covered {self.share()} of its source"
         return f"{reached} of {total} {self.unit} changed a module"
 
     def names(self, reached: bool) -> list[str]:

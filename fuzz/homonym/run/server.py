@@ -167,8 +167,8 @@ class ForkServer:
         if message.get("failed") == "preload":
             raise BadInput(f"the preload raised {message['error']}")
         if message.get("failed") == "import":
-            remedy = f"install it with: {self._target.install}"
-            raise CannotCheck(f"{python} cannot run {name} ({message['error']}); {remedy}")
+            advice = f"install it with: {self._target.install}"
+            raise CannotCheck(f"{python} cannot run {name} ({message['error']}); {advice}")
         if message.get("failed") == "load":
             raise CannotCheck(message["error"])
         if "failed" in message:

@@ -62,6 +62,15 @@ class Toolchain:
                 return replace(self, python=built.python, requirements=built.requirements)
         return self
 
+    def flags_for(self, target: str) -> list[str]:
+        """Those of `flags` that a command on this one target needs."""
+        own = self.of(target).requirements
+        kept = [word for requirement in own for word in ("--with", requirement)]
+        for flag, value in zip(self.flags[::2], self.flags[1::2], strict=True):
+            if flag != "--with" and not (own and flag == "--python"):
+                kept += [flag, value]
+        return kept
+
     @classmethod
     def select(
         cls,
@@ -93,7 +102,8 @@ class Description(msgspec.Struct, frozen=True):
     python: str
     fingerprint: str
     can_send: bool
-    most_lanes: int | None = None  # How many may run the target at once.
+    # How many may run the target at once.
+    most_jobs: int | None = msgspec.field(default=None, name="most_lanes")
     deeper: str = ""  # Why the depth is not greater, and the command that raises it.
     unit: Literal["lines", "passes", "patterns"] = "lines"  # Of its reach.
     # The lines with code in each file of the compiler. A pass or a pattern counts as one.

@@ -179,7 +179,7 @@ class Target(ABC):
         case = rewrite(
             rewrite(case, Function, function), Process, lambda p: replace(p, settings=())
         )
-        return replace(case, target=self.name, remedies=())
+        return replace(case, target=self.name, patches=())
 
     @cached_property
     def hosting(self) -> "Target":
@@ -190,13 +190,13 @@ class Target(ABC):
         return other
 
     @cached_property
-    def remedies(self) -> frozenset[str]:
+    def patch_names(self) -> frozenset[str]:
         return frozenset(patch.name for patch in self.patches)
 
     def check_history(self, case: Case) -> None:
-        """Raise BadInput for a remedy, a setting or a kind of process that the target lacks."""
-        for remedy in sorted(set(case.remedies) - self.remedies):
-            raise BadInput(f"it has no remedy {remedy[:40]!r}")
+        """Raise BadInput for a patch, a setting or a kind of process that the target lacks."""
+        for patch in sorted(set(case.patches) - self.patch_names):
+            raise BadInput(f"it has no patch {patch[:40]!r}")
         self.profile.check_processes(case)
 
     def interpret(self, case: Case) -> Meaning:

@@ -24,7 +24,7 @@ class Patch:
     at work, and only if it changes the script. `triage/signature.py` lists the signs.
     """
 
-    name: str  # As a case's `remedies` have it.
+    name: str  # As a case's `patches` have it.
     when: tuple[str, ...] = ("",)  # Each is a set of signs, with spaces between them.
     kinds: tuple[Kind, ...] = ()  # Those that it can cure, if not all.
     broad: bool = False  # It removes a whole mechanism, and may hide several bugs in it.

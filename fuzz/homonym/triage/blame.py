@@ -25,7 +25,7 @@ from homonym_oracles.verdict import Verdict, rank
 
 
 def patched(case: Case, *names: str) -> Case:
-    return replace(case, remedies=(*case.remedies, *names))
+    return replace(case, patches=(*case.patches, *names))
 
 
 def applicable(verdict: Verdict, outcome: Outcome) -> Iterator[Patch]:
@@ -33,7 +33,7 @@ def applicable(verdict: Verdict, outcome: Outcome) -> Iterator[Patch]:
     case, target = outcome.case, target_named(outcome.case.target)
     signature, script = Signature.of(verdict, outcome), None
     for patch in target.patches:
-        if patch.name in case.remedies or verdict.kind not in (patch.kinds or [verdict.kind]):
+        if patch.name in case.patches or verdict.kind not in (patch.kinds or [verdict.kind]):
             continue
         if any(map(signature.has, patch.when)):
             script = script or outcome.program.render(outcome.depth)
@@ -78,7 +78,7 @@ def _may_be_luck(verdict: Verdict, outcome: Outcome, cured: Case) -> bool:
     """Unless names, the cache or a probe have shown the very fault that a patch takes out."""
     if verdict.oracle in ("symbols", "cache") or Signature.of(verdict, outcome).is_of_mistaken_code:
         return False
-    added = set(cured.remedies) - set(outcome.case.remedies)
+    added = set(cured.patches) - set(outcome.case.patches)
     patches = (patch for patch in target_named(cured.target).patches if patch.name in added)
     noted = {event.trait for event in outcome.evidence if isinstance(event, Noted)}
     return not any(noted.intersection(patch.when) for patch in patches)

@@ -21,7 +21,7 @@ class Finding(msgspec.Struct, frozen=True):
     kind: Kind
     case: Case
     title: str
-    remedy: str | None  # The one that cures it.
+    patch: str | None = msgspec.field(name="remedy")  # The one that cures it.
     expected: str
     actual: str
     shared_name: str  # The two functions that share a name, if any do.

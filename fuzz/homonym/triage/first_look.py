@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from homonym.errors import BadInput
-from homonym.targets.registry import TARGETS
 from homonym.programs.files import load
 from homonym.run.runner import Runner, Skipped
+from homonym.targets.registry import TARGETS
 from homonym.triage.blame import blame, steadied
 from homonym.triage.confirm import Unconfirmed, confirm
 from homonym.triage.finding import Finding

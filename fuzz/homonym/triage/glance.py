@@ -11,6 +11,7 @@ from homonym.text import one_line
 from homonym.triage.identity import patch_of
 from homonym.triage.messages import gist, last_words
 from homonym.triage.title import culprits
+from homonym.triage.words import KINDS
 from homonym_corpus.catalogue import Entry
 
 if TYPE_CHECKING:
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 
 _BITS = re.compile(r" \((?:bfloat16|float32|float64) 0x[0-9a-f]+\)")
 _MOST_CALLS = 4  # A longer list of nothing but calls tells a reader nothing.
+_NOTATION = {
+    r"\w\{[^{}]+\}": "f{7} is the closure f over 7",
+    r"\bfork\b[^;]*\[": "fork [...] runs in a forked child",
+    r"\bfresh\b[^;]*\[": "fresh [...] runs in a new interpreter",
+}
 _EVALUATED = {
     "lowered": "the HLO that JAX emits",
     "compiled": "the optimized HLO for an H100",
@@ -29,8 +35,8 @@ def headline(finding: "Finding") -> str:
     known = standing(finding.entry, finding.version)
     if finding.case.workload:
         place = f"{entry_point(finding)} on {finding.target} {finding.version}"
-        return f"{finding.kind} in {place}: {known}"
-    return f"{finding.kind} in {finding.case.target} {finding.version}: {known}"
+        return f"{KINDS[finding.kind]} in {place}: {known}"
+    return f"{KINDS[finding.kind]} in {finding.case.target} {finding.version}: {known}"
 
 
 def entry_point(finding: "Finding") -> str:
@@ -46,24 +52,27 @@ def entry_point(finding: "Finding") -> str:
 
 def facts(finding: "Finding") -> list[tuple[str, str]]:
     expected, actual = outcomes(finding)
-    names, remedies = finding.guilt.names, ", ".join(finding.case.remedies)
+    names, patches = finding.guilt.names, ", ".join(finding.case.patches)
     others = finding.elsewhere.items()
     facts = [
         ("cause", finding.title),
         ("expected", expected if finding.oracle != "outcome" else ""),
         ("got", actual),
         ("how often", how_often(finding)),
-        ("one name", finding.shared_name),
-        ("history", _history(finding)),
-        ("guilty", culprits(finding.target, names) if names else ""),
+        ("symbol", finding.shared_name),
+        ("steps", _history(finding)),
+        ("at fault", culprits(finding.target, names) if names else ""),
         ("flags", ", ".join(finding.guilt.flags)),
         ("to avoid", _advice(finding)),
-        ("elsewhere", "; ".join(f"{name} {how}" for name, how in others if "fails" in how)),
+        ("also", "; ".join(f"the target {name} {how}" for name, how in others if "fails" in how)),
         ("no GPU", _evaluated(finding)),
-        ("needs" if finding.minimized else "ran under", remedies and f"the patches {remedies}"),
-        ("case", "the catalogue's own; the generated one is found.json" if finding.found else ""),
+        ("patched", patches and f"it ran with {patches}, to get past other bugs"),
     ]
-    return [(label, one_line(text, 600)) for label, text in facts if text]
+    lines = [(label, one_line(text, 600)) for label, text in facts if text]
+    shown = " ".join(text for label, text in lines if label in ("expected", "symbol", "steps"))
+    if legend := [words for sign, words in _NOTATION.items() if re.search(sign, shown)]:
+        lines.append(("notation", "; ".join(legend)))
+    return lines
 
 
 def _advice(finding: "Finding") -> str:
@@ -102,7 +111,7 @@ def how_often(finding: "Finding") -> str:
 
 def standing(entry: Entry | None, version: str) -> str:
     if entry is None:
-        return "not in the catalogue"
+        return "new to Homonym"
     if not entry.until:
         return f"{entry.known} ({entry.status})"
     fix = f"fixed in {entry.until}"

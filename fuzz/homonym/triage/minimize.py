@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from homonym.case.files import digest
 from homonym.case.model import Case
 from homonym.errors import BadInput
-from homonym.history.passes.steps import drop_remedies
+from homonym.history.passes.steps import drop_patches
 from homonym.programs.interface import Pass
 from homonym.programs.kinds import program_of
 from homonym.programs.needs import Needs
@@ -45,9 +45,9 @@ class Minimizer:
             if self._guess(guess):
                 break
             self._settle(passes.each_name)
-        # A remedy keeps another bug out of the way, which any step until now may have removed.
+        # A patch keeps another bug out of the way, which any step until now may have removed.
         # Those that stay are reported as needed, so this too goes on past the budget.
-        while self.case.remedies and self._guess(drop_remedies):
+        while self.case.patches and self._guess(drop_patches):
             pass
 
     def _settle(self, passes: tuple[Pass, ...]) -> None:

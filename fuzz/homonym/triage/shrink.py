@@ -198,7 +198,7 @@ class _Reduction:
             return None
         if not self._patch and best.place not in (None, place_of(verdict, outcome)):
             return None
-        tried = {*suspect.idle, *suspect.case.remedies}
+        tried = {*suspect.idle, *suspect.case.patches}
         if suspect.place is None:  # It was stored without a record of what had been tried.
             tried = {p.name for p in TARGETS[suspect.case.target].patches if p != self._patch}
         first = next((p for p in applicable(verdict, outcome) if p.name not in tried), None)

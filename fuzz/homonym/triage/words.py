@@ -1,5 +1,40 @@
-"""What a title calls the features of a case. One that is not here goes by its own name."""
+"""Plain words for the names that JSON and case files use."""
 
+from homonym_oracles.verdict import Kind
+
+KINDS: dict[Kind, str] = {
+    "wrong-result": "wrong result",
+    "crash": "crash",
+    "hang": "hang",
+    "rejected": "error on a valid program",
+    "stale-hit": "stale cache entry",
+    "collision": "symbol collision",
+    "misbound": "reference to the wrong symbol",
+    "missed-hit": "needless cache miss",
+    "unstable-name": "unstable symbol name",
+}
+# How far down a compiler its output is checked.
+_DEPTHS = {
+    "lowered": "the HLO that JAX emits",
+    "compiled": "the optimized HLO",
+    "graph": "the cuDNN graphs",
+    "device": "a run on the GPU",
+    "cpu": "a run on the CPU",
+    "ptx": "the PTX",
+    "cubin": "the GPU binaries",
+}
+
+
+def depth_words(depth: str) -> str:
+    """To follow a compiler's name and version. Empty if its code simply runs."""
+    if depth == "full":
+        return ""
+    return (
+        f", down to {_DEPTHS[depth]} (depth {depth})" if depth in _DEPTHS else f" (depth {depth})"
+    )
+
+
+# The features of a case. One that is not here goes by its own name.
 OPERATIONS = {
     "add": "addition",
     "sub": "subtraction",

@@ -210,8 +210,8 @@ def _control(finding: "Finding") -> list[str]:
 
 def _own_control(finding: "Finding", workload: Workload) -> str:
     cures = {NO_JIT.name: "with `NUMBA_DISABLE_JIT=1`", NO_CACHE.name: "with the disk cache off"}
-    if finding.remedy:
-        return f"It works {cures.get(finding.remedy, f'with the patch {code(finding.remedy)}')}."
+    if finding.patch:
+        return f"It works {cures.get(finding.patch, f'with the patch {code(finding.patch)}')}."
     if workload.right is not None:
         return "It works on the other toolchain."
     return "It works in a process of its own, on an empty cache."
@@ -240,7 +240,7 @@ def _setting(finding: "Finding", issue: Issue) -> list[str]:
         lines.append(
             item("Setup", "`repro.py` first runs extra code that is no part of the compiler.")
         )
-    if finding.case.remedies:
+    if finding.case.patches:
         lines.append(
             item("Setup", "`repro.py` works around another bug, which would hide this one.")
         )

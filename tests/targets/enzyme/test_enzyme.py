@@ -105,7 +105,7 @@ def test_each_route_keeps_the_results(runner, options):
     lines = call_of("f1"), ("grad", "t1", {"callees": ("f2",), "ints": (0,)})
     loss = define("f2", "x", ("matmul", "x x"), name="loss", kind="plain")
     case = calling(layer, loss, define("f9", "x", *lines, name=layer.name, options=options))
-    outcome = runner.run(replace(case, remedies=("unique-fusion-names",)))
+    outcome = runner.run(replace(case, patches=("unique-fusion-names",)))
     counts = outcome.counts()
     assert outcome.verdicts == []
     assert counts["modules_verified"] == counts["calls"] == 1
@@ -122,7 +122,7 @@ def test_the_three_symptoms_of_the_counters_have_one_cause(runner):
 
 def test_the_counters_are_one_cause_also_under_the_patch_for_renaming(runner):
     case = rewrite(compiled_twice(), Function, lambda f: replace(f, options=("main-taken",)))
-    case = replace(case, remedies=("own-names-taken",))
+    case = replace(case, patches=("own-names-taken",))
     assert causes(runner, case) == [("enzyme-fusion-counters", "unstable-name")]
 
 
@@ -147,7 +147,7 @@ def test_a_reproducer_exits_0_once_the_bug_is_gone(runner, tmp_path):
     case = lookalikes()
     verdict = runner.run(case).verdicts[0]
     assert run_script(files_of(runner, case, verdict)[0], tmp_path) == 1
-    cured = replace(case, remedies=("own-names-taken",))
+    cured = replace(case, patches=("own-names-taken",))
     assert run_script(files_of(runner, cured, verdict)[0], tmp_path) == 0
 
 
@@ -185,7 +185,7 @@ def test_the_output_goes_on_to_xla_gpu(runner):
     if found.depth == "cpu":
         pytest.skip(found.deeper)
     case = calling(fusions("add", options=("gpu",)), args=(matrix(16, 16),))
-    outcome = runner.run(replace(case, remedies=("row-major-fusions", "opaque-scales")))
+    outcome = runner.run(replace(case, patches=("row-major-fusions", "opaque-scales")))
     assert (outcome.verdicts, outcome.refusal) == ([], None)
     assert outcome.counts()["modules_passed_to_xla_gpu"] == outcome.counts()["fusions_kept"] == 1
     assert outcome.program.depth_at(1, found.depth) == found.depth

@@ -95,15 +95,15 @@ def observe(
     backend: str = "cudnn",
     dtype: Any = np.float32,
     shape: tuple[int, ...] = SQUARE,
-    remedy: str = "",
+    patch: str = "",
 ) -> dict[str, Any]:
     """Runs in the child. `wrong` counts the elements that differ from NumPy's."""
     import jax
     from jax._src.cudnn import cudnn_fusion
 
     lowered, compiled, graph, device = map(probe, ("lowered", "compiled", "graph", "device"))
-    fuse = probe("workarounds").row_major_fusion if remedy == "layout" else cudnn_fusion
-    options = probe("workarounds").NO_DEDUPLICATION if remedy == "deduplication" else None
+    fuse = probe("workarounds").row_major_fusion if patch == "layout" else cudnn_fusion
+    options = probe("workarounds").NO_DEDUPLICATION if patch == "deduplication" else None
     fn = functools.partial(program, jax.numpy, fuse)
     sets = [small_integers([shape] * 3, dtype, seed) for seed in range(3)]
     try:
@@ -210,11 +210,11 @@ def test_a_fusion_that_triton_runs_is_kept_but_not_given_to_cudnn(at: Child) -> 
     ("program", "cure", "other"),
     [(layer_twice, "deduplication", "layout"), (transposed_result, "layout", "deduplication")],
 )
-def test_verifier_errors_are_not_refusals_and_have_one_remedy_each(
+def test_verifier_errors_are_not_refusals_and_have_one_patch_each(
     at: Child, child: Child, program: Any, cure: str, other: str
 ) -> None:
-    assert at("compiled", program, remedy=cure)["wrong"] == 0
-    seen = at("compiled", program, remedy=other)
+    assert at("compiled", program, patch=cure)["wrong"] == 0
+    seen = at("compiled", program, patch=other)
     if child(jax_version) < (0, 11, 2):
         assert seen["refusal"] is False
     else:
@@ -232,7 +232,7 @@ def test_every_fusion_of_a_module_has_its_graph(at: Child) -> None:
 
 
 def test_equal_fusions_share_the_one_graph_that_xla_builds(at: Child) -> None:
-    seen = at("graph", layer_twice, remedy="deduplication")
+    seen = at("graph", layer_twice, patch="deduplication")
     assert seen == {"wrong": 0, "graphs": 2, "declined": 0}
 
 

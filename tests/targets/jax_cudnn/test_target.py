@@ -68,7 +68,7 @@ def test_a_layer_applied_twice_is_minimized_to_two_fusions(runner):
     assert "__cudnn$fusion" in finding.attachments["repro.hlo"]
 
 
-def test_another_verifier_error_is_told_apart_by_its_remedy(runner):
+def test_another_verifier_error_is_told_apart_by_its_patch(runner):
     require(runner, "compiled", "graph", "device", before=(0, 11, 2))
     case = model(("call", "x y z", CALL), ("transpose", "t1", {"ints": (1, 0)}))
     (suspect,) = examine(runner, case).suspects
@@ -131,7 +131,7 @@ def test_where_a_rule_is_broken_a_refusal_is_no_finding(runner):
 
 def test_a_fusion_bound_to_the_wrong_body_is_caught_at_any_depth(tmp_path):
     with runner_with("jax_cudnn/wrong_fusion_body", seconds=120) as planted:
-        case = replace(two_layers(), remedies=("no-deduplication",))
+        case = replace(two_layers(), patches=("no-deduplication",))
         (verdict,) = planted.run(case).verdicts
         assert verdict.kind == "wrong-result"
         for depth in {"lowered", planted.describe(TARGET).depth}:
@@ -156,7 +156,7 @@ def test_a_slice_is_blamed_for_a_failure_only_where_cudnn_was_to_run_it():
     for count in (0, 1):
         tried = patches_for(case, "rejected", "fusions_run_by_cudnn", count)
         assert ("unfuse-slices" in tried) == bool(count)
-    cured = replace(case, remedies=("unfuse-slices",))
+    cured = replace(case, patches=("unfuse-slices",))
     assert "@cudnn_fusion" not in TARGET.render(cured, TARGET.interpret(cured), "device").main
 
 

@@ -20,7 +20,7 @@ from homonym.targets.interface import Conditions
 from homonym.targets.mlir_gpu import render
 from homonym.targets.mlir_gpu.lit import candidates
 from homonym.targets.mlir_gpu.probe.ir import parse
-from homonym.targets.mlir_gpu.remedies import remedied
+from homonym.targets.mlir_gpu.renaming import patched
 from homonym.targets.registry import TARGETS
 from homonym.triage.blame import blame
 from homonym.triage.shrink import shrink
@@ -164,8 +164,8 @@ def test_a_real_bug_is_blamed_and_both_reproducers_show_it(name, runner, tmp_pat
     assert "repro.py" not in lit
     assert lit_complaint(lit, tmp_path)
     if kind == "wrong-result" or name == "nested":
-        remedy = catalogue()[suspect.cause].patch
-        cured = replace(case, remedies=(remedy,))
+        patch = catalogue()[suspect.cause].patch
+        cured = replace(case, patches=(patch,))
         script, lit = files(runner, cured, suspect.verdict)
         assert run_script(script, tmp_path) == 0
         assert lit_complaint(lit, tmp_path) is None
@@ -203,7 +203,7 @@ def test_a_planted_fault_is_seen_and_not_taken_for_a_known_bug(plant, case, kind
 def test_generated_cases_pass_and_so_do_their_check_lines(runner, tmp_path):
     stream, verdict = Stream(TARGET, seed=3), Verdict("wrong-result", 0, 1, "", "", index=(0,))
     for index in range(3):
-        case = replace(stream.case(index), remedies=tuple(sorted(TARGET.remedies)))
+        case = replace(stream.case(index), patches=tuple(sorted(TARGET.patch_names)))
         outcome = runner.run(case)
         assert not outcome.verdicts
         assert outcome.counts()["calls_bit_exact"] == len(case.steps) - 1
@@ -216,7 +216,7 @@ def test_generated_cases_pass_and_so_do_their_check_lines(runner, tmp_path):
 def assert_each_possible_test_passes(runner, case, folder):
     under = Conditions("A bug", None, 60, 4096, "ptx", runner.toolchain.opt)
     source = TARGET.listing(case, TARGET.interpret(case))
-    for test in candidates(remedied(case), parse(source), under):
+    for test in candidates(patched(case), parse(source), under):
         assert lit_complaint(test.text("A bug", source), folder) is None
 
 

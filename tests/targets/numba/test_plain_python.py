@@ -116,7 +116,7 @@ def run_plainly(case, monkeypatch, folder):
 
 def cases_of(family, count):
     if family == "saved":
-        return [replace(case, remedies=()) for case in saved_graphs("numba")]
+        return [replace(case, patches=()) for case in saved_graphs("numba")]
     return map(Stream(drawing("numba", family), 1).case, range(count))
 
 

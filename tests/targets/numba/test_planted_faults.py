@@ -70,7 +70,7 @@ FAULTS = [
     ("plant", "case", "kind", "cause"), FAULTS, ids=[f"{f[0]}-{f[2]}" for f in FAULTS]
 )
 def test_a_planted_fault_is_caught(runner, tmp_path, plant, case, kind, cause):
-    stock = examine(runner, replace(case, remedies=("random-uids",))).suspects
+    stock = examine(runner, replace(case, patches=("random-uids",))).suspects
     assert {suspect.cause for suspect in stock} <= {"numba-uid-drift"}
     with runner_with(
         f"numba/{plant}", seconds=2 if kind == "hang" else 60, megabytes=700
@@ -120,7 +120,7 @@ def test_a_missing_uid_needs_one_process_and_no_cache():
         finding = shrink(runner, examine(runner, latent_collision()).suspects[0]).result
     assert (finding.id, finding.kind) == ("numba-shared-name", "wrong-result")
     assert not features(finding.case) & {"processes", "cached"}
-    assert finding.case.remedies == ()
+    assert finding.case.patches == ()
 
 
 def test_a_planted_key_fault_and_the_real_bug_are_told_apart(tmp_path):

@@ -74,14 +74,14 @@ def inherited_flags():
         (inherited_flags, "numba-inherited-flags", "wrong-result"),
     ],
 )
-def test_a_reproducer_fails_until_the_remedy_is_on(runner, tmp_path, case, cause, kind):
+def test_a_reproducer_fails_until_the_patch_is_on(runner, tmp_path, case, cause, kind):
     (suspect,) = found(runner, case())
     assert (suspect.cause, suspect.verdict.kind) == (cause, kind)
     target = TARGETS["numba"]
-    remedy = catalogue()[cause].patch
+    patch = catalogue()[cause].patch
     under = Conditions("A title", None, 60, 4096, "full")
-    for remedies, status in ((suspect.case.remedies, 1), ((*suspect.case.remedies, remedy), 0)):
-        changed = replace(suspect.case, remedies=remedies)
+    for patches, status in ((suspect.case.patches, 1), ((*suspect.case.patches, patch), 0)):
+        changed = replace(suspect.case, patches=patches)
         source = target.reproducer(changed, target.interpret(changed), suspect.verdict, under)
         assert run_script(source, tmp_path) == status
 

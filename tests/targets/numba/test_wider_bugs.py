@@ -83,9 +83,7 @@ def race():
 
 def gufunc_wrapper():
     steps = fork(*use("a", 3)), Lose("data", 1), fork(*use("b", 7), *use("c", 3))
-    return replace(
-        case_of([closure(cached=True, kind="gufunc")], *steps), remedies=("random-uids",)
-    )
+    return replace(case_of([closure(cached=True, kind="gufunc")], *steps), patches=("random-uids",))
 
 
 def gufunc_uid():
@@ -99,10 +97,10 @@ def caller_named_like_callee():
     return case_of([callee, caller], fork(Call("f1", ONE)), Call("f2", ONE))
 
 
-def recursion(remedies=()):
+def recursion(patches=()):
     function = define("f1", "xn", ("recur", "x x"), ("add", "t1 x"), cached=True)
     call = Call("f1", (number(1), Tensor("int32", (2,))))
-    return replace(case_of([function], fork(call), fork(call)), remedies=remedies)
+    return replace(case_of([function], fork(call), fork(call)), patches=patches)
 
 
 def recursion_into_cache():
@@ -181,11 +179,11 @@ def found(runner, case):
 
 
 @pytest.mark.parametrize(("case", "cause", "kind", "cold"), BUGS, ids=[b[0].__name__ for b in BUGS])
-def test_a_bug_is_cured_by_its_own_remedy(runner, case, cause, kind, cold):
+def test_a_bug_is_cured_by_its_own_patch(runner, case, cause, kind, cold):
     suspect, *others = found(runner, case())
     assert all(other.cause for other in others)
     assert (suspect.cause, suspect.verdict.kind) == (cause, kind)
-    assert suspect.case.remedies == case().remedies
+    assert suspect.case.patches == case().patches
     if cold:
         assert confirm(runner, suspect, thorough=False).entry.status in ("open", "unreported")
 
@@ -206,7 +204,7 @@ def test_two_writes_to_a_nonlocal_are_refused_or_blamed_and_one_is_right(runner)
     examination = examine(runner, nonlocal_twice(), None)
     causes = [suspect.cause for suspect in examination.suspects]
     assert causes == ([] if examination.refusal else ["numba-nonlocal-twice"])
-    once = runner.run(replace(nonlocal_twice(), remedies=("one-nonlocal-write",)))
+    once = runner.run(replace(nonlocal_twice(), patches=("one-nonlocal-write",)))
     assert (once.verdicts, once.counts()["calls"]) == ([], 1)
 
 

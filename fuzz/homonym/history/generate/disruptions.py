@@ -88,7 +88,8 @@ class _Disruptor:
             halts = _WHOLE_WRITE if choose.chance(0.75) else self.halts()
             writer = replace(writer, halts=halts, id=choose.new_id("w"))
             dies = self.draft.offered("kill", 0.5) and choose.chance(0.5)
-            turns.append([writer, *[Resume(writer.id)] * (len(halts) - dies)])
+            survived = halts[:-1] if dies else halts
+            turns.append([writer, *(Resume(writer.id) for _ in survived)])
         steps: list[Step] = []
         while turns:
             waiting = [own for own in turns if isinstance(own[0], Process)]

@@ -59,10 +59,10 @@ def merged(case: Case) -> Case:
     return edit.rewrite(case, Process, flatten)
 
 
-def drop_remedies(case: Case, failing: int) -> Iterator[Case]:
-    yield replace(case, remedies=())
-    for remedy in case.remedies:
-        yield replace(case, remedies=tuple(other for other in case.remedies if other != remedy))
+def drop_patches(case: Case, failing: int) -> Iterator[Case]:
+    yield replace(case, patches=())
+    for patch in case.patches:
+        yield replace(case, patches=tuple(other for other in case.patches if other != patch))
 
 
 def drop_processes(case: Case, failing: int) -> Iterator[Case]:

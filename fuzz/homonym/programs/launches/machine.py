@@ -12,7 +12,7 @@ from homonym.programs.launches import scalars
 from homonym.programs.launches.forms import USE, form_of, layout, typed
 from homonym.programs.launches.scalars import Undefined, Unevaluated
 from homonym.targets.mlir_gpu.probe.audit import target
-from homonym.targets.mlir_gpu.probe.ir import Op
+from homonym.targets.mlir_gpu.probe.ir import MlirOp
 
 MOST_WORK = 400_000  # Operations and allocated elements, in all the calls of a module.
 _MOST_THREADS = 1024
@@ -38,15 +38,15 @@ class _Launch:
     touched: dict[tuple[Buffer, int], tuple[Thread | None, bool]] = field(default_factory=dict)
 
 
-class Machine:
+class Executor:
     """Each method that is named for a form takes the op, the values in scope and its captures."""
 
     def __init__(self) -> None:
         self.work = self.launches = self._depth = 0
         self._launch: _Launch | None = None
-        self._globals: dict[Op, Buffer] = {}
+        self._globals: dict[MlirOp, Buffer] = {}
 
-    def enter(self, function: Op, args: Sequence[Any]) -> list[Any]:
+    def enter(self, function: MlirOp, args: Sequence[Any]) -> list[Any]:
         self.launches, self._depth, self._launch = 0, 0, None
         return self._apply(function, args)
 
@@ -55,7 +55,7 @@ class Machine:
         if self.work > MOST_WORK:
             raise Unevaluated(f"the module takes more than {MOST_WORK} operations")
 
-    def _apply(self, function: Op, args: Sequence[Any], own: Values | None = None) -> list[Any]:
+    def _apply(self, function: MlirOp, args: Sequence[Any], own: Values | None = None) -> list[Any]:
         self._depth += 1
         if self._depth > limits.CALL_DEPTH:
             raise Unevaluated(f"calls nest more than {limits.CALL_DEPTH} deep")
@@ -64,7 +64,7 @@ class Machine:
         self._depth -= 1
         return results
 
-    def _run(self, ops: Sequence[Op], values: Values) -> list[Any]:
+    def _run(self, ops: Sequence[MlirOp], values: Values) -> list[Any]:
         self.spend(len(ops) + 1)
         for op in ops:
             form, captures, results = form_of(op.line)
@@ -75,41 +75,43 @@ class Machine:
                 values.update(zip(results, made if isinstance(made, list) else [made], strict=True))
         return []
 
-    def nothing(self, op: Op, values: Values) -> None:
+    def nothing(self, op: MlirOp, values: Values) -> None:
         """A barrier orders only what threads share, and sharing is refused."""
 
-    def constant(self, op: Op, values: Values, text: str, type_: str) -> float:
+    def constant(self, op: MlirOp, values: Values, text: str, type_: str) -> float:
         return scalars.literal(text, type_)
 
-    def binary(self, op: Op, values: Values, name: str, a: str, b: str, type_: str) -> float:
+    def binary(self, op: MlirOp, values: Values, name: str, a: str, b: str, type_: str) -> float:
         return scalars.binary(name, values[a], values[b], type_)
 
-    def negate(self, op: Op, values: Values, a: str) -> Any:
+    def negate(self, op: MlirOp, values: Values, a: str) -> Any:
         return -values[a]
 
-    def compare(self, op: Op, values: Values, predicate: str, a: str, b: str, type_: str) -> int:
+    def compare(
+        self, op: MlirOp, values: Values, predicate: str, a: str, b: str, type_: str
+    ) -> int:
         return scalars.compared(predicate, values[a], values[b], type_)
 
-    def select(self, op: Op, values: Values, condition: str, a: str, b: str) -> Any:
+    def select(self, op: MlirOp, values: Values, condition: str, a: str, b: str) -> Any:
         return values[a if values[condition] else b]
 
-    def convert(self, op: Op, values: Values, name: str, a: str, old: str, new: str) -> float:
+    def convert(self, op: MlirOp, values: Values, name: str, a: str, old: str, new: str) -> float:
         return scalars.cast(name, values[a], old, new)
 
-    def load(self, op: Op, values: Values, memref: str, indices: str) -> Any:
+    def load(self, op: MlirOp, values: Values, memref: str, indices: str) -> Any:
         buffer = values[memref]
         value = buffer.cells[self._cell(op, buffer, _listed(values, indices))]
         if value is None:
             raise Undefined("memref.load reads what nothing has written")
         return value
 
-    def store(self, op: Op, values: Values, value: str, memref: str, indices: str) -> None:
+    def store(self, op: MlirOp, values: Values, value: str, memref: str, indices: str) -> None:
         buffer = values[memref]
         if buffer.origin == "global":
             raise Unevaluated("memref.store writes a global")
         buffer.cells[self._cell(op, buffer, _listed(values, indices))] = values[value]
 
-    def _cell(self, op: Op, buffer: Buffer, indices: Sequence[int]) -> int:
+    def _cell(self, op: MlirOp, buffer: Buffer, indices: Sequence[int]) -> int:
         cell = 0
         for index, size in zip(indices, buffer.shape, strict=True):
             if not 0 <= index < size:
@@ -128,7 +130,7 @@ class Machine:
             launch.touched[buffer, cell] = owner, writes or written
         return cell
 
-    def allocate(self, op: Op, values: Values, origin: str, given: str, type_: str) -> Buffer:
+    def allocate(self, op: MlirOp, values: Values, origin: str, given: str, type_: str) -> Buffer:
         if "," in type_ and origin != "own":
             raise Unevaluated(f"{op.kind} cannot be evaluated in another memory space")
         sizes = iter(_listed(values, given))
@@ -138,7 +140,7 @@ class Machine:
         self.spend(math.prod(shape))
         return Buffer(shape, [None] * math.prod(shape), origin)
 
-    def free(self, op: Op, values: Values, memref: str) -> None:
+    def free(self, op: MlirOp, values: Values, memref: str) -> None:
         buffer = values[memref]
         if buffer.origin != "alloc" or self._launch:
             raise Unevaluated("memref.dealloc frees what the host did not allocate")
@@ -146,19 +148,19 @@ class Machine:
             raise Undefined("memref.dealloc frees a buffer twice")
         buffer.is_freed = True
 
-    def view(self, op: Op, values: Values, memref: str, type_: str) -> Any:
+    def view(self, op: MlirOp, values: Values, memref: str, type_: str) -> Any:
         sizes, shape = layout(type_)[0], values[memref].shape
         pairs = itertools.zip_longest(sizes, shape, fillvalue=-1)
         if "*" not in type_ and any(b < 0 or a not in (None, b) for a, b in pairs):
             raise Undefined("memref.cast gives the wrong shape")
         return values[memref]
 
-    def size(self, op: Op, values: Values, memref: str, axis: str) -> Any:
+    def size(self, op: MlirOp, values: Values, memref: str, axis: str) -> Any:
         if not 0 <= values[axis] < len(values[memref].shape):
             raise Undefined("memref.dim has no such axis")
         return values[memref].shape[values[axis]]
 
-    def get_global(self, op: Op, values: Values) -> Buffer:
+    def get_global(self, op: MlirOp, values: Values) -> Buffer:
         if op not in self._globals:
             type_, dense = form_of(target(op).line)[1]
             buffer = self.allocate(op, values, "global", "", type_)
@@ -167,10 +169,10 @@ class Machine:
             self._globals[op] = buffer
         return self._globals[op]
 
-    def call(self, op: Op, values: Values, args: str) -> list[Any]:
+    def call(self, op: MlirOp, values: Values, args: str) -> list[Any]:
         return self._apply(target(op), _listed(values, args))
 
-    def loop(self, op: Op, values: Values, counter: str, *rest: str) -> list[Any]:
+    def loop(self, op: MlirOp, values: Values, counter: str, *rest: str) -> list[Any]:
         start, stop, step = (values[name] for name in rest[:3])
         if step <= 0 or scalars.fitted(stop + step, rest[4] or "index") != stop + step:
             raise Undefined("scf.for has a step that is not positive, or that overflows")
@@ -181,11 +183,11 @@ class Machine:
             carried = self._run(op.body, values)
         return carried
 
-    def branch(self, op: Op, values: Values, condition: str) -> list[Any]:
+    def branch(self, op: MlirOp, values: Values, condition: str) -> list[Any]:
         middle = next((n for n, inner in enumerate(op.body) if inner.kind == "}"), len(op.body))
         return self._run(op.body[:middle] if values[condition] else op.body[middle + 1 :], values)
 
-    def launch(self, op: Op, values: Values, *captures: str) -> None:
+    def launch(self, op: MlirOp, values: Values, *captures: str) -> None:
         blocks, grid, threads, block, *attributions = captures
         ids, sizes = re.findall(USE, f"{blocks} {threads}"), re.findall(USE, f"{grid} {block}")
         values.update((a, values[b]) for a, b in zip(sizes[::2], sizes[1::2], strict=True))
@@ -193,7 +195,7 @@ class Machine:
             values.update(zip(ids, thread, strict=True), **own)
             self._run(op.body, values)
 
-    def launch_kernel(self, op: Op, values: Values, grid: str, block: str, args: str) -> None:
+    def launch_kernel(self, op: MlirOp, values: Values, grid: str, block: str, args: str) -> None:
         kernel, sizes = target(op), _listed(values, f"{grid} {block}")
         *_, shared, private, known = form_of(kernel.line)[1]
         for what, promised in re.findall(r"known_(\w+)_size = array<i32: ([\d, ]+)>", known):
@@ -203,7 +205,7 @@ class Machine:
             self._apply(kernel, _listed(values, args), own)
 
     def _threads(
-        self, op: Op, sizes: Sequence[int], shared: str, private: str
+        self, op: MlirOp, sizes: Sequence[int], shared: str, private: str
     ) -> Iterator[tuple[Thread, Values]]:
         def buffers(clause: str) -> Values:
             return {name: self.allocate(op, {}, "own", "", type_) for name, type_ in typed(clause)}
@@ -223,7 +225,7 @@ class Machine:
                 yield launch.thread, workgroup | buffers(private)
         self._launch = None
 
-    def register(self, op: Op, values: Values, name: str, dimension: str) -> int:
+    def register(self, op: MlirOp, values: Values, name: str, dimension: str) -> int:
         if self._launch is None:
             raise Undefined(f"{op.kind} is outside a kernel")
         axis, ids, sizes = "xyz".index(dimension), self._launch.thread, self._launch.sizes

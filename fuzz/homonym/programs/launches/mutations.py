@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 from homonym.programs.launches import names, scalars
 from homonym.programs.launches.text import printed
-from homonym.targets.mlir_gpu.probe.ir import Op
+from homonym.targets.mlir_gpu.probe.ir import MlirOp
 from homonym.targets.mlir_gpu.render import symbol
 
-Mutation = Callable[[Op, str, random.Random], str | None]
+Mutation = Callable[[MlirOp, str, random.Random], str | None]
 
 _ALIKE = (
     [f"arith.{name}" for name in scalars.BINARY if name.endswith("i")],
@@ -26,7 +26,7 @@ def _is_free(name: names.Name, text: str) -> bool:
     return not name.owner.defines or text not in name.owner.module.members
 
 
-def renamed(root: Op, planted: str, source: random.Random) -> str | None:
+def renamed(root: MlirOp, planted: str, source: random.Random) -> str | None:
     # Renaming what a name was made from would only change the name.
     found = [
         name
@@ -40,7 +40,7 @@ def renamed(root: Op, planted: str, source: random.Random) -> str | None:
     return names.renamed(root, {source.choice([n for n in found if n.sort == sort]): planted})
 
 
-def with_a_definition(root: Op, planted: str, source: random.Random) -> str | None:
+def with_a_definition(root: MlirOp, planted: str, source: random.Random) -> str | None:
     """A launch uses one more function or global. Many modules have none that could be renamed."""
     found = [op for op in root.walk() if op.kind == "gpu.launch" and op.end]
     found = [op for op in found if planted not in op.module.members]
@@ -50,17 +50,17 @@ def with_a_definition(root: Op, planted: str, source: random.Random) -> str | No
     value = f"%added{sum(1 for _ in root.walk())}"
     if source.random() < 0.5:
         use = f"memref.get_global {name} : memref<2xi64>"
-        definition = Op(f"memref.global constant {name} : memref<2xi64> = dense<[3, 5]>")
+        definition = MlirOp(f"memref.global constant {name} : memref<2xi64> = dense<[3, 5]>")
     else:
-        use, definition = f"func.call {name}() : () -> i32", Op(f"func.func {name}() -> i32 {{")
-        definition.body = [Op("%0 = arith.constant 7 : i32"), Op("return %0 : i32")]
+        use, definition = f"func.call {name}() : () -> i32", MlirOp(f"func.func {name}() -> i32 {{")
+        definition.body = [MlirOp("%0 = arith.constant 7 : i32"), MlirOp("return %0 : i32")]
         definition.end = "}"
-    launch.body.insert(0, Op(f"{value} = {use}"))
+    launch.body.insert(0, MlirOp(f"{value} = {use}"))
     launch.module.body.insert(0, definition)
     return printed(root)
 
 
-def with_a_clause(root: Op, planted: str, source: random.Random) -> str | None:
+def with_a_clause(root: MlirOp, planted: str, source: random.Random) -> str | None:
     """A launch chooses the name of its module or of its kernel."""
     found = [op for op in root.walk() if op.kind == "gpu.launch" and not op.symbols]
     if not found:
@@ -72,7 +72,7 @@ def with_a_clause(root: Op, planted: str, source: random.Random) -> str | None:
     return printed(root)
 
 
-def respelled(root: Op, planted: str, source: random.Random) -> str | None:
+def respelled(root: MlirOp, planted: str, source: random.Random) -> str | None:
     """A name gets a character that one stage may allow and another not."""
     found = names.own_names(root)
     if not found:
@@ -83,7 +83,7 @@ def respelled(root: Op, planted: str, source: random.Random) -> str | None:
     return names.renamed(root, {name: text}) if _is_free(name, text) else None
 
 
-def with_another_op(root: Op, planted: str, source: random.Random) -> str | None:
+def with_another_op(root: MlirOp, planted: str, source: random.Random) -> str | None:
     found = [(op, kinds) for op in root.walk() for kinds in _ALIKE if op.kind in kinds]
     if not found:
         return None
@@ -92,7 +92,7 @@ def with_another_op(root: Op, planted: str, source: random.Random) -> str | None
     return printed(root)
 
 
-def with_another_constant(root: Op, planted: str, source: random.Random) -> str | None:
+def with_another_constant(root: MlirOp, planted: str, source: random.Random) -> str | None:
     pattern = re.compile(r"(.* = arith\.constant )(-?\d+)([\d.e+-]* : (?:i\d\d+|index|f\d+))")
     found = [(op, match) for op in root.walk() if (match := pattern.fullmatch(op.line))]
     if not found:
@@ -103,7 +103,7 @@ def with_another_constant(root: Op, planted: str, source: random.Random) -> str 
     return printed(root)
 
 
-def with_another_size(root: Op, planted: str, source: random.Random) -> str | None:
+def with_another_size(root: MlirOp, planted: str, source: random.Random) -> str | None:
     """In each type that has it, and in each index that equals it."""
     text = printed(root)
     sizes = re.findall(_SIZE.format(r"\d{1,6}"), text)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from homonym.targets.mlir_gpu.probe.ir import STRING, SYMBOL, Op, parse, unquoted
+from homonym.targets.mlir_gpu.probe.ir import STRING, SYMBOL, MlirOp, parse, unquoted
 from homonym.targets.mlir_gpu.render import symbol
 from homonym.targets.mlir_gpu.rules import RESERVED
 
@@ -17,7 +17,7 @@ _LIBRARY = re.compile(r"malloc|free|aligned_alloc|memrefCopy|v?printf|puts|abort
 class Name(NamedTuple):
     """One thing that has a name: a definition, or a module or a kernel that a launch asks for."""
 
-    owner: Op  # The definition, the module that is to hold a new module, or the launch.
+    owner: MlirOp  # The definition, the module that is to hold a new module, or the launch.
     text: str
     sort: str
 
@@ -26,15 +26,15 @@ def is_reserved(text: str) -> bool:
     return text.startswith(RESERVED) or bool(_LIBRARY.fullmatch(text))
 
 
-def of_definition(op: Op) -> Name:
+def of_definition(op: MlirOp) -> Name:
     return Name(op, op.symbols[0], op.kind)
 
 
-def mentions(root: Op) -> Iterator[tuple[Op, re.Match[str], Name]]:
+def mentions(root: MlirOp) -> Iterator[tuple[MlirOp, re.Match[str], Name]]:
     """Each symbol in each line, unless it refers to nothing."""
-    tables: dict[Op, dict[str, Op]] = {}
+    tables: dict[MlirOp, dict[str, MlirOp]] = {}
 
-    def member(table: Op | None, text: str) -> Op | None:
+    def member(table: MlirOp | None, text: str) -> MlirOp | None:
         if table and table not in tables:
             tables[table] = table.members
         return tables[table].get(text) if table else None
@@ -54,11 +54,11 @@ def mentions(root: Op) -> Iterator[tuple[Op, re.Match[str], Name]]:
                 yield op, token, of_definition(found)
 
 
-def names(root: Op) -> list[Name]:
+def names(root: MlirOp) -> list[Name]:
     return list(dict.fromkeys(name for _, _, name in mentions(root)))
 
 
-def own_names(root: Op) -> list[Name]:
+def own_names(root: MlirOp) -> list[Name]:
     """Those that mean nothing outside the module, as an external function's does."""
     return [
         name
@@ -67,7 +67,7 @@ def own_names(root: Op) -> list[Name]:
     ]
 
 
-def renamed(root: Op, new: Mapping[Name, str]) -> str:
+def renamed(root: MlirOp, new: Mapping[Name, str]) -> str:
     lines = {op: op.line for op in root.walk()}
     for op, token, name in reversed(list(mentions(root))):
         if name in new:
@@ -79,11 +79,11 @@ def renamed(root: Op, new: Mapping[Name, str]) -> str:
     return "\n".join(copy.lines()) + "\n"
 
 
-def fresh(root: Op, stem: str) -> Iterator[str]:
+def fresh(root: MlirOp, stem: str) -> Iterator[str]:
     """Not even part of a name that it has: the compiler makes more names from each."""
     taken = " ".join(text for op in root.walk() for text in op.symbols)
     return (text for n in itertools.count() if (text := f"{stem}{n}") not in taken)
 
 
-def plainly_named(root: Op) -> str:
+def plainly_named(root: MlirOp) -> str:
     return renamed(root, dict(zip(own_names(root), fresh(root, "plain"), strict=False)))

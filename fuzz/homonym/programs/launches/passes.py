@@ -10,7 +10,7 @@ from homonym.programs.interface import Passes
 from homonym.programs.launches import names
 from homonym.programs.launches.forms import form_of
 from homonym.programs.launches.text import entries, printed, rewritten
-from homonym.targets.mlir_gpu.probe.ir import SYMBOL, TABLES, VALUE, Op, parse
+from homonym.targets.mlir_gpu.probe.ir import SYMBOL, TABLES, VALUE, MlirOp, parse
 from homonym_oracles.verdict import Verdict
 
 _MOST_GUESSES = 3
@@ -23,22 +23,22 @@ _OPTIONAL = re.compile(
 )
 
 
-def _defined(op: Op) -> list[str]:
+def _defined(op: MlirOp) -> list[str]:
     return re.findall(VALUE, op.line.partition(" = ")[0]) if op.line.startswith("%") else []
 
 
-def _operands(op: Op) -> list[str]:
+def _operands(op: MlirOp) -> list[str]:
     return re.findall(VALUE, op.line)[len(_defined(op)) :]
 
 
-def _users(root: Op) -> dict[Op, list[Op]]:
+def _users(root: MlirOp) -> dict[MlirOp, list[MlirOp]]:
     """Of each op's values, or of its symbol."""
-    users: dict[Op, list[Op]] = {op: [] for op in root.walk()}
+    users: dict[MlirOp, list[MlirOp]] = {op: [] for op in root.walk()}
     for op, _, name in names.mentions(root):
         if name.owner is not op and name.owner.defines and not name.sort.startswith("chosen"):
             users[name.owner].append(op)
 
-    def visit(op: Op, scope: dict[str, Op]) -> None:
+    def visit(op: MlirOp, scope: dict[str, MlirOp]) -> None:
         for inner in op.body:
             for value in _operands(inner):
                 if value in scope:
@@ -51,7 +51,7 @@ def _users(root: Op) -> dict[Op, list[Op]]:
     return users
 
 
-def _edited(case: Case, change: Callable[[list[Op]], None]) -> Case:
+def _edited(case: Case, change: Callable[[list[MlirOp]], None]) -> Case:
     """`change` gets a copy of all the ops, in order."""
     ops = list(parse(case.original).walk())
     change(ops)
@@ -59,7 +59,7 @@ def _edited(case: Case, change: Callable[[list[Op]], None]) -> Case:
 
 
 def _with_line(case: Case, number: int, line: str) -> Case:
-    def change(ops: list[Op]) -> None:
+    def change(ops: list[MlirOp]) -> None:
         ops[number].line = line
 
     return _edited(case, change)
@@ -68,8 +68,8 @@ def _with_line(case: Case, number: int, line: str) -> Case:
 def _without(case: Case, numbers: Iterable[int]) -> Case:
     """Without those, all that uses them, and the arithmetic that only they used."""
 
-    def change(ops: list[Op]) -> None:
-        users, gone = _users(ops[0]), set[Op]()
+    def change(ops: list[MlirOp]) -> None:
+        users, gone = _users(ops[0]), set[MlirOp]()
         pending = [ops[n] for n in numbers]
         while pending:
             op = pending.pop()
@@ -83,7 +83,12 @@ def _without(case: Case, numbers: Iterable[int]) -> Case:
     return _edited(case, change)
 
 
-def _sweep(ops: list[Op], users: dict[Op, list[Op]], gone: set[Op], kept: Op | None = None) -> None:
+def _sweep(
+    ops: list[MlirOp],
+    users: dict[MlirOp, list[MlirOp]],
+    gone: set[MlirOp],
+    kept: MlirOp | None = None,
+) -> None:
     for op in reversed(ops):
         if op.kind.startswith(_PURE) and users[op] and gone.issuperset(users[op]):
             gone.add(op)
@@ -149,7 +154,7 @@ def make_constants(case: Case, failing: int) -> Iterator[Case]:
             number = "1.000000e+00" if type_[1][0] == "f" else "1"
             line = f"arith.constant {'true' if '.cmp' in op.kind else f'{number} : {type_[1]}'}"
 
-            def change(ops: list[Op], n: int = n, line: str = result[0] + line) -> None:
+            def change(ops: list[MlirOp], n: int = n, line: str = result[0] + line) -> None:
                 users, replaced = _users(ops[0]), set(ops[n].walk())
                 ops[n].line, ops[n].body, ops[n].end = line, [], ""
                 _sweep(ops, users, replaced, kept=ops[n])
@@ -162,12 +167,12 @@ def unwrap(case: Case, failing: int) -> Iterator[Case]:
     for n, op in enumerate(parse(case.original).walk()):
         if n and op.kind in ("module", "scf.for", "scf.if", "affine.for") and not _defined(op):
 
-            def change(ops: list[Op], n: int = n) -> None:
+            def change(ops: list[MlirOp], n: int = n) -> None:
                 op = ops[n]
                 assert op.parent
                 body = [inner for inner in op.body if inner.kind != "}"]
                 if op.kind.endswith(".for"):
-                    body.insert(0, Op(f"{_operands(op)[0]} = arith.constant 0 : index"))
+                    body.insert(0, MlirOp(f"{_operands(op)[0]} = arith.constant 0 : index"))
                 place = op.parent.body.index(op)
                 op.parent.body[place : place + 1] = body
 

@@ -18,12 +18,12 @@ from homonym.history.render import worker_imports
 from homonym.programs.interface import Program
 from homonym.programs.launches import names, text
 from homonym.programs.launches.passes import PASSES, focused
-from homonym.programs.launches.reference import LAUNCH_COUNT, Answer, answers
-from homonym.programs.launches.remedies import remedied
+from homonym.programs.launches.reference import LAUNCH_COUNT, Expected, answers
+from homonym.programs.launches.renaming import patched
 from homonym.programs.needs import Parts
 from homonym.targets.interface import Conditions, Example, Script
 from homonym.targets.mlir_gpu import example, lit, pipeline, reproducer
-from homonym.targets.mlir_gpu.probe.ir import Op, parse
+from homonym.targets.mlir_gpu.probe.ir import MlirOp, parse
 from homonym.targets.script.checks import fail_if
 from homonym_oracles.results import Expectation, Expectations, Interval
 from homonym_oracles.verdict import Verdict
@@ -41,7 +41,7 @@ class LaunchProgram(Program):
     passes = PASSES
 
     @cached_property
-    def root(self) -> Op:
+    def root(self) -> MlirOp:
         return text.read(self.case.original)
 
     def validate(self) -> None:
@@ -78,7 +78,7 @@ class LaunchProgram(Program):
         return len(self.case.steps) + sum(1 for _ in self.root.walk())
 
     @property
-    def _answers(self) -> dict[int, Answer]:
+    def _answers(self) -> dict[int, Expected]:
         """By step, for the calls that can be checked. No other is made."""
         found = answers(self.case.original) if self.case.history.steps else []
         return {step: answer for step, answer in enumerate(found, 1) if answer.outputs}
@@ -107,21 +107,21 @@ class LaunchProgram(Program):
         return f"@{function}"
 
     def listing(self) -> str:
-        return remedied(text.printed(self.root), self.case.remedies)
+        return patched(text.printed(self.root), self.case.patches)
 
     def render(self, depth: str) -> Script:
         case, source = self.case, self.listing()
         root = parse(source)
-        unnested = pipeline.passes(replace(case, remedies=("inner-modules-first",)), depth)
+        unnested = pipeline.passes(replace(case, patches=("inner-modules-first",)), depth)
         control = f"(Path('control.mlir').read_text(), {unnested['outlining']!r})"
         options = f"{self._units}, {pipeline.passes(case, depth)!r}, {pipeline.flags(case)!r}"
         lines = [
             "from pathlib import Path",
             "import numpy as np",
             worker_imports(["report", "step"]),
-            "from homonym.targets.mlir_gpu.probe.own import OwnProgram",
+            "from homonym.targets.mlir_gpu.probe.own import OwnFile",
             "def main():",
-            f"    program = OwnProgram(Path('input.mlir').read_text(), {options}, {control})",
+            f"    program = OwnFile(Path('input.mlir').read_text(), {options}, {control})",
             # A body that was not meant is one that the reference has not run.
             "    if not program.is_bound_as_meant:",
             "        return",
@@ -183,7 +183,7 @@ def _exactly(array: NDArray[Any]) -> Interval:
     return Interval(array.dtype.name, array.dtype.name, bound, bound, signed_zeros=is_float)
 
 
-def _arguments(entry: text.Entry, answer: Answer) -> str:
+def _arguments(entry: text.HostFunction, answer: Expected) -> str:
     """For `runtime.results`."""
     args = (
         f"np.resize(np.array({list(arg.data)}, {string(arg.dtype)}), {arg.shape})"

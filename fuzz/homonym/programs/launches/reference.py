@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from homonym.case.model import Tensor, plain_number
 from homonym.programs.launches.forms import form_of, layout, typed
-from homonym.programs.launches.machine import Buffer, Machine
+from homonym.programs.launches.machine import Buffer, Executor
 from homonym.programs.launches.names import is_reserved
 from homonym.programs.launches.scalars import DTYPES, Undefined, Unevaluated
-from homonym.programs.launches.text import Entry, entries
-from homonym.targets.mlir_gpu.probe.ir import Op, parse
+from homonym.programs.launches.text import HostFunction, entries
+from homonym.targets.mlir_gpu.probe.ir import MlirOp, parse
 
 SIZE = 8  # Of each axis that a type leaves open, and of an index, which may well be that size.
 _PERIOD = 61  # A prime, so that no two rows of a usual width are alike.
@@ -26,7 +26,7 @@ LAUNCH_COUNT = "the number of launches"
 
 
 @dataclass(frozen=True)
-class Answer:
+class Expected:
     args: tuple[Tensor | float, ...] = ()
     returns: str = ""  # The dtype of its result.
     outputs: tuple[tuple[str, NDArray[Any]], ...] = ()  # Each with what it is, in words.
@@ -35,24 +35,24 @@ class Answer:
 
 
 @functools.lru_cache(maxsize=8)
-def answers(text: str) -> list[Answer]:
+def answers(text: str) -> list[Expected]:
     """One for each entry."""
-    machine, found = Machine(), []
+    machine, found = Executor(), []
     for entry in entries(parse(text)):
         try:
             _check_forms(entry.function.module)
             found.append(_answer(machine, entry))
         except Undefined as reason:
-            found.append(Answer(why_not=str(reason), is_undefined=True))
+            found.append(Expected(why_not=str(reason), is_undefined=True))
         except Unevaluated as reason:
-            found.append(Answer(why_not=str(reason)))
+            found.append(Expected(why_not=str(reason)))
         except (LookupError, ValueError, TypeError, AttributeError, StopIteration, RuntimeError):
             # A mutant comes here before any verifier has seen it.
-            found.append(Answer(why_not="its values do not fit their ops"))
+            found.append(Expected(why_not="its values do not fit their ops"))
     return found
 
 
-def _check_forms(module: Op) -> None:
+def _check_forms(module: MlirOp) -> None:
     members = (op for op in module.body if op.kind != "module")
     for op in (module, *(op for member in members for op in member.walk())):
         if op.defines and op.kind.endswith("func") and not op.end:
@@ -64,7 +64,7 @@ def _check_forms(module: Op) -> None:
             raise Unevaluated(f"{kind} cannot be evaluated, in `{op.line[:120]}`")
 
 
-def _answer(machine: Machine, entry: Entry) -> Answer:
+def _answer(machine: Executor, entry: HostFunction) -> Expected:
     params, result = form_of(entry.function.line)[1]
     if result and result not in DTYPES:
         raise Unevaluated(f"a result of type {result} cannot be read")
@@ -84,7 +84,7 @@ def _answer(machine: Machine, entry: Entry) -> Answer:
     if result:
         outputs.append(("the result", np.array(returned[0], DTYPES[result])))
     outputs = outputs or [(LAUNCH_COUNT, np.array(machine.launches))]
-    return Answer(tuple(inputs), DTYPES.get(result, ""), tuple(outputs))
+    return Expected(tuple(inputs), DTYPES.get(result, ""), tuple(outputs))
 
 
 def _input(position: int, type_: str) -> Tensor | float:

@@ -9,24 +9,24 @@ from msgspec.structs import replace
 from homonym.case.model import Call, Case
 from homonym.errors import BadInput
 from homonym.targets.mlir_gpu.probe.audit import LAUNCHES, used
-from homonym.targets.mlir_gpu.probe.ir import Op, parse
+from homonym.targets.mlir_gpu.probe.ir import MlirOp, parse
 
 MOST_CHARACTERS = 1 << 19  # As JSON, it has to fit a case file.
 _DEEPEST = 64
 
 
-class Entry(NamedTuple):
+class HostFunction(NamedTuple):
     """A host function that gets to a launch, and that no other function calls."""
 
     unit: int  # The number of its module.
-    function: Op
+    function: MlirOp
 
     @property
     def name(self) -> str:
         return self.function.symbols[0]
 
 
-def read(text: str) -> Op:
+def read(text: str) -> MlirOp:
     """Raises BadInput unless `text` is laid out as the printer does it. It may yet be invalid."""
     if len(text) > MOST_CHARACTERS:
         raise BadInput(f"the module has more than {MOST_CHARACTERS} characters")
@@ -47,23 +47,23 @@ def read(text: str) -> Op:
     return root
 
 
-def printed(root: Op) -> str:
+def printed(root: MlirOp) -> str:
     return "\n".join(root.lines()) + "\n"
 
 
-def modules(root: Op) -> list[Op]:
+def modules(root: MlirOp) -> list[MlirOp]:
     """The host modules, the outer one first."""
     return [op for op in root.walk() if op.kind == "module"]
 
 
-def launches(module: Op) -> list[Op]:
+def launches(module: MlirOp) -> list[MlirOp]:
     """Those of its own host code."""
     return [op for op in module.walk() if op.kind in LAUNCHES and op.module is module]
 
 
-def reached(roots: Iterable[Op]) -> list[Op]:
+def reached(roots: Iterable[MlirOp]) -> list[MlirOp]:
     """The definitions that those use, directly or not."""
-    found: dict[Op, None] = {}
+    found: dict[MlirOp, None] = {}
     pending = list(roots)
     while pending:
         new = [op for op in dict.fromkeys(used(pending.pop())) if op and op not in found]
@@ -72,7 +72,7 @@ def reached(roots: Iterable[Op]) -> list[Op]:
     return list(found)
 
 
-def entries(root: Op) -> list[Entry]:
+def entries(root: MlirOp) -> list[HostFunction]:
     found = []
     for unit, module in enumerate(modules(root)):
         functions = [
@@ -82,7 +82,7 @@ def entries(root: Op) -> list[Entry]:
         called = {callee for f in functions for callee in used(f) if callee is not f}
         for function in functions:
             if function not in called and hosts.intersection([function, *reached([function])]):
-                found.append(Entry(unit, function))
+                found.append(HostFunction(unit, function))
     return found
 
 

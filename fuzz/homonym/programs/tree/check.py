@@ -21,7 +21,7 @@ Part = Tree | str
 Path = tuple[int, ...]
 
 
-class Site(NamedTuple):
+class Place(NamedTuple):
     """A statement, an expression, a variable that is read, or a literal."""
 
     path: Path
@@ -74,14 +74,14 @@ class Checker:
     """Each method raises BadInput at the first fault."""
 
     def __init__(self) -> None:
-        self.sites: list[Site] = []
+        self.sites: list[Place] = []
         self._declared: dict[str, str] = {}  # A name has one type, wherever it is bound.
 
     def check(
         self, part: Part, wanted: str, scope: Scope, path: Path, hole: Hole | None = None
     ) -> Scope:
         """Gives the scope of what follows."""
-        self.sites.append(Site(path, part, wanted, scope, hole))
+        self.sites.append(Place(path, part, wanted, scope, hole))
         if isinstance(part, str):
             _variable(part, wanted, scope, "var")
             return scope
@@ -122,7 +122,7 @@ class Checker:
                 self._binder(hole, part, wanted, visit.after)
             visit.name(hole, part, bindings)
         else:
-            self.sites.append(Site(path, part, wanted, scope, hole))
+            self.sites.append(Place(path, part, wanted, scope, hole))
             if hole.kind in VARIABLES:
                 _variable(part, wanted, scope, hole.kind)
                 visit.name(hole, part, bindings)

@@ -10,7 +10,7 @@ from typing import TypeVar
 from homonym.case.edit import texts
 from homonym.case.model import Tree
 from homonym.programs.tree import literals, types
-from homonym.programs.tree.check import Checker, Part, Site, replaced
+from homonym.programs.tree.check import Checker, Part, Place, replaced
 from homonym.programs.tree.rules import RULES
 from homonym.programs.tree.scope import Scope, Visit
 from homonym.programs.tree.table import (
@@ -368,7 +368,7 @@ def _uses(part: Part, names: list[str]) -> float:
     return sum(name in found for name in names) + 0.5 * (not found.issubset(names))
 
 
-def _sites(part: Part, type_: str, scope: Scope) -> list[Site]:
+def _sites(part: Part, type_: str, scope: Scope) -> list[Place]:
     checker = Checker()
     checker.check(part, type_, scope, ())
     return checker.sites

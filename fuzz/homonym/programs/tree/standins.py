@@ -20,7 +20,7 @@ from homonym.programs.tree.observing import shown
 Function = Callable[..., Any]
 
 
-class Watcher(Protocol):
+class LoopWatcher(Protocol):
     unordered: int  # How many loops are open whose iterations may run in any order.
     left_a_loop: bool  # Whether an exception has left one.
 
@@ -120,7 +120,7 @@ class _AtTheBorder(Exception):
 
 
 class StandIns:
-    def __init__(self, watcher: Watcher) -> None:
+    def __init__(self, watcher: LoopWatcher) -> None:
         self._watcher = watcher
 
     def namespace(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from homonym.errors import BadInput
 from homonym.history import validate
 from homonym.history.surroundings import surroundings
 from homonym.programs.tree import types
-from homonym.programs.tree.check import NAME, Checker, Path, Site
+from homonym.programs.tree.check import NAME, Checker, Path, Place
 from homonym.programs.tree.forest import Forest, defined_by
 from homonym.programs.tree.grow import Builder, Stuck
 from homonym.programs.tree.scope import Scope
@@ -105,7 +105,7 @@ class Typed:
             need(not any(fresh), "a process with settings cannot start a fresh one")
 
 
-_NOWHERE = Site((), "", "", Scope(), None)  # A fault after this lies in a step, and in no tree.
+_NOWHERE = Place((), "", "", Scope(), None)  # A fault after this lies in a step, and in no tree.
 
 
 def library_of(case: Case, name: str) -> str:
@@ -149,7 +149,7 @@ def mended(case: Case) -> Case:
     return case
 
 
-def is_expression(site: Site) -> bool:
+def is_expression(site: Place) -> bool:
     """Whether any expression of its type may stand there."""
     kinds = EXPRESSIONS | {"many", "all"}
     return bool(site.type) and (site.hole is None or site.hole.kind in kinds)

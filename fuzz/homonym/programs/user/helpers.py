@@ -144,7 +144,9 @@ def excerpt(text: str, other: str) -> str:
     same = os.path.commonprefix([text, other])  # noqa: RUF071
     start = max(same.rfind("\n"), same.rfind(", ", 0, max(len(same) - 40, 0))) + 1
     line = text[start:].partition("\n")[0]
-    return "..." * line.startswith(" ") + line[:110] + "..." * (len(line) > 110)
+    if len(line) > 110:
+        line = f"{line[:110]}..."
+    return f"...{line}" if line.startswith(" ") else line
 
 
 def call(name: str) -> None:

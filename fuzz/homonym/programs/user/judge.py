@@ -69,7 +69,7 @@ class _Judging:
         self._workload, self._evidence, self._references = workload, evidence, references
         self._runs_as_python = host.runs_as_python
         changing = _CACHE_OFF if host.has_whole_keys else _CHANGE_ANSWERS
-        self._patch = next((name for name in changing if name in case.remedies), "")
+        self._patch = next((name for name in changing if name in case.patches), "")
         self._rights: dict[int, Ending] = {}
         self._notes: list[Event] = []
         self._unjudged: set[int] = set()

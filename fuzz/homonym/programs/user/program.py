@@ -63,8 +63,8 @@ class UserProgram(Program):
         kind = self.workload.kind
         need(self.target.name in HOSTS, f"target {self.target.name} takes no code of your own")
         need(self.workload.paths, f"it is a history over your own code: give {FLAGS[kind]}")
-        for remedy in sorted(set(self.case.remedies) - self.target.remedies):
-            raise BadInput(f"it has no remedy {remedy[:40]!r}")
+        for patch in sorted(set(self.case.patches) - self.target.patch_names):
+            raise BadInput(f"it has no patch {patch[:40]!r}")
         host, name = HOSTS[self.target.name], self.target.name
         need(
             host.runs_as_python or not self.workload.against_python, f"{name} has no second opinion"
@@ -81,7 +81,7 @@ class UserProgram(Program):
     @property
     def patches(self) -> tuple[str, ...]:
         idle = {patch.name for patch in self.target.patches if patch.is_for_graphs}
-        return tuple(name for name in self.case.remedies if name not in idle)
+        return tuple(name for name in self.case.patches if name not in idle)
 
     @cached_property
     def features(self) -> frozenset[str]:

@@ -13,7 +13,7 @@ from homonym.targets.script.excerpts import Excerpts
 from homonym_oracles.verdict import Verdict
 
 _PROBE = Path(__file__).with_name("probe")
-_REMEDIED = {
+_PATCHED = {
     "outline": ("unique-fusion-names", "outline_with_unique_names"),
     "optimize": ("whole-dots", "optimize_with_whole_dots"),
     "rename_around": ("own-names-taken", "rename_all_around"),
@@ -48,7 +48,7 @@ class EnzymeDialect(JaxDialect):
             *("unfuse_if_the_dot", "is_no_matrix_product", "has_two_batch_axes"),
             *("hide_what_is_sliced", "hide_broadcasts", "is_scalar_product"),
             *_AROUND_THE_OPTIMIZER.values(),
-            *(name for plain, (_, remedied) in _REMEDIED.items() for name in (plain, remedied)),
+            *(name for plain, (_, patched) in _PATCHED.items() for name in (plain, patched)),
         ),
     )
 
@@ -86,18 +86,18 @@ class EnzymeDialect(JaxDialect):
         if verdict and verdict.oracle != "results":
             depth = _COMPILE_ONLY.get(self.deepest, depth)
         rest = [] if depth == "dump_graphs" else ['"cudnn"']
-        if "no-deduplication" in self.case.remedies:
+        if "no-deduplication" in self.case.patches:
             rest.append("NO_DEDUPLICATION")
         return call("on_gpu", depth, *operands, *rest)
 
     def _stages(self, route: Route) -> list[str]:
         def spelled(stage: str) -> str:
-            remedy, remedied = _REMEDIED[stage]
-            return remedied if remedy in self.case.remedies else stage
+            patch, patched = _PATCHED[stage]
+            return patched if patch in self.case.patches else stage
 
         optimizer = spelled("optimize")
-        for remedy, guard in _AROUND_THE_OPTIMIZER.items():
-            if remedy in self.case.remedies:
+        for patch, guard in _AROUND_THE_OPTIMIZER.items():
+            if patch in self.case.patches:
                 optimizer = call(guard, optimizer).text
         passes = ["inline_calls"] if route.inlines else []
         if route.optimizes:
@@ -106,5 +106,5 @@ class EnzymeDialect(JaxDialect):
         stages = ["nest", *passes, "unnest"] if route.nests else passes
         if route.taken:
             stages.append(call(spelled("rename_around"), *map(string, route.taken)).text)
-        remedies = self.case.remedies if route.to_gpu else ()
-        return stages + [stage for remedy, stage in _BEFORE_XLA.items() if remedy in remedies]
+        patches = self.case.patches if route.to_gpu else ()
+        return stages + [stage for patch, stage in _BEFORE_XLA.items() if patch in patches]

@@ -20,7 +20,7 @@ OPTIMIZER, OUTLINER = "enzyme-hlo-opt", "enzymexla-cudnn-hlo-opt"
 
 def examples(case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> list[Example]:
     step = case.steps[verdict.step]
-    if not isinstance(step, Call) or under.rerun is None or case.remedies:
+    if not isinstance(step, Call) or under.rerun is None or case.patches:
         return []
     inputs: dict[int, str] = {}
     for event in under.rerun():

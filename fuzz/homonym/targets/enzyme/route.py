@@ -28,14 +28,15 @@ class Route:
         """
         options = entry.function.options
         optimizes, to_gpu = "optimizer" in options, "gpu" in options and bool(PRODUCTS & entry.ops)
-        taken = ["main"] * ("main-taken" in options)
+        taken = ["main"] if "main-taken" in options else []
         jitted = [i.function.name for i in entry.reachable() if i.function.kind == "jit"]
-        taken += (jitted[1:2] or jitted) * bool(taken or "name-taken" in options)
+        if taken or "name-taken" in options:
+            taken += jitted[1:2] or jitted
         return cls(
             nests="nested" in options,
             inlines=optimizes and "inliner" in options,
             optimizes=optimizes,
-            outlinings=1 + ("twice" in options),
+            outlinings=2 if "twice" in options else 1,
             taken=tuple(dict.fromkeys(taken)),
             to_gpu=to_gpu,
         )

@@ -109,12 +109,12 @@ class Enzyme(Jax):
     def attachments(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
     ) -> dict[str, str]:
-        """A tool has no caller, no back end and no remedies, so it cannot show every finding."""
+        """A tool has no caller, no back end and no patches, so it cannot show every finding."""
         entry = entry_at(case, verdict.step)
         if entry is None or under.rerun is None:
             return {}
         route = Route.of(entry)
-        beyond = case.remedies or route.taken or route.to_gpu
+        beyond = case.patches or route.taken or route.to_gpu
         if beyond and verdict.oracle != "outcome":
             return {}
         test = lit_test(under.title, verdict, under.rerun(), under.opt)

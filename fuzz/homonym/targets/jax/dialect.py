@@ -37,7 +37,7 @@ class JaxDialect(Dialect):
         return lines
 
     def passes_captures(self, function: Function) -> bool:
-        if "static" not in function.options or "captures-in-closures" in self.case.remedies:
+        if "static" not in function.options or "captures-in-closures" in self.case.patches:
             return False
         captures = [c for m in self.case.makes if m.function == function.id for c in m.captures]
         return bool(captures) and not any(isinstance(c, Tensor) and c.shape for c in captures)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from jax._src import hardware_utils
 
-_LEAST_LANES = 4
-_BYTES_FOR_A_LANE = 3 << 30  # Each live process of a case has a CUDA context of its own.
+_LEAST_JOBS = 4
+_BYTES_FOR_A_JOB = 3 << 30  # Each live process of a case has a CUDA context of its own.
 
 
 class Gpu(NamedTuple):
     obstacle: str = ""  # Why there is none to use.
-    most_lanes: int = 0
+    most_jobs: int = 0
     is_visible: bool = True
 
 
@@ -39,4 +39,4 @@ def first_gpu() -> Gpu:
     capability, usable_bytes = child.stdout.split()[-2:]
     if float(capability) < 8:
         return Gpu(f"bfloat16 and cuDNN fusions need compute capability 8, not {capability}")
-    return Gpu(most_lanes=max(int(usable_bytes) // _BYTES_FOR_A_LANE, _LEAST_LANES))
+    return Gpu(most_jobs=max(int(usable_bytes) // _BYTES_FOR_A_JOB, _LEAST_JOBS))

@@ -1,4 +1,4 @@
-"""Helpers and remedies for JAX scripts. Nothing imports this: scripts copy what they use."""
+"""Helpers and patches for JAX scripts. Nothing imports this: scripts copy what they use."""
 
 import os
 from collections.abc import Callable

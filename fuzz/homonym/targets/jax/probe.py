@@ -36,7 +36,7 @@ def describe() -> dict[str, Any]:
     if gpu.obstacle:
         deeper = f"No GPU is used, because {gpu.obstacle}" if gpu.is_visible else ""
         return {**found, "depth": "full", "deeper": deeper}
-    return {**found, "depth": "device", "most_lanes": gpu.most_lanes}
+    return {**found, "depth": "device", "most_lanes": gpu.most_jobs}
 
 
 def load() -> None:

@@ -54,7 +54,7 @@ class CudnnDialect(JaxDialect):
     def decorators(self, function: Function) -> list[str]:
         if not is_fused(function, self.case, self.meaning):
             return super().decorators(function)
-        return ["row_major_fusion" if "row-major-fusions" in self.case.remedies else "cudnn_fusion"]
+        return ["row_major_fusion" if "row-major-fusions" in self.case.patches else "cudnn_fusion"]
 
     def expression(self, node: Node, args: list[Code], types: list[Type], result: Type) -> Code:
         if id(node) in self._opaque:
@@ -66,7 +66,7 @@ class CudnnDialect(JaxDialect):
     def entry(self, step: Call, callee: str, args: list[Code]) -> Code:
         function = self.meaning.instances[step.callee].function
         depth, name = depth_of(function, self.deepest), string(backend(function))
-        options = ["NO_DEDUPLICATION"] if "no-deduplication" in self.case.remedies else []
+        options = ["NO_DEDUPLICATION"] if "no-deduplication" in self.case.patches else []
         arguments = f"[{', '.join(map(str, args))}]"
         if not self.compile_only or depth == "device":
             return call(f"at_depth_{depth}", callee, arguments, name, *options)

@@ -82,7 +82,7 @@ def has_a_transpose(function: Function, meaning: Meaning) -> bool:
     return any(node.op == "transpose" for node in function.body)
 
 
-# Remedies that leave unfused just the bodies with one trait.
+# Patches that leave unfused just the bodies with one trait.
 UNFUSING: dict[str, Trait] = {
     "unfuse-two-dots": has_two_dots,
     "unfuse-unfusible": breaks_a_rule,
@@ -94,7 +94,7 @@ UNFUSING: dict[str, Trait] = {
     "unfuse-unit-batches": has_a_unit_batch,
 }
 
-# Remedies that hide some ops from XLA's rewrites, behind an optimization barrier.
+# Patches that hide some ops from XLA's rewrites, behind an optimization barrier.
 _OPAQUE: dict[str, Callable[[Node, list[Shape]], bool]] = {
     "opaque-scales": lambda node, _: node.op in ("mul", "div"),
     "opaque-slices": lambda node, _: node.op == "slice",
@@ -104,12 +104,12 @@ _OPAQUE: dict[str, Callable[[Node, list[Shape]], bool]] = {
 
 
 def is_opaque(node: Node, function: Function, case: Case, meaning: Meaning) -> bool:
-    rules = (_OPAQUE[remedy] for remedy in case.remedies if remedy in _OPAQUE)
+    rules = (_OPAQUE[patch] for patch in case.patches if patch in _OPAQUE)
     return any(rule(node, operand_shapes(node, function, meaning)) for rule in rules)
 
 
 def is_fused(function: Function, case: Case, meaning: Meaning) -> bool:
-    traits = (UNFUSING[remedy] for remedy in case.remedies if remedy in UNFUSING)
+    traits = (UNFUSING[patch] for patch in case.patches if patch in UNFUSING)
     # Nothing can be made opaque inside a fusion, and cuBLASLt takes fusions apart.
     split = any("cublaslt" in other.options for other in case.functions.values())
     if split and any(is_opaque(node, function, case, meaning) for node in function.body):

@@ -20,7 +20,7 @@ from homonym.targets.interface import Conditions
 from homonym.targets.mlir_gpu import pipeline, render
 from homonym.targets.mlir_gpu.example import passes_to
 from homonym.targets.mlir_gpu.probe.audit import LAUNCHES, USES, target
-from homonym.targets.mlir_gpu.probe.ir import SYMBOL, Op, parse
+from homonym.targets.mlir_gpu.probe.ir import SYMBOL, MlirOp, parse
 from homonym.targets.mlir_gpu.probe.tools import find_tools
 from homonym.text import one_line
 from homonym_oracles.verdict import Verdict
@@ -84,7 +84,7 @@ def plain_test(case: Case, source: str, verdict: Verdict, under: Conditions) -> 
     return test.text(under.title, source)
 
 
-def candidates(case: Case, root: Op, under: Conditions) -> Iterator[Test]:
+def candidates(case: Case, root: MlirOp, under: Conditions) -> Iterator[Test]:
     """Each follows one launch, or one symbol from there, and passes on a correct compiler."""
     command = _command(case, root, "outlining", under)
     for module in (root, *_nested(root)):
@@ -119,11 +119,11 @@ def _up_to_its_failure(test: Test, source: str, under: Conditions) -> Test | Non
     return replace(test, checks=test.checks[: last + 1])
 
 
-def _nested(root: Op) -> list[Op]:
+def _nested(root: MlirOp) -> list[MlirOp]:
     return [op for op in root.body if op.kind == "module"]
 
 
-def _command(case: Case, root: Op, stage: str, under: Conditions) -> str:
+def _command(case: Case, root: MlirOp, stage: str, under: Conditions) -> str:
     tools = find_tools(under.opt)
     flags = [flag for flag in pipeline.flags(case) if flag.lstrip("-") in under.guilt.flags]
     passes = passes_to(case, stage, under)
@@ -148,21 +148,21 @@ def _literal(name: str, bare: str = r"[A-Za-z_][A-Za-z0-9_$.]*") -> str:
     return '@"' + re.sub(r"[{\[:]", lambda match: f"{{{{[{match[0]}]}}}}", printed) + '"'
 
 
-def _hosts(module: Op) -> list[Op]:
+def _hosts(module: MlirOp) -> list[MlirOp]:
     return [f for f in module.body if f.kind == "func" and any(o.kind in LAUNCHES for o in f.body)]
 
 
-def _launches_in(module: Op) -> list[tuple[Op, Op]]:
+def _launches_in(module: MlirOp) -> list[tuple[MlirOp, MlirOp]]:
     """Each with its host, in the order in which they are outlined."""
     return [(host, op) for host in _hosts(module) for op in host.body if op.kind in LAUNCHES]
 
 
-def _clause(launch: Op, keyword: str) -> str | None:
+def _clause(launch: MlirOp, keyword: str) -> str | None:
     given = re.search(rf" {keyword}\(({SYMBOL})\)", launch.line)
-    return Op(given[1]).symbols[0] if given else None
+    return MlirOp(given[1]).symbols[0] if given else None
 
 
-def wanted(host: Op, launch: Op) -> tuple[str, str]:
+def wanted(host: MlirOp, launch: MlirOp) -> tuple[str, str]:
     """The names of a launch's module and kernel, unless they are taken."""
     if launch.kind == "gpu.launch_func":
         return launch.symbols[0], launch.symbols[1]
@@ -173,11 +173,11 @@ def wanted(host: Op, launch: Op) -> tuple[str, str]:
 class _Names:
     """What a correct outliner must call things, in one host module."""
 
-    def __init__(self, module: Op) -> None:
+    def __init__(self, module: MlirOp) -> None:
         self.module = module
         self.wanted = {launch: wanted(host, launch) for host, launch in _launches_in(module)}
 
-    def of_module(self, launch: Op) -> str | None:
+    def of_module(self, launch: MlirOp) -> str | None:
         name = self.wanted[launch][0]
         holder = self.module.members.get(name)
         if launch.kind == "gpu.launch_func" or _clause(launch, "module"):
@@ -185,7 +185,7 @@ class _Names:
         rivals = sum(module == name for module, _ in self.wanted.values())
         return name if holder is None and rivals == 1 else None
 
-    def of_member(self, launch: Op, op: Op) -> str | None:
+    def of_member(self, launch: MlirOp, op: MlirOp) -> str | None:
         """Of the launch's kernel, or of something that it uses."""
         name = self.wanted[launch][1] if op.kind == "gpu.launch" else op.symbols[0]
         if op.kind != "gpu.launch" and op.module.kind == "gpu.module":
@@ -199,7 +199,7 @@ class _Names:
         taken = resident is not None and resident.kind == "gpu.module" and name in resident.members
         return None if taken or holders - {op} else name
 
-    def sharing(self, launch: Op) -> list[Op]:
+    def sharing(self, launch: MlirOp) -> list[MlirOp]:
         """The launches that are outlined into its module."""
         chosen = _clause(launch, "module") if launch.kind == "gpu.launch" else None
         if chosen is None:
@@ -208,7 +208,7 @@ class _Names:
         return [other for other in outlined if _clause(other, "module") == chosen]
 
 
-def _reached(launch: Op) -> list[Op]:
+def _reached(launch: MlirOp) -> list[MlirOp]:
     """Its kernel, and then all that this uses."""
     found = [target(launch)]
     for op in found:
@@ -216,7 +216,7 @@ def _reached(launch: Op) -> list[Op]:
     return found
 
 
-def _uses(op: Op) -> list[Op]:
+def _uses(op: MlirOp) -> list[MlirOp]:
     return [use for use in op.body if use.kind in USES]
 
 
@@ -224,7 +224,7 @@ def _spelled(name: str | None) -> str:
     return _literal(name) if name else "@{{.+}}"
 
 
-def _launches(root: Op) -> list[str]:
+def _launches(root: MlirOp) -> list[str]:
     """Each launch has become one of a kernel."""
     checks = []
     for module in (root, *_nested(root)):
@@ -238,7 +238,7 @@ def _launches(root: Op) -> list[str]:
     return checks or ["CHECK: module"]
 
 
-def _lowered(case: Case, root: Op, stage: str, under: Conditions) -> list[str]:
+def _lowered(case: Case, root: MlirOp, stage: str, under: Conditions) -> list[str]:
     names = _Names(root)
     if "to-binary" in passes_to(case, stage, under)[-1]:
         modules = dict.fromkeys(map(names.of_module, names.wanted))
@@ -250,7 +250,7 @@ def _lowered(case: Case, root: Op, stage: str, under: Conditions) -> list[str]:
 class _Outlined:
     """Follows each launch to its kernel, and each symbol in there to its definition."""
 
-    def __init__(self, module: Op) -> None:
+    def __init__(self, module: MlirOp) -> None:
         self.module, self.names = module, _Names(module)
         self.counter = itertools.count(1)
 
@@ -262,7 +262,7 @@ class _Outlined:
             if launch.kind == "gpu.launch":
                 yield from ([*start, *checks] for checks in self.launch(host, launch))
 
-    def launch(self, host: Op, launch: Op) -> Iterator[list[str]]:
+    def launch(self, host: MlirOp, launch: MlirOp) -> Iterator[list[str]]:
         module = self.names.of_module(launch)
         spellings = {
             op: _literal(name)
@@ -307,14 +307,14 @@ class _Outlined:
         head = re.split(SYMBOL, after.line)[0]
         return [f"CHECK: {head}{_literal(after.symbols[0])}{'(' if after.kind == 'func' else ' :'}"]
 
-    def earlier_kernels(self, launch: Op) -> list[str]:
+    def earlier_kernels(self, launch: MlirOp) -> list[str]:
         sharing = self.names.sharing(launch)
         count = sharing.index(launch)
         if (chosen := _clause(launch, "module")) in self.module.members:
             count += sum(op.kind == "gpu.func" for op in self.module.members[chosen].body)
         return ["CHECK: gpu.func" for _ in range(count)]
 
-    def definition(self, op: Op, names: dict[Op, str]) -> list[str]:
+    def definition(self, op: MlirOp, names: dict[MlirOp, str]) -> list[str]:
         name = names.get(op, "@{{.+}}")
         if op.kind == "memref.global":
             before, after = re.split(SYMBOL, op.line)
@@ -329,7 +329,7 @@ class _Outlined:
                 lines.append(f"CHECK{suffix}: {self.pattern(inner, names, values)}")
         return lines
 
-    def pattern(self, op: Op, names: dict[Op, str], values: dict[str, str]) -> str:
+    def pattern(self, op: MlirOp, names: dict[MlirOp, str], values: dict[str, str]) -> str:
         def symbol(_: re.Match[str]) -> str:
             if target(op) in names:
                 return names[target(op)]
@@ -354,7 +354,7 @@ def _numbers(line: str) -> str:
     return re.sub(r"-?\d\.\d{17}e[-+]\d+", "{{[^ ,]+}}", line)
 
 
-def _host_checks(root: Op) -> Iterator[str]:
+def _host_checks(root: MlirOp) -> Iterator[str]:
     """Each launch is made, and with none of the program's own globals for an argument."""
     bare = r"[A-Za-z_.-][A-Za-z0-9_.-]*"
     for host in _hosts(root):

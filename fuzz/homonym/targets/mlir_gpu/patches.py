@@ -1,4 +1,4 @@
-"""The patches for MLIR's GPU pipeline. All but one rename, and are in `remedies.py`."""
+"""The patches for MLIR's GPU pipeline. All but one rename, and are in `renaming.py`."""
 
 from homonym.targets.switches import Patch
 

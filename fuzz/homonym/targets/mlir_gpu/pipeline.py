@@ -3,7 +3,7 @@
 import re
 
 from homonym.case.model import Case
-from homonym.targets.mlir_gpu.probe.ir import Op, parse
+from homonym.targets.mlir_gpu.probe.ir import MlirOp, parse
 from homonym_oracles.verdict import Verdict
 
 STAGES = ("parsing", "outlining", "lowering", "translation", "assembly")
@@ -40,8 +40,8 @@ def lower(case: Case) -> list[str]:
 
 def passes(case: Case, depth: str) -> dict[str, str]:
     """What mlir-opt runs on the outer module, by stage."""
-    outlining = [OUTLINE] * (1 + ("outline-twice" in case.history.settings))
-    if "inner-modules-first" in case.remedies:
+    outlining = [OUTLINE, OUTLINE] if "outline-twice" in case.history.settings else [OUTLINE]
+    if "inner-modules-first" in case.patches:
         inner = OUTLINE
         for _ in range(_nesting(parse(case.original)) - 1 if case.original else 0):
             inner = f"builtin.module({inner}),{OUTLINE}"
@@ -51,7 +51,7 @@ def passes(case: Case, depth: str) -> dict[str, str]:
     return {"outlining": ",".join(outlining), **lowerings}
 
 
-def _nesting(module: Op) -> int:
+def _nesting(module: MlirOp) -> int:
     return max((1 + _nesting(op) for op in module.body if op.kind == "module"), default=0)
 
 

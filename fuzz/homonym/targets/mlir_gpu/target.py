@@ -9,7 +9,7 @@ from homonym.targets.mlir_gpu import example, lit, pipeline, render, reproducer,
 from homonym.targets.mlir_gpu.layout import unit_of, units
 from homonym.targets.mlir_gpu.leads import leads
 from homonym.targets.mlir_gpu.patches import PATCHES
-from homonym.targets.mlir_gpu.remedies import remedied
+from homonym.targets.mlir_gpu.renaming import patched
 from homonym.targets.profile import Profile
 from homonym_oracles.verdict import Verdict
 
@@ -43,15 +43,15 @@ class MlirGpu(Target):
         rules.check(case, meaning)
 
     def render(self, case: Case, meaning: Meaning, depth: str) -> Script:
-        case = remedied(case)
+        case = patched(case)
         options = f"{[*units(case)]!r}, {pipeline.passes(case, depth)!r}, {pipeline.flags(case)!r}"
         lines = [
             "from pathlib import Path",
             "import numpy as np",
             worker_imports(["report", "step"]),
-            f"from {self.probe} import Program",
+            f"from {self.probe} import CompiledFile",
             "def main():",
-            f"    program = Program(Path('input.mlir').read_text(), {options})",
+            f"    program = CompiledFile(Path('input.mlir').read_text(), {options})",
         ]
         for number, step in enumerate(case.steps):
             if isinstance(step, Call):
@@ -62,17 +62,17 @@ class MlirGpu(Target):
         return Script("\n".join(lines) + "\n", {"input.mlir": render.module(case, meaning)})
 
     def reproducer(self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions) -> str:
-        return reproducer.script(remedied(case), meaning, verdict, under)
+        return reproducer.script(patched(case), meaning, verdict, under)
 
     def listing(self, case: Case, meaning: Meaning) -> str:
-        return render.module(remedied(case), meaning)
+        return render.module(patched(case), meaning)
 
     def examples(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
     ) -> list[Example]:
-        return example.examples(remedied(case), meaning, verdict, under)
+        return example.examples(patched(case), meaning, verdict, under)
 
     def attachments(
         self, case: Case, meaning: Meaning, verdict: Verdict, under: Conditions
     ) -> dict[str, str]:
-        return {"repro.mlir": lit.lit_test(remedied(case), meaning, verdict, under)}
+        return {"repro.mlir": lit.lit_test(patched(case), meaning, verdict, under)}

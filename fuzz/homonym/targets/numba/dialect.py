@@ -37,16 +37,17 @@ _KEYWORDS = {name: f"{key}={v}" for key, group in OPTIONS.items() for name, v in
 
 class NumbaDialect(Dialect):
     excerpts = Excerpts(
-        HELPERS, *(Path(__file__).with_name(f) for f in ("helpers.py", "remedies.py", "kernels.py"))
+        HELPERS,
+        *(Path(__file__).with_name(f) for f in ("helpers.py", "workarounds.py", "kernels.py")),
     )
     returns_python_numbers = True
     refusing_errors = ("UnsupportedError",)
 
     def __init__(self, case: Case, meaning: Meaning) -> None:
         self.case, self.meaning, self.records = case, meaning, records.Records(case)
-        self.updates_nonlocals_stepwise = "one-nonlocal-write" not in case.remedies
-        self.encloses_variables = "no-enclosed-variables" not in case.remedies
-        self.gives_inner_defaults = "inner-defaults-passed" not in case.remedies
+        self.updates_nonlocals_stepwise = "one-nonlocal-write" not in case.patches
+        self.encloses_variables = "no-enclosed-variables" not in case.patches
+        self.gives_inner_defaults = "inner-defaults-passed" not in case.patches
 
     def prologue(self) -> list[str]:
         parallel = any(function.parallel for function in self.case.functions.values())

@@ -7,7 +7,7 @@ from pathlib import Path
 from homonym.targets.numba.patches import PATCHES
 from homonym.targets.script.excerpts import Excerpts
 
-_REMEDIES = Excerpts(Path(__file__).with_name("remedies.py"))
+_PATCH_SOURCE = Excerpts(Path(__file__).with_name("workarounds.py"))
 _BY_NAME = {patch.name: patch for patch in PATCHES}
 _MODULE = '''\
 """Works around bugs in Numba. Import it before anything is decorated or compiled.
@@ -62,7 +62,7 @@ def with_needs(names: Iterable[str]) -> list[str]:
 def module(reasons: Mapping[str, str], version: str) -> str:
     """`reasons` says of each patch what it is for."""
     functions = [name.replace("-", "_") for name in reasons]
-    needs = _REMEDIES.needed_by(*functions, "caching")
+    needs = _PATCH_SOURCE.needed_by(*functions, "caching")
     lines = (
         textwrap.fill(f"- {function}: {reason}", 100, subsequent_indent="  ")
         for function, reason in zip(functions, reasons.values(), strict=True)

@@ -1,4 +1,4 @@
-"""The patches for Numba. Most are functions in `remedies.py`; the others change the spelling."""
+"""The patches for Numba. Most are functions in `workarounds.py`; the others change the spelling."""
 
 from homonym.targets.switches import CONSEQUENCES, NO_CACHE, NO_JIT, STALE_ENTRY, Patch
 

@@ -164,7 +164,7 @@ def _load(cache: Any, original: Callable[..., Any], *args: Any) -> Any:
                 "Missed",
                 subject=subject,
                 repeatable=repeatable,
-                traits=["captures-function"] * holds,
+                traits=["captures-function"] if holds else [],
             )
     return result
 

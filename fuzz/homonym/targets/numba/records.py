@@ -8,8 +8,8 @@ from homonym.case.spelling import block
 class Records:
     def __init__(self, case: Case) -> None:
         self.all = sorted(set(find(case.history, Record)), key=lambda record: record.serial)
-        self._distinct = "distinct-class-names" in case.remedies
-        self._importable = "importable-classes" in case.remedies
+        self._distinct = "distinct-class-names" in case.patches
+        self._importable = "importable-classes" in case.patches
 
     def definitions(self) -> list[str]:
         """Lines for the script, after which each class goes by its `handle`."""

@@ -16,7 +16,7 @@ from numba.core.dispatcher import Dispatcher
 
 from homonym.channel import emit, observing
 from homonym.targets import private
-from homonym.targets.numba import probe, refusals, remedies, skipping, watching
+from homonym.targets.numba import probe, refusals, skipping, watching, workarounds
 from homonym.targets.numba.watching import function_of, likeness
 from homonym.targets.private import digest
 
@@ -48,7 +48,7 @@ def watch_children() -> None:
 
 
 def patch(name: str) -> None:
-    getattr(remedies, name.replace("-", "_"))()
+    getattr(workarounds, name.replace("-", "_"))()
 
 
 def switch(off: list[str], dumps: Path | None) -> None:

@@ -257,17 +257,17 @@ def _library_imports(program: Source, before: str) -> list[str]:
 
 
 def _source(program: Source, processes: list[str], setup: tuple[str, ...] = ()) -> list[str]:
-    """The main module, after its helpers: remedies first, so that they are on for all the rest."""
+    """The main module, after its helpers: patches first, so that they are on for all the rest."""
     main = program.case.program[-1]
-    # A remedy is the helper with its name, or else a change in how the dialect spells the program.
-    names = (remedy.replace("-", "_") for remedy in program.case.remedies)
-    remedies = [f"{name}()" for name in names if name in program.dialect.excerpts.by_name]
+    # A patch is the helper with its name, or else a change in how the dialect spells the program.
+    names = (patch.replace("-", "_") for patch in program.case.patches)
+    patches = [f"{name}()" for name in names if name in program.dialect.excerpts.by_name]
     # As in a worker. Python's own cache can hide an edit, and changes how a function is pickled.
     uncached = ["sys.dont_write_bytecode = True"] if len(program.case.program) > 1 else []
     prologue = [
         *uncached,
         *program.prologue(),
-        *remedies,
+        *patches,
         *setup,
         *_library_imports(program, main.name),
     ]

@@ -138,7 +138,7 @@ class Graph:
             return self.note(self.body.add("select", test, a.id, b.id), a.dtype, a.shape)
         if op == "exp":  # Of nothing positive, so that it cannot overflow.
             a = self._op("neg", a.shape, self._op("abs", a.shape, a))
-        return self._op(op, a.shape, *[a] * (1 + (op == "mul")))
+        return self._op(op, a.shape, a, a) if op == "mul" else self._op(op, a.shape, a)
 
     def convert(self, a: Local) -> Local:
         dtype: DType = "float32" if a.dtype == "bfloat16" else "bfloat16"

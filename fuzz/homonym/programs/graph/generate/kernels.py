@@ -51,7 +51,7 @@ class _Family:
 
     def options(self, option: str, probability: float, here: float = 0.5) -> tuple[str, ...]:
         offered = any(option in group for group in self.draft.profile.options)
-        return (option,) * (offered and self.choose.uses(option, probability, here))
+        return (option,) if offered and self.choose.uses(option, probability, here) else ()
 
     def any_name(self) -> str:
         choose = self.choose
@@ -104,7 +104,7 @@ class _Family:
             kernel = choose.pick(scope.kernels) if reuse else self.kernel(scope)
             operands = [self.host_scalar(body, scope) for _ in kernel.params[1:]]
             current = body.add("vmap", current, *operands, callees=(kernel.id,))
-        options = ("nested",) * bool(scope.name)
+        options = ("nested",) if scope.name else ()
         function = self.define("jit", name, ("x",), body, options, scope.name)
         scope.hosts.append(function)
         self.draft.entries.append(Recipe(function, (), list(self.inputs), function.id))

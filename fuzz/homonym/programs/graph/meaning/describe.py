@@ -18,9 +18,15 @@ def features(case: Case) -> frozenset[str]:
     found: set[str] = set()
     for function in case.functions.values():
         found.update(node.op for node in function.body)
-        found.update(function.options, [function.kind], ["cached"] * function.cached)
-        found.update(["lambda"] * function.anonymous, ["defaults"] * bool(function.defaults))
-        found.update(["eager"] * function.eager, ["parallel"] * function.parallel)
+        found.update(function.options, [function.kind])
+        traits = {
+            "cached": function.cached,
+            "lambda": function.anonymous,
+            "defaults": function.defaults,
+            "eager": function.eager,
+            "parallel": function.parallel,
+        }
+        found.update(name for name, has in traits.items() if has)
     found.update(history_features(case))
     calls = (step for step in case.steps if isinstance(step, Call))
     signatures = {(call.callee, *(arg.dtype for arg in call.args)) for call in calls}

@@ -10,10 +10,12 @@ from homonym.programs.graph.ops import (
     sorting,
 )
 from homonym.programs.graph.ops.elementwise import PROMOTED
-from homonym.programs.graph.ops.table import Op, Section, apply, attributes_checked
+from homonym.programs.graph.ops.table import Op, OpSection, apply, attributes_checked
 
 _MODULES = (elementwise, smooth, moving, indexing, reducing, sorting, products)
-SECTIONS = tuple(s for module in _MODULES for s in vars(module).values() if isinstance(s, Section))
+SECTIONS = tuple(
+    s for module in _MODULES for s in vars(module).values() if isinstance(s, OpSection)
+)
 OPS: dict[str, Op] = {op.name: op for section in SECTIONS for op in section.ops}
 # Those of format 1, which compilers other than JAX have too.
 BASIC = frozenset(

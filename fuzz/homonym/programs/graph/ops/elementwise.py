@@ -21,7 +21,7 @@ from homonym.programs.graph.meaning.legal import (
 )
 from homonym.programs.graph.meaning.machine import Machine
 from homonym.programs.graph.meaning.shapes import aligned
-from homonym.programs.graph.ops.table import Dealer, Drawn, Role, Section, alone, chance, drawn
+from homonym.programs.graph.ops.table import Dealer, Operands, OpSection, Role, alone, chance, drawn
 
 # The dtypes that mix, narrowest first. Python, NumPy, Numba and JAX all promote them alike.
 PROMOTED: tuple[DType, ...] = ("bool", "int64", "float64")
@@ -48,7 +48,7 @@ def _promoted(m: Machine, a: Value, b: Value) -> Sequence[Value]:
     return a, b
 
 
-def beside(d: Dealer, a: Value, role: Role = "data", broadcasts: bool = True) -> Drawn:
+def beside(d: Dealer, a: Value, role: Role = "data", broadcasts: bool = True) -> Operands:
     """With the value itself, or one of its shape, or a scalar, or one that broadcasts to it."""
     shape = d.source.choice([a.shape, a.shape, ()])
     if broadcasts and chance(d, 0.25):
@@ -57,7 +57,7 @@ def beside(d: Dealer, a: Value, role: Role = "data", broadcasts: bool = True) ->
     return drawn(b, a) if chance(d, 0.1 if role == "divisor" else 0.3) else drawn(a, b)
 
 
-ARITHMETIC = Section("arithmetic", 1)
+ARITHMETIC = OpSection("arithmetic", 1)
 op = ARITHMETIC.op
 
 
@@ -120,7 +120,7 @@ def _abs(m: Machine, node: Node, a: Value) -> Value:
     return m.noted(m.between(a, a, lo, a.magnitude, True), (a, lambda g: m.mul(g, slope)))
 
 
-def _exponent(d: Dealer, a: Value) -> Drawn:
+def _exponent(d: Dealer, a: Value) -> Operands:
     return drawn(a, exponent=d.source.choice([2, 2, 3, 4, 0, 1, *([-1, -2] if a.is_float else [])]))
 
 
@@ -132,7 +132,7 @@ def _power(m: Machine, node: Node, a: Value) -> Value:
     return product if exponent >= 0 else m.div(m.number(a, 1), product)
 
 
-CHOOSING = Section("comparisons", 0.3)
+CHOOSING = OpSection("comparisons", 0.3)
 op = CHOOSING.op
 
 
@@ -159,7 +159,7 @@ def _compare(m: Machine, node: Node, a: Value, b: Value) -> Value:
     return m.less(x, y) if node.op in ("lt", "gt") else _at_most(x, y)
 
 
-def _choices(d: Dealer, a: Value) -> Drawn:
+def _choices(d: Dealer, a: Value) -> Operands:
     if a.dtype == "bool" and chance(d, 0.8):
         dtype = d.dtype(NUMBERS)
         return drawn(a, d.operand(dtype, a.shape), d.operand(dtype, d.source.choice([a.shape, ()])))
@@ -175,7 +175,7 @@ def _select(m: Machine, node: Node, test: Value, a: Value, b: Value) -> Value:
     return m.select(test, a, b)
 
 
-def _bounds(d: Dealer, a: Value) -> Drawn:
+def _bounds(d: Dealer, a: Value) -> Operands:
     low, high = (d.operand(a.dtype, d.source.choice([a.shape, (), ()])) for _ in range(2))
     return drawn(low, a, high)
 
@@ -193,11 +193,11 @@ def _crossed(low: Value, high: Value) -> Array:
     return np.asarray(low.hi > high.lo)
 
 
-CONVERTING = Section("conversions", 0.3)
+CONVERTING = OpSection("conversions", 0.3)
 op = CONVERTING.op
 
 
-def _other_dtype(d: Dealer, a: Value) -> Drawn:
+def _other_dtype(d: Dealer, a: Value) -> Operands:
     return drawn(a, dtype=d.dtype([dtype for dtype in legal.DTYPES if dtype != a.dtype]))
 
 
@@ -210,7 +210,7 @@ def _convert(m: Machine, node: Node, a: Value) -> Value:
     return m.convert(a, node.dtype)
 
 
-def _same_width(d: Dealer, a: Value) -> Drawn:
+def _same_width(d: Dealer, a: Value) -> Operands:
     alike = [t for t in NUMBERS if legal.bits(t) == legal.bits(a.dtype) and t != a.dtype]
     return drawn(a, dtype=d.source.choice(alike))
 
@@ -269,7 +269,7 @@ def _barrier(m: Machine, node: Node, a: Value) -> Value:
     return m.noted(replace(a), (a, lambda g: g))
 
 
-WHOLE = Section("integers", 0.25)
+WHOLE = OpSection("integers", 0.25)
 op = WHOLE.op
 _BITWISE = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
 
@@ -293,7 +293,7 @@ def _unsigned(x: Array) -> Array:
     return x.astype(f"uint{8 * x.itemsize}")
 
 
-def _amount(d: Dealer, a: Value) -> Drawn:
+def _amount(d: Dealer, a: Value) -> Operands:
     return drawn(a, d.within(a.dtype, d.source.choice([a.shape, ()]), 0, legal.bits(a.dtype) - 1))
 
 

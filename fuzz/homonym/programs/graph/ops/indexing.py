@@ -14,7 +14,15 @@ from homonym.programs.graph.meaning.legal import INTEGERS, NUMBERS, Array, Value
 from homonym.programs.graph.meaning.machine import Machine
 from homonym.programs.graph.meaning.shapes import axes_of, check_size, numbered, other_axes
 from homonym.programs.graph.ops.elementwise import one_dtype
-from homonym.programs.graph.ops.table import Dealer, Drawn, Section, an_axis, chance, drawn, resized
+from homonym.programs.graph.ops.table import (
+    Dealer,
+    Operands,
+    OpSection,
+    an_axis,
+    chance,
+    drawn,
+    resized,
+)
 
 Shapes = Sequence[tuple[int, ...]]
 _INDEX_DTYPES: tuple[DType, ...] = ("int32", "int32", "int32", "int64", "int64", "uint32", "int16")
@@ -40,7 +48,7 @@ def _draw_indices(d: Dealer, dtype: DType, shape: Sequence[int], last: int, stra
     return d.within(dtype, shape, -beyond if dtype in legal.SIGNED else 0, last + beyond)
 
 
-DYNAMIC = Section("dynamic slices", 0.25)
+DYNAMIC = OpSection("dynamic slices", 0.25)
 op = DYNAMIC.op
 _STARTS = range(1, limits.RANK + 3)
 # A negative start counts from the end, unless the mode says otherwise.
@@ -84,7 +92,7 @@ def _window(
     return tuple(window), is_sure
 
 
-def _draw_dynamic_slice(d: Dealer, a: Value) -> Drawn:
+def _draw_dynamic_slice(d: Dealer, a: Value) -> Operands:
     sizes, starts = _draw_window(d, a)
     return drawn(a, *starts, sizes=sizes, mode=d.source.choice(_WRAPPING))
 
@@ -104,7 +112,7 @@ def _dynamic_slice(m: Machine, node: Node, a: Value, *starts: Value) -> Value:
     return m.opened(m.rearranged(lambda x: x[window], a), not is_sure)
 
 
-def _draw_update(d: Dealer, a: Value) -> Drawn:
+def _draw_update(d: Dealer, a: Value) -> Operands:
     whole = a
     if chance(d, 0.3):
         axis = an_axis(d, a)
@@ -134,7 +142,7 @@ def _dynamic_update(m: Machine, node: Node, a: Value, part: Value, *starts: Valu
     return m.opened(m.rearranged(updated, a, part), not is_sure)
 
 
-GATHERING = Section("gather and scatter", 0.3)
+GATHERING = OpSection("gather and scatter", 0.3)
 op = GATHERING.op
 
 
@@ -208,7 +216,7 @@ def _draw_layout(d: Dealer, a: Value, mode: str) -> tuple[_Layout, list[int], Va
     return _Layout(window, collapsed, indexed, batch, index_batch), sizes, starts
 
 
-def _draw_gather(d: Dealer, a: Value) -> Drawn:
+def _draw_gather(d: Dealer, a: Value) -> Operands:
     mode = d.source.choice(_MODES)
     layout, sizes, starts = _draw_layout(d, a, mode)
     return drawn(a, starts, mode=mode, sizes=sizes, **layout._asdict())
@@ -263,7 +271,7 @@ def _draw_along(d: Dealer, a: Value) -> tuple[int, str, Value]:
     return axis, mode, _draw_indices(d, dtype, shape, max(a.shape[axis] - 1, 0), stray)
 
 
-def _draw_take(d: Dealer, a: Value) -> Drawn:
+def _draw_take(d: Dealer, a: Value) -> Operands:
     axis, mode, index = _draw_along(d, a)
     return drawn(a, index, axis=axis, mode=mode)
 
@@ -317,7 +325,7 @@ def _define_updates(how: str, dtypes: tuple[DType, ...], weight: float) -> None:
     function = "scatter" if how == "set" else f"scatter_{how}"
     method = "multiply" if how == "mul" else how
 
-    def draw_scatter(d: Dealer, a: Value) -> Drawn:
+    def draw_scatter(d: Dealer, a: Value) -> Operands:
         mode = d.source.choice(_MODES)
         layout, sizes, starts = _draw_layout(d, a, mode)
         shape = layout.places(a, np.zeros(starts.shape, np.int64), sizes, "clip").shape
@@ -348,7 +356,7 @@ def _define_updates(how: str, dtypes: tuple[DType, ...], weight: float) -> None:
         is_sure &= bool(places.all()) or all(sizes[axis] == 1 for axis in layout.indexed)
         return m.opened(_scattered(m, how, a, places, updates), not is_sure)
 
-    def draw_at(d: Dealer, a: Value) -> Drawn:
+    def draw_at(d: Dealer, a: Value) -> Operands:
         axis, mode, index = _draw_along(d, a)
         shape = d.source.choice([resized(a.shape, axis, *index.shape)] * 3 + [()])
         return drawn(a, index, d.operand(a.dtype, shape, "factor"), axis=axis, mode=mode)

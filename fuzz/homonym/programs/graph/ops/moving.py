@@ -15,8 +15,8 @@ from homonym.programs.graph.meaning.machine import Machine
 from homonym.programs.graph.meaning.shapes import axes_of, check_size
 from homonym.programs.graph.ops.table import (
     Dealer,
-    Drawn,
-    Section,
+    Operands,
+    OpSection,
     an_axis,
     chance,
     drawn,
@@ -27,7 +27,7 @@ from homonym.programs.graph.ops.table import (
 
 Shapes = Sequence[tuple[int, ...]]
 
-SHAPING = Section("shapes", 0.6)
+SHAPING = OpSection("shapes", 0.6)
 op = SHAPING.op
 
 
@@ -35,7 +35,7 @@ def _spell_transpose(node: Node, shapes: Shapes) -> str:
     return "{0}.T" if node.ints == (1, 0) else f"{{0}}.transpose({', '.join(map(str, node.ints))})"
 
 
-def _order(d: Dealer, a: Value) -> Drawn:
+def _order(d: Dealer, a: Value) -> Operands:
     order = shuffled(d, len(a.shape))
     return drawn(a, ints=order if order != sorted(order) else order[::-1])
 
@@ -47,7 +47,7 @@ def _transpose(m: Machine, node: Node, a: Value) -> Value:
     return m.rearranged(lambda x: x.transpose(node.ints), a)
 
 
-def _new_axis(d: Dealer, a: Value) -> Drawn:
+def _new_axis(d: Dealer, a: Value) -> Operands:
     return drawn(a, ints=[d.source.randint(0, len(a.shape))])
 
 
@@ -57,7 +57,7 @@ def _expand(m: Machine, node: Node, a: Value) -> Value:
     return m.rearranged(lambda x: np.expand_dims(x, axes_of(a, node.ints, extra=1)), a)
 
 
-def _regrouped(d: Dealer, a: Value) -> Drawn:
+def _regrouped(d: Dealer, a: Value) -> Operands:
     """Neighbouring axes merged, one split, units dropped, or the sizes in another order."""
     shape = list(a.shape or [1])
     for _ in range(d.source.choice([1, 1, 2])):
@@ -84,7 +84,7 @@ def _reshape(m: Machine, node: Node, a: Value) -> Value:
     return m.rearranged(lambda x: x.reshape(node["shape"]), a)
 
 
-def _wider(d: Dealer, a: Value) -> Drawn:
+def _wider(d: Dealer, a: Value) -> Operands:
     shape = [d.size() if size == 1 and chance(d, 0.7) else size for size in a.shape]
     is_old = [True] * len(shape)
     for _ in range(d.source.choice([0, 1, 1, 2] if 1 in a.shape else [1, 1, 2])):
@@ -130,7 +130,7 @@ def _reverse(m: Machine, node: Node, a: Value) -> Value:
     return m.rearranged(lambda x: np.flip(x, axes_of(a, node["axes"])), a)
 
 
-CUTTING = Section("slices", 0.45)
+CUTTING = OpSection("slices", 0.45)
 op = CUTTING.op
 
 
@@ -146,7 +146,7 @@ def _ends(d: Dealer, size: int) -> tuple[int, int, int]:
     return front, back, d.source.choice([1, 1, 1, 2, 3])
 
 
-def _part(d: Dealer, a: Value) -> Drawn:
+def _part(d: Dealer, a: Value) -> Operands:
     axis = an_axis(d, a)
     return drawn(a, ints=[axis, *_ends(d, a.shape[axis])])
 
@@ -168,7 +168,7 @@ def _spell_crop(node: Node, shapes: Shapes) -> str:
     return f"lax.slice({{0}}, {{low}}, {_limits(node, shapes[0])}, {{strides}})"
 
 
-def _box(d: Dealer, a: Value) -> Drawn:
+def _box(d: Dealer, a: Value) -> Operands:
     low, high, strides = zip(*(_ends(d, size) for size in a.shape), strict=True)
     return drawn(a, low=low, high=high, strides=strides)
 
@@ -189,7 +189,7 @@ def _spell_pad(node: Node, shapes: Shapes) -> str:
     )
 
 
-def _margin(d: Dealer, a: Value) -> Drawn:
+def _margin(d: Dealer, a: Value) -> Operands:
     return drawn(a, ints=[an_axis(d, a), d.source.randint(0, 2), d.source.randint(1, 3)])
 
 
@@ -219,7 +219,7 @@ def _widths(node: Node) -> list[tuple[int, int, int]]:
     return list(zip(node["low"], node["high"], node["interior"], strict=True))
 
 
-def _any_margins(d: Dealer, a: Value) -> Drawn:
+def _any_margins(d: Dealer, a: Value) -> Operands:
     edges = ([d.source.choice([0, 0, 1, 2, -1, -2]) for _ in a.shape] for _ in range(2))
     interior = [d.source.choice([0, 0, 0, 1, 2]) for _ in a.shape]
     fill = d.within(a.dtype, (), 0, 0) if chance(d, 0.5) else d.operand(a.dtype, ())
@@ -240,7 +240,7 @@ def _pad_with(m: Machine, node: Node, a: Value, fill: Value) -> Value:
     return m.rearranged(lambda x, value: padded(x, value, _widths(node)), a, fill)
 
 
-def _pieces(d: Dealer, a: Value) -> Drawn:
+def _pieces(d: Dealer, a: Value) -> Operands:
     axis, pieces = an_axis(d, a), [a]
     for _ in range(d.source.choice([1, 1, 2, 4])):
         size = d.source.choice([a.shape[axis], a.shape[axis], 1, d.size()])

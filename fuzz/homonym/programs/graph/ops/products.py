@@ -13,7 +13,15 @@ from homonym.programs.graph.meaning.machine import Machine
 from homonym.programs.graph.meaning.shapes import axes_of, other_axes
 from homonym.programs.graph.ops.elementwise import one_dtype
 from homonym.programs.graph.ops.reducing import WINDOW, draw_window, windows
-from homonym.programs.graph.ops.table import Dealer, Drawn, Section, chance, drawn, pairs, shuffled
+from homonym.programs.graph.ops.table import (
+    Dealer,
+    Operands,
+    OpSection,
+    chance,
+    drawn,
+    pairs,
+    shuffled,
+)
 
 # The dtypes that a product can be asked for, beside that of its operands.
 _WIDER: dict[DType, tuple[DType, ...]] = {
@@ -25,11 +33,11 @@ _WIDER: dict[DType, tuple[DType, ...]] = {
     "int32": ("int64",),
 }
 
-PRODUCTS = Section("products", 0.45)
+PRODUCTS = OpSection("products", 0.45)
 op = PRODUCTS.op
 
 
-def _matrix(d: Dealer, a: Value) -> Drawn:
+def _matrix(d: Dealer, a: Value) -> Operands:
     stack = a.shape[:-2] if chance(d, 0.7) else ()
     if chance(d, 0.3):
         return drawn(d.operand(a.dtype, (*stack, d.size(), a.shape[-2:][0]), "weight"), a)
@@ -69,7 +77,7 @@ def _preference(node: Node) -> str:
     return ", preferred_element_type={dtype}" if node.dtype else ""
 
 
-def _contraction(d: Dealer, a: Value) -> Drawn:
+def _contraction(d: Dealer, a: Value) -> Operands:
     axes = shuffled(d, len(a.shape))
     summed = [axes.pop() for _ in range(min(d.source.choice([1, 1, 1, 1, 2, 0]), len(axes)))]
     batch = [axis for axis in axes if chance(d, 0.3)]
@@ -122,10 +130,10 @@ def _dot(m: Machine, node: Node, a: Value, b: Value) -> Value:
     return m.rearranged(lambda x: x.reshape([*batch, *rows, *columns]), m.matmul(left, right))
 
 
-CONVOLVING = Section("convolutions", 0.12)
+CONVOLVING = OpSection("convolutions", 0.12)
 
 
-def _kernel(d: Dealer, a: Value) -> Drawn:
+def _kernel(d: Dealer, a: Value) -> Operands:
     rank = len(a.shape)
     layouts = [shuffled(d, rank, 0.3) for _ in range(3)]
     if chance(d, 0.4):  # Channels last.

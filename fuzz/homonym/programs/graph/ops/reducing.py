@@ -21,8 +21,8 @@ from homonym.programs.graph.meaning.shapes import (
 from homonym.programs.graph.ops.moving import padded
 from homonym.programs.graph.ops.table import (
     Dealer,
-    Drawn,
-    Section,
+    Operands,
+    OpSection,
     an_axis,
     chance,
     drawn,
@@ -61,11 +61,11 @@ def _product(m: Machine, a: Value) -> Value:
     return _part(m, a, 0)
 
 
-REDUCING = Section("reductions", 0.45)
+REDUCING = OpSection("reductions", 0.45)
 op = REDUCING.op
 
 
-def _one_axis(d: Dealer, a: Value) -> Drawn:
+def _one_axis(d: Dealer, a: Value) -> Operands:
     return drawn(a, ints=[an_axis(d, a)])
 
 
@@ -97,7 +97,7 @@ def _reduce(m: Machine, node: Node, a: Value) -> Value:
     return m.total(rows) if how == "sum" else _product(m, rows)
 
 
-def _axes(d: Dealer, a: Value) -> Drawn:
+def _axes(d: Dealer, a: Value) -> Operands:
     return drawn(a, axes=some_axes(d, a))
 
 
@@ -110,7 +110,7 @@ for _how, _on, _weight in (
     op(f"reduce_{_how}", _spelling, _axes, on=_on, attrs="axes", rank=1, weight=_weight)(_reduce)
 
 
-def _direction(d: Dealer, a: Value) -> Drawn:
+def _direction(d: Dealer, a: Value) -> Operands:
     return drawn(a, axis=an_axis(d, a), mode=d.source.choice(["", "", "reverse"]))
 
 
@@ -148,7 +148,7 @@ for _how, _share in {"sum": 1.5, "prod": 0.4, "max": 0.4, "min": 0.4}.items():
     )(_cumulative)
 
 
-POOLING = Section("windows", 0.15)
+POOLING = OpSection("windows", 0.15)
 WINDOW = "strides low high base_dilation dilation"
 
 
@@ -188,7 +188,7 @@ def draw_window(d: Dealer, lengths: Sequence[int]) -> tuple[list[int], dict[str,
 
 
 def _define_pool(how: str, weight: float) -> None:
-    def draw(d: Dealer, a: Value) -> Drawn:
+    def draw(d: Dealer, a: Value) -> Operands:
         sizes, attrs = draw_window(d, a.shape)
         for axis in (axis for axis in range(len(sizes)) if chance(d, 0.3)):
             sizes[axis] = 1

@@ -12,14 +12,14 @@ from homonym.programs.graph.meaning import arithmetic
 from homonym.programs.graph.meaning.legal import FLOATS, Array, Value
 from homonym.programs.graph.meaning.machine import Machine
 from homonym.programs.graph.ops.elementwise import one_shape
-from homonym.programs.graph.ops.table import Dealer, Draw, Drawn, Section, alone, chance, drawn
+from homonym.programs.graph.ops.table import Dealer, Draw, Operands, OpSection, alone, chance, drawn
 
-SMOOTH = Section("transcendentals", 0.2)
+SMOOTH = OpSection("transcendentals", 0.2)
 Function = Callable[[Machine, Value], Value]
 Slope = Callable[[Machine, Value, Value], Value]  # Takes the operand and the result.
 
 
-def _positive(d: Dealer, a: Value) -> Drawn:
+def _positive(d: Dealer, a: Value) -> Operands:
     if (a.lo > 0).all():
         return drawn(a)
     size = d.apply("abs", a) if chance(d, 0.6) else d.apply("mul", a, a)
@@ -107,7 +107,7 @@ _define(
 )
 
 
-def _base_and_exponent(d: Dealer, a: Value) -> Drawn:
+def _base_and_exponent(d: Dealer, a: Value) -> Operands:
     return drawn(
         *_positive(d, a).args, d.operand(a.dtype, d.source.choice([a.shape, ()]), "factor")
     )

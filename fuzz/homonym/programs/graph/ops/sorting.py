@@ -10,9 +10,9 @@ from homonym.programs.graph.meaning import integers, legal
 from homonym.programs.graph.meaning.legal import NUMBERS, Array, Value
 from homonym.programs.graph.meaning.machine import Machine
 from homonym.programs.graph.meaning.shapes import axes_of
-from homonym.programs.graph.ops.table import Dealer, Drawn, Section, an_axis, drawn
+from homonym.programs.graph.ops.table import Dealer, Operands, OpSection, an_axis, drawn
 
-SORTING = Section("sorting", 0.15)
+SORTING = OpSection("sorting", 0.15)
 op = SORTING.op
 
 
@@ -36,7 +36,7 @@ def _index(dtype: DType, order: Array, sure: Array) -> Value:
     return legal.opened(integers.wrapped(dtype, order), ~sure)
 
 
-def _axis(d: Dealer, a: Value) -> Drawn:
+def _axis(d: Dealer, a: Value) -> Operands:
     return drawn(a, axis=an_axis(d, a))
 
 
@@ -78,7 +78,7 @@ def _sort(m: Machine, node: Node, a: Value) -> Value:
     return _sorted(m, a, axis)
 
 
-def _with_keys(d: Dealer, a: Value) -> Drawn:
+def _with_keys(d: Dealer, a: Value) -> Operands:
     return drawn(*d.source.sample([a, d.operand(d.dtype(NUMBERS), a.shape)], 2), axis=an_axis(d, a))
 
 
@@ -94,7 +94,7 @@ def _has_one_zero(a: Value) -> Array:
     return np.asarray(((a.lo == 0).sum(-1, keepdims=True) < 2) | (not a.is_float))
 
 
-def _count(d: Dealer, a: Value) -> Drawn:
+def _count(d: Dealer, a: Value) -> Operands:
     return drawn(a, k=min(d.source.choice([1, 2, 3, 8, 17, a.shape[-1]]), a.shape[-1]))
 
 

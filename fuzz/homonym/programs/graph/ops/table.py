@@ -22,7 +22,7 @@ Spelling = str | Callable[[Node, Sequence[tuple[int, ...]]], str]
 R = TypeVar("R", bound=Rule)
 
 
-class Drawn(NamedTuple):
+class Operands(NamedTuple):
     args: tuple[Value, ...]
     fields: dict[str, Any]  # Of the node.
 
@@ -33,10 +33,10 @@ def drawn(
     dtype: DType | None = None,
     mode: str = "",
     **attrs: int | Sequence[int],
-) -> Drawn:
+) -> Operands:
     pairs = ((name, (v,) if isinstance(v, int) else tuple(v)) for name, v in attrs.items())
     given = tuple((name, numbers) for name, numbers in pairs if numbers)
-    return Drawn(args, {"ints": tuple(ints), "dtype": dtype, "mode": mode, "attrs": given})
+    return Operands(args, {"ints": tuple(ints), "dtype": dtype, "mode": mode, "attrs": given})
 
 
 class Dealer(Protocol):
@@ -56,7 +56,7 @@ class Dealer(Protocol):
         """Add a node, with fields as for `drawn`."""
 
 
-Draw = Callable[[Dealer, Value], Drawn]  # Takes the value that the op is to continue from.
+Draw = Callable[[Dealer, Value], Operands]  # Takes the value that the op is to continue from.
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Op:
 
 
 @dataclass(eq=False)
-class Section:
+class OpSection:
     """Ops about one subject. A generated program uses few sections, so that their ops meet."""
 
     name: str
@@ -130,7 +130,7 @@ def apply(op: Op, machine: Machine, node: Node, args: Sequence[Value]) -> Value:
     return result
 
 
-def alone(d: Dealer, a: Value) -> Drawn:
+def alone(d: Dealer, a: Value) -> Operands:
     return drawn(a)
 
 

@@ -74,7 +74,7 @@ _RISKY = (
 
 
 def all_details(case: Case, failing: int) -> Iterator[Case]:
-    for passes in ([*DETAILS, steps.drop_remedies], [p for p in DETAILS if p not in _RISKY]):
+    for passes in ([*DETAILS, steps.drop_patches], [p for p in DETAILS if p not in _RISKY]):
         plain = case
         for pass_ in passes:
             while simpler := _boldest(pass_, plain, failing):

@@ -7,7 +7,7 @@ from homonym.case import edit
 from homonym.case.model import Case, Tree
 from homonym.errors import BadInput
 from homonym.programs.tree import types
-from homonym.programs.tree.check import Part, Path, Site, bindings_of, rule_of
+from homonym.programs.tree.check import Part, Path, Place, bindings_of, rule_of
 from homonym.programs.tree.forest import prune
 from homonym.programs.tree.grow import Builder, Stuck
 from homonym.programs.tree.reference import Trapped, answers
@@ -47,7 +47,7 @@ def repaired(case: Case, author: Author) -> Case | None:
     return case
 
 
-def _around(typed: Typed, path: Path) -> Site:
+def _around(typed: Typed, path: Path) -> Place:
     sites = (site for site in reversed(typed.sites) if site.path == path[: len(site.path)])
     for site in sites:
         if not site.type or is_expression(site):
@@ -55,7 +55,7 @@ def _around(typed: Typed, path: Path) -> Site:
     raise Stuck
 
 
-def _changes(site: Site, tries: int, author: Author, typed: Typed) -> dict[Path, list[Part]]:
+def _changes(site: Place, tries: int, author: Author, typed: Typed) -> dict[Path, list[Part]]:
     if tries <= _NEW_OPERANDS and isinstance(site.part, Tree) and site.path[1:]:
         rule, old = rule_of(site.part), site.part.parts
         is_loop = any(hole.kind in BLOCKS for hole in rule.holes)

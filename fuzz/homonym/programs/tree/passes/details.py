@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from homonym.case import edit
 from homonym.case.model import Call, Case, Make, Process, Tree
 from homonym.programs.tree import literals, types
-from homonym.programs.tree.check import NAME, Part, Site, renamed, rule_of
+from homonym.programs.tree.check import NAME, Part, Place, renamed, rule_of
 from homonym.programs.tree.forest import Forest
 from homonym.programs.tree.grow import Builder
 from homonym.programs.tree.table import BINDERS
@@ -36,7 +36,7 @@ def plain_types(case: Case, failing: int) -> Iterator[Case]:
 def _odd_literals(typed: Typed) -> dict[tuple[int, ...], list[Part]]:
     """Short ones are left, since a reader gains nothing from a 1 for a 3."""
 
-    def is_odd(site: Site) -> bool:
+    def is_odd(site: Place) -> bool:
         is_literal = site.hole is not None and site.hole.kind == "literal" and not site.hole.span
         return is_literal and not re.fullmatch(
             r"-?\d(\.\d)?|True|False|[a-z]{0,2}|1j", str(site.part)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 
 from homonym.case.model import Case, Tree
 from homonym.programs.tree import types
-from homonym.programs.tree.check import Part, Site, bindings_of, nodes, rule_of
+from homonym.programs.tree.check import Part, Place, bindings_of, nodes, rule_of
 from homonym.programs.tree.forest import Forest
 from homonym.programs.tree.grow import Builder, Stuck
 from homonym.programs.tree.rules import RULES
@@ -22,7 +22,7 @@ def _weight(part: Part) -> tuple[int, int]:
     return sum(not rule.is_plain for rule in rules), len(rules)
 
 
-def _inside(typed: Typed, outer: Site) -> list[Site]:
+def _inside(typed: Typed, outer: Place) -> list[Place]:
     """The expressions in another that could stand in its scope, the nearest first."""
     depth = len(outer.path)
     found = (s for s in typed.sites if len(s.path) > depth and s.path[:depth] == outer.path)
@@ -31,7 +31,7 @@ def _inside(typed: Typed, outer: Site) -> list[Site]:
     return sorted(visible, key=lambda site: len(site.path))
 
 
-def _simplest(typed: Typed, site: Site) -> list[Part]:
+def _simplest(typed: Typed, site: Place) -> list[Part]:
     with contextlib.suppress(Stuck):
         return [Builder(typed.forest.names).expression(site.type, site.scope)]
     return []
@@ -102,7 +102,7 @@ def earlier_globals(case: Case, failing: int) -> Iterator[Case]:
                 yield typed.forest.with_parts({site.path: [first]})
 
 
-def _is_open(site: Site) -> bool:
+def _is_open(site: Place) -> bool:
     """Whether it is a statement or an expression, and no option."""
     return not site.type or is_expression(site)
 
@@ -129,7 +129,7 @@ def _family(part: Part) -> str:
     return "" if isinstance(part, str) or rule_of(part).is_plain else rule_of(part).family
 
 
-def _alike(site: Site) -> list[Tree]:
+def _alike(site: Place) -> list[Tree]:
     """Earlier rules of the table, with the same parts."""
     assert isinstance(site.part, Tree)
     rule, found = rule_of(site.part), []

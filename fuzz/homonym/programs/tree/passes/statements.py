@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from homonym.case.edit import texts
 from homonym.case.model import Call, Case, Tree
 from homonym.history.passes import steps
-from homonym.programs.tree.check import Path, Site, rule_of
+from homonym.programs.tree.check import Path, Place, rule_of
 from homonym.programs.tree.forest import defined_by, prune
 from homonym.programs.tree.table import BLOCKS, LISTS
 from homonym.programs.tree.validate import Typed, is_expression
 from homonym_oracles.verdict import Verdict
 
 
-def _groups(typed: Typed) -> list[list[Site]]:
+def _groups(typed: Typed) -> list[list[Place]]:
     """The items of each block and list, outermost first."""
-    groups: dict[Path, list[Site]] = {}
+    groups: dict[Path, list[Place]] = {}
     for site in typed.sites:
         if site.hole and site.hole.kind in BLOCKS | LISTS:
             groups.setdefault(site.path[:-1], []).append(site)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from homonym.channel import emit
 
-_KNOWN = Path("../patterns.json")  # Those found so far. It outlasts a case, and ends with its lane.
+_KNOWN = Path("../patterns.json")  # Those found so far. It outlasts a case, and ends with its job.
 _MOST_NEW = 2  # For one module, which keeps the start of a campaign quick.
 _MOST_CHARACTERS = 20_000
 _SECONDS = 5

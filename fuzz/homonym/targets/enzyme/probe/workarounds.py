@@ -1,4 +1,4 @@
-"""Stages that each take one mechanism out of a compile, for use as remedies."""
+"""Stages that each take one mechanism out of a compile, for use as patches."""
 
 import itertools
 from collections.abc import Callable, Iterable

@@ -72,7 +72,7 @@ CUDNN_POINTWISE: dict[str, Callable[..., Any]] = {
 }
 
 
-class GraphProgram(NamedTuple):
+class FusedModule(NamedTuple):
     """The module as it stands when XLA turns to cuDNN. Both dicts are keyed by fusion name."""
 
     module: HloModule
@@ -83,7 +83,7 @@ class GraphProgram(NamedTuple):
 
 def compile_graphs(
     fn: Callable[..., Any], args: Sequence[Array], options: CompilerOptions | None = None
-) -> GraphProgram:
+) -> FusedModule:
     lowered, text, graphs = dump_graphs(fn, args, options)
     return match_graphs(parse_hlo(text), hoisted_constants(lowered), graphs)
 
@@ -159,7 +159,7 @@ def with_scales_of(body: HloComputation, twin: HloComputation, graph: CudnnGraph
 
 def match_graphs(
     module: HloModule, constants: list[Array], dumped: dict[str, CudnnGraph]
-) -> GraphProgram:
+) -> FusedModule:
     bodies = {
         op.name: module.computations[callees_of(op)[0]]
         for computation in module.computations.values()
@@ -168,7 +168,7 @@ def match_graphs(
     }
     # At this stage XLA builds a graph for only one of each group of equal fusions.
     twins = {fusion_body_key(bodies[name]): name for name in bodies if name in dumped}
-    program = GraphProgram(module, constants, {}, {})
+    program = FusedModule(module, constants, {}, {})
     for name, body in bodies.items():
         graph = dumped.get(name)
         if graph is None and (twin := twins.get(fusion_body_key(body))):
@@ -325,9 +325,7 @@ def run_cudnn_graph(
     return tuple(outputs) if result.parts else outputs[0]
 
 
-def run_graphs(
-    program: GraphProgram, argument_sets: Sequence[Sequence[Array]]
-) -> list[list[Array]]:
+def run_graphs(program: FusedModule, argument_sets: Sequence[Sequence[Array]]) -> list[list[Array]]:
     replacements = {
         op.name: functools.partial(
             run_cudnn_graph,
@@ -342,7 +340,7 @@ def run_graphs(
     return run_hlo(program.module, program.constants, argument_sets, replacements)
 
 
-def graph_counts(program: GraphProgram) -> dict[str, int]:
+def graph_counts(program: FusedModule) -> dict[str, int]:
     """How many fusions are computed from their graphs, and how many cuDNN would decline."""
     return {
         "graphs": count_instructions(program.module, lambda op: op.name in program.graphs),

@@ -30,7 +30,7 @@ def describe(measures: bool = True) -> dict[str, Any]:
     if measures and depth != "lowered":
         compile_ = device.compile_for_device if depth == "device" else compiled.compile_for_gpu
         found |= all_passes(lambda flags: compile_(abs, [np.ones(2, np.float32)], "triton", flags))
-    return {**found, "most_lanes": first_gpu().most_lanes if depth == "device" else None}
+    return {**found, "most_lanes": first_gpu().most_jobs if depth == "device" else None}
 
 
 def load() -> None:

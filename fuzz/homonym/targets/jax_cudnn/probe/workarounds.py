@@ -1,4 +1,4 @@
-"""Switches that each take one mechanism out of XLA:GPU, for use as remedies."""
+"""Switches that each take one mechanism out of XLA:GPU, for use as patches."""
 
 from collections.abc import Callable
 from typing import Any

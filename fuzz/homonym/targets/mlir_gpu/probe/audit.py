@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .ir import STRING, SYMBOL, VALUE, Op, parse, unquoted
+from .ir import STRING, SYMBOL, VALUE, MlirOp, parse, unquoted
 
 LAUNCHES = ("gpu.launch", "gpu.launch_func")
 USES = ("call", "memref.get_global")
@@ -15,12 +15,12 @@ FRAMING = r"gpu\.(\w+_id|\w*dim\w*|terminator|return)|cf\.br|\^.*"
 
 
 class Binding(NamedTuple):
-    user: Op
-    found: Op  # A member of a kernel module.
-    meant: Op | None  # None if nothing needs it there.
+    user: MlirOp
+    found: MlirOp  # A member of a kernel module.
+    meant: MlirOp | None  # None if nothing needs it there.
 
 
-def essence(op: Op) -> str:
+def essence(op: MlirOp) -> str:
     """What a launch, a function or a global computes, whatever it and its values are named."""
     inner = list(op.walk())[1:]
     if op.kind in ("gpu.launch", "gpu.func"):
@@ -34,7 +34,7 @@ def essence(op: Op) -> str:
     return re.sub(VALUE, lambda value: numbers.setdefault(value[0], f"%{len(numbers)}"), text)
 
 
-def target(use: Op) -> Op:
+def target(use: MlirOp) -> MlirOp:
     """What a launch or a use of a symbol refers to. A `gpu.launch` is its own kernel."""
     op = use.module if use.symbols and use.kind != "gpu.launch" else use
     for symbol in use.symbols if op is not use else ():
@@ -42,7 +42,7 @@ def target(use: Op) -> Op:
     return op
 
 
-def used(op: Op) -> list[Op | None]:
+def used(op: MlirOp) -> list[MlirOp | None]:
     """What each reference in a launch or a definition refers to, if anything."""
     lines = [inner.line for inner in op.walk() if inner.kind != "gpu.launch"]
     tokens = re.findall(f"(?:::)?{SYMBOL}|{STRING}", "\n".join(lines))
@@ -50,7 +50,9 @@ def used(op: Op) -> list[Op | None]:
     return list(map(op.module.members.get, names[op.defines :]))
 
 
-def follow(user: Op, old: Op, new: Op, seen: set[tuple[Op, Op]]) -> Iterator[Binding]:
+def follow(
+    user: MlirOp, old: MlirOp, new: MlirOp, seen: set[tuple[MlirOp, MlirOp]]
+) -> Iterator[Binding]:
     yield Binding(user, new, old)
     if (old, new) not in seen:
         seen.add((old, new))
@@ -59,7 +61,7 @@ def follow(user: Op, old: Op, new: Op, seen: set[tuple[Op, Op]]) -> Iterator[Bin
                 yield from follow(new, meant, found, seen)
 
 
-def bindings(before: Op, after: Op) -> list[Binding]:
+def bindings(before: MlirOp, after: MlirOp) -> list[Binding]:
     found: list[Binding] = []
     for name, function in before.members.items():
         if host := after.members.get(name):
@@ -93,7 +95,7 @@ def binaries(lowered: str) -> dict[str, bytes]:
     }
 
 
-def launches(function: Op) -> Iterator[list[str]]:
+def launches(function: MlirOp) -> Iterator[list[str]]:
     """The module and the kernel of each launch that a call of a host function makes."""
     for op in function.body:
         if op.kind == "gpu.launch_func":

@@ -19,12 +19,12 @@ def unquoted(literal: str) -> bytes:
     return re.sub(rb"\\(?:([0-9A-Fa-f]{2})|(.))", character, text.encode())
 
 
-class Op:
+class MlirOp:
     """A line, and the lines in its braces. One that parts two regions, as `} else {`, is a line."""
 
-    def __init__(self, line: str, parent: Op | None = None) -> None:
+    def __init__(self, line: str, parent: MlirOp | None = None) -> None:
         self.line, self.parent = line, parent
-        self.body: list[Op] = []
+        self.body: list[MlirOp] = []
         self.end = ""
         words = re.sub(r"^%.*? = ", "", line)
         self.kind = re.sub(r'^"?(func\.|builtin\.)?|[ "(<].*', "", words)
@@ -34,15 +34,15 @@ class Op:
         self.defines = bool(is_member and self.symbols and re.match(r'[\w. "]+ @', line))
 
     @property
-    def members(self) -> dict[str, Op]:
+    def members(self) -> dict[str, MlirOp]:
         return {op.symbols[0]: op for op in self.body if op.defines}
 
     @property
-    def module(self) -> Op:
+    def module(self) -> MlirOp:
         assert self.parent
         return self.parent if self.parent.kind in ("", *TABLES) else self.parent.module
 
-    def walk(self) -> Iterator[Op]:
+    def walk(self) -> Iterator[MlirOp]:
         yield self
         for op in self.body:
             yield from op.walk()
@@ -55,15 +55,15 @@ class Op:
             yield self.end
 
 
-def parse(text: str) -> Op:
+def parse(text: str) -> MlirOp:
     """The outermost module."""
-    current = file = Op("")
+    current = file = MlirOp("")
     for line in map(str.strip, text.splitlines()):
         if line.startswith("}") and not line.endswith("{"):
             assert current.parent
             current.end, current = line, current.parent
         elif line and not line.startswith(("//", "#")):
-            current.body.append(Op(line, current))
+            current.body.append(MlirOp(line, current))
             if line.endswith("{") and not line.startswith("}"):
                 current = current.body[-1]
     return file.body[0]

@@ -20,7 +20,7 @@ import llvmlite.binding as llvm
 from homonym.channel import emit, observing, state
 
 from . import audit, cubin, ir
-from .runtime import Host
+from .runtime import HostCode
 from .tools import find_ptxas, find_tools, fingerprint
 
 PACKAGES = ()
@@ -60,7 +60,7 @@ def warm() -> None:
 
 
 def switch(off: list[str], dumps: Path | None) -> None:
-    """Every pass is needed to get code that runs, so only flags can go. `Program` reads them."""
+    """Every pass is needed to get code that runs, so only flags can go."""
     if dumps:
         del os.environ["LLVM_DISABLE_SYMBOLIZATION"]
 
@@ -75,7 +75,7 @@ def _names_launches() -> bool:
     return done.returncode == 0
 
 
-class Program:
+class CompiledFile:
     """A compiled file. `passes` has the pipeline of each stage, and `units` its host modules."""
 
     printing: tuple[str, ...] = ()  # Flags that only change how the output is spelled.
@@ -88,8 +88,8 @@ class Program:
         if state.options["traced"]:
             emit("Offered", sort="flags", names=[flag.removeprefix("--") for flag in flags])
         self._units: dict[Unit, tuple[str, str, str]] = {}
-        self._hosts: dict[Unit, Host] = {}
-        named = (op for op in map(ir.Op, map(str.strip, source.splitlines())) if op.symbols)
+        self._hosts: dict[Unit, HostCode] = {}
+        named = (op for op in map(ir.MlirOp, map(str.strip, source.splitlines())) if op.symbols)
         if any(op.kind == "gpu.launch" for op in named) and not _names_launches():
             raise UnsupportedError(f"a launch cannot name its module or kernel in {TOOLS.version}")
         with observing():
@@ -122,9 +122,11 @@ class Program:
             emit("Counted", name="launches", count=len(host.launched))
         return result
 
-    def _host(self, unit: Unit) -> Host:
+    def _host(self, unit: Unit) -> HostCode:
         if unit not in self._hosts:
-            self._hosts = {unit: Host(self._units[unit][2])}  # The stand-in serves one at a time.
+            self._hosts = {
+                unit: HostCode(self._units[unit][2])
+            }  # The stand-in serves one at a time.
         return self._hosts[unit]
 
     def _excuse(self, error: CompileError, source: str) -> str:
@@ -217,12 +219,14 @@ def _bind(user: str, label: str, symbol: str, body: str, meant: list[str], where
     emit("Bound", subject=_subject(user), symbol=symbol, meant=meant, scope=scope)
 
 
-def report_bindings(before: ir.Op, after: ir.Op, unit: Unit) -> None:
+def report_bindings(before: ir.MlirOp, after: ir.MlirOp, unit: Unit) -> None:
     for name in after.members:
         emit("Defined", symbol=name, body="", scope=f"module {unit}")
     for user, found, meant in audit.bindings(before, after):
         symbol, owner = found.symbols[0], found.module.symbols[0]
-        label = f"@{owner}::@{symbol}" + ", which nothing uses" * (meant is None)
+        label = f"@{owner}::@{symbol}"
+        if meant is None:
+            label += ", which nothing uses"
         wanted = [_digest(audit.essence(meant))] if meant else []
         body = _digest(audit.essence(found))
         _bind(f"@{user.symbols[0]}", label, symbol, body, wanted, f"module {unit}")

@@ -14,7 +14,7 @@ from typing import Any
 from homonym.channel import emit, observing, state
 
 from . import audit, ir
-from .observe import TOOLS, CompileError, Program, Unit, report_bindings, translated
+from .observe import TOOLS, CompiledFile, CompileError, Unit, report_bindings, translated
 from .runtime import results
 
 _LOWERED = re.compile(r"(llvm|nvvm)\..*|gpu\.(module|launch_func)|module|unrealized\w+|[^a-z].*")
@@ -29,7 +29,7 @@ class Declined(CompileError):
     """The pipeline is not meant for this module, so no tool was asked."""
 
 
-class OwnProgram(Program):
+class OwnFile(CompiledFile):
     printing = ("--mlir-print-local-scope",)
 
     def __init__(
@@ -135,7 +135,7 @@ def _gist(complaint: str) -> str:
     return re.sub(r"<stdin>:\d+:\d+: |/\S+\.ptx,? ?", "", first)
 
 
-def _check_scope(module: ir.Op) -> None:
+def _check_scope(module: ir.MlirOp) -> None:
     for op in module.walk():
         if op.kind == "gpu.binary":
             raise Declined("lowering", "a gpu.binary is compiled already")

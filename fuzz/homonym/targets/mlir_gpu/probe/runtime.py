@@ -46,7 +46,7 @@ def for_cpu(bitcode: bytes) -> Any:
     return llvm.parse_assembly(text.replace("@llvm.nvvm.", "@llvm_nvvm."))
 
 
-class Host:
+class HostCode:
     """Host LLVM IR on the CPU. Like the CUDA runtime, its stand-in prints errors and goes on."""
 
     def __init__(self, host_ir: str) -> None:
@@ -123,7 +123,7 @@ class Host:
         return output
 
 
-def results(host: Host, name: str, args: list[Any], returns: str = "") -> tuple[Any, ...]:
+def results(host: HostCode, name: str, args: list[Any], returns: str = "") -> tuple[Any, ...]:
     """Each buffer after a call, then what it returns. With neither, how many kernels it ran."""
     words, host.launched = [], []
     for arg in args:

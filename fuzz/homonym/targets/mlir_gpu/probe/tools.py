@@ -35,7 +35,9 @@ def find_tools(opt: str | None) -> Tools:
     if version is None:
         raise FileNotFoundError(f"{opt} is no MLIR tool: its --version names no LLVM version")
     folder, name = os.path.split(opt)
-    beside = ["translate".join(name.rsplit("opt", 1))] * ("opt" in name) + ["mlir-translate"]
+    beside = ["mlir-translate"]
+    if "opt" in name:
+        beside.insert(0, "translate".join(name.rsplit("opt", 1)))
     candidates = [os.path.join(folder, other) for other in beside]
     candidates.insert(len(beside) if folder else 1, f"mlir-translate-{version[2]}")
     translate = next(filter(shutil.which, [*candidates, "mlir-translate"]), None)

@@ -6,7 +6,7 @@ from homonym.case.checks import need
 from homonym.errors import BadInput
 from homonym.programs.graph.generate.draft import GraphDraft, Recipe
 from homonym.programs.graph.generate.inputs import Slot
-from homonym.programs.graph.generate.lax.growth import UNSUITABLE, Grower
+from homonym.programs.graph.generate.lax.growth import UNSUITABLE, ChainGrower
 from homonym.programs.graph.generate.lax.sketch import Sketch
 from homonym.programs.graph.generate.lax.studio import Studio
 from homonym.programs.graph.meaning import legal
@@ -18,7 +18,7 @@ _FUSED_DTYPES = ("float32", "float32", "bfloat16", "bfloat16", "float16", "float
 def chains(studio: Studio, share_of_calls: float) -> Recipe:
     """Several that do not depend on each other, since a compile costs far more than an op."""
     source, root = studio.source, Sketch(studio)
-    grower, results = Grower(studio, share_of_calls), list[Value]()
+    grower, results = ChainGrower(studio, share_of_calls), list[Value]()
     count = source.choice([1, 2] if studio.scale == "large" or share_of_calls else [2, 3, 4])
     for _ in range(count):
         if results and source.random() < 0.3:
@@ -41,7 +41,7 @@ def lax(draft: GraphDraft) -> None:
 def fusions(draft: GraphDraft) -> None:
     """cuDNN fusions, with any ops between them."""
     studio = Studio(draft)
-    source, root, grower = studio.source, Sketch(studio), Grower(studio, 0)
+    source, root, grower = studio.source, Sketch(studio), ChainGrower(studio, 0)
     studio.dtypes = [*source.choices(_FUSED_DTYPES, k=2)]  # type: ignore[list-item]
     studio.sizes = [max(min(size, 256), 2) for size in studio.sizes]
     shape = source.choices(studio.sizes, k=source.choice([2, 2, 2, 3]))

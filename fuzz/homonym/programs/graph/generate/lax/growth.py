@@ -28,7 +28,7 @@ UNSUITABLE = (BadInput, IndexError, ValueError, ZeroDivisionError)
 Construct = Callable[[Sketch, Value], Value]
 
 
-class Grower:
+class ChainGrower:
     def __init__(self, studio: Studio, share_of_calls: float) -> None:
         self.studio, self.source = studio, studio.source
         constructs: dict[str, Construct] = {

@@ -20,7 +20,7 @@ from homonym.programs.graph.meaning.calls import leaves
 from homonym.programs.graph.meaning.legal import Value
 from homonym.programs.graph.meaning.reference import Instance
 from homonym.programs.graph.meaning.shapes import check_size
-from homonym.programs.graph.ops.table import Drawn, Role, drawn
+from homonym.programs.graph.ops.table import Operands, Role, drawn
 
 if TYPE_CHECKING:
     from homonym.programs.graph.generate.lax.studio import Studio
@@ -174,7 +174,7 @@ class Sketch:
     def apply(self, op: str, *args: Value, **fields: Any) -> Value:
         return self.add(op, drawn(*args, **fields))[0]
 
-    def add(self, op: str, parts: Drawn, callees: Sequence[Instance] = ()) -> list[Value]:
+    def add(self, op: str, parts: Operands, callees: Sequence[Instance] = ()) -> list[Value]:
         """Its results. Raises BadInput if it has no meaning, or says little of a result."""
         ids = tuple(map(self.id_of, parts.args))
         node = Node("", op, ids, tuple(callee.id for callee in callees), **parts.fields)

@@ -1,4 +1,4 @@
-"""A pool of lanes, and the one that runs them on this machine."""
+"""A pool of jobs, and the one that runs them on this machine."""
 
 import contextlib
 import os
@@ -14,7 +14,7 @@ from typing import Any, NoReturn, Protocol
 import multiprocess
 from multiprocess.connection import wait
 
-from homonym.campaign.lane import MakeRunner, serve
+from homonym.campaign.job import MakeRunner, serve
 from homonym.errors import CannotCheck, HarnessError
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
@@ -24,7 +24,7 @@ _STOP_SECONDS = 10
 _MOST_TRIES = 3
 
 
-class LaneDied(HarnessError):
+class JobDied(HarnessError):
     """Something outside killed it, most likely, so its task is worth another try."""
 
 
@@ -32,11 +32,11 @@ class LaneDied(HarnessError):
 class Reply:
     tag: Any
     value: Any  # What the task returned, or the HomonymError that it raised.
-    cpu_seconds: float  # Of the lane and all that it started, since its last reply.
+    cpu_seconds: float  # Of the job and all that it started, since its last reply.
 
 
 class Pool(Protocol):
-    """Lanes, wherever they are."""
+    """Jobs, wherever they are."""
 
     @property
     def count(self) -> int: ...
@@ -46,20 +46,20 @@ class Pool(Protocol):
         """The tags of the tasks under way."""
 
     def submit(self, tag: object, task: Callable[..., object], *args: object) -> None:
-        """Have an idle lane call `task(runner, *args)`."""
+        """Have an idle job call `task(runner, *args)`."""
 
     def reply(self, seconds: float) -> Reply | None:
         """The result of one task, if any ends within `seconds`."""
 
 
 @dataclass
-class _Lane:
+class _Job:
     process: Any
     connection: Any
     tag: Any = None
 
 
-class Lanes:
+class LocalPool:
     """Use it in a `with` statement: leaving it ends every process and removes every file."""
 
     def __init__(
@@ -71,56 +71,56 @@ class Lanes:
             self._scratch = Path(tempfile.mkdtemp(prefix="homonym-"))
         except OSError as error:
             raise CannotCheck(f"cannot make a temporary folder: {error.strerror}") from None
-        self._lanes: list[_Lane] = []
+        self._jobs: list[_Job] = []
 
-    def __enter__(self) -> "Lanes":
+    def __enter__(self) -> "LocalPool":
         return self
 
     def __exit__(self, *_: object) -> None:
-        for lane in self._lanes:
-            lane.process.terminate()
-        for lane in self._lanes:
-            lane.process.join(_STOP_SECONDS)
-            lane.process.kill()
-            lane.process.join()
-            lane.connection.close()
+        for job in self._jobs:
+            job.process.terminate()
+        for job in self._jobs:
+            job.process.join(_STOP_SECONDS)
+            job.process.kill()
+            job.process.join()
+            job.connection.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     @property
     def running(self) -> list[Any]:
-        return [lane.tag for lane in self._lanes if lane.tag is not None]
+        return [job.tag for job in self._jobs if job.tag is not None]
 
     def submit(self, tag: object, task: Callable[..., object], *args: object) -> None:
-        lane = next((lane for lane in self._lanes if lane.tag is None), None) or self._start()
-        lane.tag = tag
-        with contextlib.suppress(OSError):  # A dead lane shows up in `reply`.
-            lane.connection.send_bytes(pickle.dumps((task, args)))
+        job = next((job for job in self._jobs if job.tag is None), None) or self._start()
+        job.tag = tag
+        with contextlib.suppress(OSError):  # A dead job shows up in `reply`.
+            job.connection.send_bytes(pickle.dumps((task, args)))
 
     def reply(self, seconds: float) -> Reply | None:
-        ready = wait([lane.connection for lane in self._lanes if lane.tag is not None], seconds)
-        lane = next((lane for lane in self._lanes if lane.connection in ready), None)
-        if lane is None:
+        ready = wait([job.connection for job in self._jobs if job.tag is not None], seconds)
+        job = next((job for job in self._jobs if job.connection in ready), None)
+        if job is None:
             return None
-        tag, lane.tag = lane.tag, None
-        self._lanes.remove(lane)
+        tag, job.tag = job.tag, None
+        self._jobs.remove(job)
         try:
-            value, cpu_seconds = pickle.loads(lane.connection.recv_bytes())
+            value, cpu_seconds = pickle.loads(job.connection.recv_bytes())
         except (EOFError, OSError):
-            lane.process.join()
-            lane.connection.close()
-            return Reply(tag, LaneDied(f"a lane died with status {lane.process.exitcode}"), 0)
-        self._lanes.append(lane)  # To the back of the queue.
+            job.process.join()
+            job.connection.close()
+            return Reply(tag, JobDied(f"a job died with status {job.process.exitcode}"), 0)
+        self._jobs.append(job)  # To the back of the queue.
         return Reply(tag, value, cpu_seconds)
 
-    def _start(self) -> _Lane:
+    def _start(self) -> _Job:
         ours, theirs = multiprocess.Pipe()
-        inherited = [ours, *(lane.connection for lane in self._lanes)]
+        inherited = [ours, *(job.connection for job in self._jobs)]
         context = multiprocess.get_context("fork")
         process = context.Process(target=self._serve, args=(theirs, inherited))
         process.start()
         theirs.close()
-        self._lanes.append(_Lane(process, ours))
-        return self._lanes[-1]
+        self._jobs.append(_Job(process, ours))
+        return self._jobs[-1]
 
     def _serve(self, connection: Any, inherited: list[Any]) -> NoReturn:
         for other in inherited:
@@ -135,25 +135,25 @@ class Retries:
         self._deaths: Counter[Hashable] = Counter()
 
     def spoilt(self, task: Hashable, reply: Reply, stopping: bool) -> bool:
-        """The signal that stops a command may have reached its lanes and workers too."""
-        if stopping or not isinstance(reply.value, LaneDied):
+        """The signal that stops a command may have reached its jobs and workers too."""
+        if stopping or not isinstance(reply.value, JobDied):
             return stopping
         self._deaths[task] += 1
         return self._deaths[task] < _MOST_TRIES
 
 
 def replies(
-    lanes: Pool, task: Callable[..., object], items: Sequence[object], stopping: Callable[[], bool]
+    pool: Pool, task: Callable[..., object], items: Sequence[object], stopping: Callable[[], bool]
 ) -> Iterator[Reply]:
     """One for each item, tagged with its index, unless `stopping` ends them early."""
     waiting, retries = list(range(len(items))), Retries()
-    while (waiting or lanes.running) and not stopping():
-        if waiting and len(lanes.running) < lanes.count:
-            # Two lanes work from opposite ends, so that sorted items keep their servers warm.
-            last = lanes.running[-1:] and lanes.running[-1] < waiting[0]
+    while (waiting or pool.running) and not stopping():
+        if waiting and len(pool.running) < pool.count:
+            # Two jobs work from opposite ends, so that sorted items keep their servers warm.
+            last = pool.running[-1:] and pool.running[-1] < waiting[0]
             index = waiting.pop(-1 if last else 0)
-            lanes.submit(index, task, items[index])
-        elif reply := lanes.reply(POLL_SECONDS):
+            pool.submit(index, task, items[index])
+        elif reply := pool.reply(POLL_SECONDS):
             if retries.spoilt(reply.tag, reply, stopping()):
                 waiting.insert(0, reply.tag)
             else:

@@ -1,4 +1,4 @@
-"""The remedies of `targets/mlir_gpu/remedies.py`, for a module that is only text."""
+"""The patches of `targets/mlir_gpu/renaming.py`, for a module that is only text."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from homonym.programs.launches import names
 from homonym.programs.launches.text import launches, modules, reached
 from homonym.targets.mlir_gpu.lit import wanted
-from homonym.targets.mlir_gpu.probe.ir import Op, parse
-from homonym.targets.mlir_gpu.remedies import LOOKED_UP, for_ptx
+from homonym.targets.mlir_gpu.probe.ir import MlirOp, parse
+from homonym.targets.mlir_gpu.renaming import LOOKED_UP, for_ptx
 
-Finder = Callable[[Op], Iterator[Op | names.Name]]  # From a host module to what to rename in it.
+Finder = Callable[
+    [MlirOp], Iterator[MlirOp | names.Name]
+]  # From a host module to what to rename in it.
 
 
-def _outlined(module: Op) -> dict[Op, tuple[str, str]]:
+def _outlined(module: MlirOp) -> dict[MlirOp, tuple[str, str]]:
     """The names that each launch wants for its module and its kernel."""
     return {
         op: wanted(host, op)
@@ -22,7 +24,7 @@ def _outlined(module: Op) -> dict[Op, tuple[str, str]]:
     }
 
 
-def _named_like_kernels(module: Op) -> Iterator[Op]:
+def _named_like_kernels(module: MlirOp) -> Iterator[MlirOp]:
     outlined = _outlined(module)
     for launch, (home, _) in outlined.items():
         kernels = (re.escape(kernel) for other, kernel in outlined.values() if other == home)
@@ -31,18 +33,18 @@ def _named_like_kernels(module: Op) -> Iterator[Op]:
         yield from (op for op in reached([launch]) if re.fullmatch(pattern, op.symbols[0]))
 
 
-def _named_like_residents(module: Op) -> Iterator[Op]:
+def _named_like_residents(module: MlirOp) -> Iterator[MlirOp]:
     for launch, (home, _) in _outlined(module).items():
         if " module(" in launch.line and home in module.members:
             residents = module.members[home].members
             yield from (op for op in reached([launch]) if op.symbols[0] in residents)
 
 
-def _chosen(module: Op, sort: str) -> Iterator[names.Name]:
+def _chosen(module: MlirOp, sort: str) -> Iterator[names.Name]:
     return (name for name in names.names(module) if name.sort == sort)
 
 
-def _named_like_host_globals(module: Op) -> Iterator[Op | names.Name]:
+def _named_like_host_globals(module: MlirOp) -> Iterator[MlirOp | names.Name]:
     yield from (name for name in _chosen(module, "chosen module") if name.text.endswith(LOOKED_UP))
     for name, op in module.members.items():
         if name.endswith(LOOKED_UP) and op.kind != "module":
@@ -50,7 +52,7 @@ def _named_like_host_globals(module: Op) -> Iterator[Op | names.Name]:
 
 
 def _beginning(prefix: str) -> Finder:
-    def find(module: Op) -> Iterator[Op | names.Name]:
+    def find(module: MlirOp) -> Iterator[MlirOp | names.Name]:
         homes = (op for op in module.body if op.kind == "gpu.module")
         residents = (op for home in homes for op in home.members.values())
         on_device = (*reached(launches(module)), *residents)
@@ -70,15 +72,17 @@ _FINDERS: dict[str, Finder] = {
 }
 
 
-def remedied(text: str, remedies: Sequence[str]) -> str:
+def patched(text: str, patches: Sequence[str]) -> str:
     """With the names that those give it. No line moves."""
-    if "ptx-identifiers" in remedies:
+    if "ptx-identifiers" in patches:
         root = parse(text)
         spelled = {name: for_ptx(name.text) for name in names.own_names(root)}
         text = names.renamed(root, {old: new for old, new in spelled.items() if new != old.text})
-    for remedy in (remedy for remedy in _FINDERS if remedy in remedies):
+    for patch in (patch for patch in _FINDERS if patch in patches):
         root = parse(text)
-        found = (one for module in modules(root) for one in _FINDERS[remedy](module))
-        culprits = dict.fromkeys(names.of_definition(c) if isinstance(c, Op) else c for c in found)
+        found = (one for module in modules(root) for one in _FINDERS[patch](module))
+        culprits = dict.fromkeys(
+            names.of_definition(c) if isinstance(c, MlirOp) else c for c in found
+        )
         text = names.renamed(root, dict(zip(culprits, names.fresh(root, "renamed"), strict=False)))
     return text

@@ -1,4 +1,4 @@
-"""Remedies that rename. Each touches only the symbols that one mechanism can confuse."""
+"""Patches that rename. Each touches only the symbols that one mechanism can confuse."""
 
 import itertools
 import re
@@ -34,7 +34,7 @@ def _named_like_kernels(case: Case, unit: Unit) -> Iterator[Function]:
         if module := _module(kernel):
             names += [_kernel_name(h, k) for h, k in unit.launches if _module(k) == module]
         # A kernel whose name is taken in a shared module gets a number.
-        pattern = f"({'|'.join(map(re.escape, names))})" + r"(_\d+)?" * bool(module)
+        pattern = f"({'|'.join(map(re.escape, names))})" + (r"(_\d+)?" if module else "")
         yield from (f for f in _cloned(case, kernel) if re.fullmatch(pattern, f.name))
 
 
@@ -68,9 +68,9 @@ FINDERS: dict[str, Finder] = {
 }
 
 
-def culprits(case: Case, remedy: str) -> list[Function]:
-    """Those that a remedy would rename."""
-    return [function for unit in units(case).values() for function in FINDERS[remedy](case, unit)]
+def culprits(case: Case, patch: str) -> list[Function]:
+    """Those that a patch would rename."""
+    return [function for unit in units(case).values() for function in FINDERS[patch](case, unit)]
 
 
 def for_ptx(name: str) -> str:
@@ -79,14 +79,14 @@ def for_ptx(name: str) -> str:
     return f"n${spelled}" if re.match(r"[0-9]|_$", spelled) else spelled
 
 
-def remedied(case: Case) -> Case:
-    """`case` with the names that its remedies give it."""
-    if "ptx-identifiers" in case.remedies:
+def patched(case: Case) -> Case:
+    """`case` with the names that its patches give it."""
+    if "ptx-identifiers" in case.patches:
         case = edit.rewrite(
             case, Function, lambda f: replace(f, name=for_ptx(f.name), scope=for_ptx(f.scope))
         )
-    for remedy in (remedy for remedy in FINDERS if remedy in case.remedies):
-        for function in culprits(case, remedy):
+    for patch in (patch for patch in FINDERS if patch in case.patches):
+        for function in culprits(case, patch):
             # Not even as part of a name: the compiler makes more names from the new one.
             taken = " ".join(f"{f.name} {f.scope}" for f in case.functions.values())
             name = next(name for n in itertools.count() if (name := f"renamed{n}") not in taken)

@@ -1,7 +1,7 @@
-"""Remedies for Numba. Scripts copy those that they use.
+"""Patches for Numba. Scripts copy those that they use.
 
-A remedy is the function with its name. Each wraps what is there, so it removes one mechanism and
-leaves a preload's changes, and the other remedies, in place.
+A patch is the function with its name. Each wraps what is there, so it removes one mechanism and
+leaves a preload's changes, and the other patches, in place.
 """
 
 import os

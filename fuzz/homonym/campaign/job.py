@@ -1,4 +1,4 @@
-"""The inside of a lane: a process with its own runner, which does one task at a time."""
+"""The inside of a job: a process with its own runner, which does one task at a time."""
 
 import contextlib
 import ctypes
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from homonym.disk import require_room
-from homonym.errors import Halt, HarnessError, HomonymError
+from homonym.errors import Fatal, HarnessError, HomonymError
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 
@@ -43,7 +43,7 @@ def serve(
                 signal.signal(signal.SIGTERM, signal.SIG_IGN)
     finally:
         if scratch and os.getppid() != parent:
-            with contextlib.suppress(OSError):  # The last lane of a killed coordinator succeeds.
+            with contextlib.suppress(OSError):  # The last job of a killed coordinator succeeds.
                 scratch.rmdir()
         os._exit(0)
 
@@ -65,7 +65,7 @@ def _work(connection: Any, runner: Runner) -> None:
             value = HarnessError(traceback.format_exc())
         try:
             require_room(runner.scratch)
-        except Halt as error:
+        except Fatal as error:
             value = error
         used = max(runner.cpu_seconds(), reported)
         connection.send_bytes(pickle.dumps((value, used - reported)))
