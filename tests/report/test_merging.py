@@ -33,11 +33,12 @@ def test_shards_merge_into_one_entry_for_each_cause(tmp_path):
     assert (run.returncode, run.stdout) == (0, "report.html\n")
     page = words(tmp_path / "report.html")
     for part in [
-        "2 findings from 15 cases",
-        "both numba wrong-result new 5 1 only-one numba crash new 1 1",
-        "folders 1/findings/both, 2/findings/both",
+        "2 findings, 2 new",
+        "It ran 15 cases",
+        "1 both Wrong result New 5 1 s 2 only-one Crash New 1 1 s",
+        "Files 1/findings/both, 2/findings/both",
         "the worst",
-        "Checked: 30 calls.",
+        "30 calls whose",
     ]:
         assert page.count(part) == 1, part
     assert "milder" not in page
@@ -48,5 +49,7 @@ def test_counts_from_different_builds_stay_apart(tmp_path):
     shard(tmp_path / "2", 5, [], "second-build")
     assert homonym("report", "1", "2", "--out", "all.html", cwd=tmp_path).returncode == 0
     page = words(tmp_path / "all.html")
-    assert "numba first-build Checked: 20 calls." in page
-    assert "numba second-build Checked: 10 calls." in page
+    assert re.findall(r"(\S+-build)\) Stage .*? (\d+) calls", page) == [
+        ("first-build", "20"),
+        ("second-build", "10"),
+    ]

@@ -103,11 +103,25 @@ class State(msgspec.Struct):
 
 
 class Sample(msgspec.Struct, array_like=True):
-    """The totals at one moment."""
+    """The totals at one moment.
+
+    A new field goes last and has a default. Then each release reads the samples of every other,
+    and the format stays the same.
+    """
 
     seconds: float
     cpu_seconds: float
     cases: dict[str, int]
+    reached: dict[str, int] = {}  # Lines, passes or patterns, by target that measures them.
+
+    @classmethod
+    def of(cls, state: State) -> "Sample":
+        sample = cls(state.seconds, state.cpu_seconds, {})
+        for name, totals in state.targets.items():
+            sample.cases[name] = totals.cases
+            if reach := totals.reach:
+                sample.reached[name] = reach.share().reached
+        return sample
 
 
 class Store:
@@ -162,8 +176,7 @@ class Store:
             if done:
                 database.execute("INSERT OR IGNORE INTO cases VALUES (?)", [done])
             if sample:
-                cases = {name: totals.cases for name, totals in state.targets.items()}
-                now = msgspec.json.encode(Sample(state.seconds, state.cpu_seconds, cases))
+                now = msgspec.json.encode(Sample.of(state))
                 database.execute("INSERT INTO samples (sample) VALUES (?)", [now])
         self._saved = encoded
 

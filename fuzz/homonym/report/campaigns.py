@@ -1,9 +1,9 @@
-"""Reads campaigns of either sort, and merges them: one entry for each cause."""
+"""Reads campaigns of either sort, and adds up what they checked."""
 
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -11,10 +11,9 @@ import msgspec
 from homonym.campaign import library_json, store
 from homonym.campaign.account import account
 from homonym.campaign.store import Sample, Totals
-from homonym.campaign.summary import Listed, Summary, summarized
+from homonym.campaign.summary import Summary, summarized
 from homonym.errors import BadInput
 from homonym.run.reach import union
-from homonym_oracles.verdict import rank
 
 
 @dataclass(frozen=True)
@@ -28,18 +27,26 @@ class Campaign:
 
 
 @dataclass(frozen=True)
-class Cause:
-    listed: Listed  # The best finding, with the counts of all.
-    folders: list[Path]
-
-
-@dataclass(frozen=True)
 class Checked:
     """What was run on one build of one target."""
 
     target: str
     generated: bool
     totals: Totals
+    campaigns: list[Campaign]
+
+    @property
+    def compiler(self) -> str:
+        return f"{self.target} {self.totals.description.version}"
+
+    @property
+    def unsampled(self) -> list[Campaign]:
+        """Those that have no record of this target's coverage over time."""
+        return [
+            campaign
+            for campaign in self.campaigns
+            if not any(self.target in sample.reached for sample in campaign.samples)
+        ]
 
 
 def read(folder: Path) -> Campaign:
@@ -60,37 +67,17 @@ def read(folder: Path) -> Campaign:
     return Campaign(folder, generated, summary, state.seconds, state.triage_cpu_seconds, samples)
 
 
-def causes(campaigns: Sequence[Campaign]) -> list[Cause]:
-    """The worst first."""
-    seen: dict[str, list[tuple[Listed, Campaign]]] = {}
-    for campaign in campaigns:
-        for item in campaign.summary.findings:
-            seen.setdefault(item.finding.id, []).append((item, campaign))
-    merged = []
-    for sightings in seen.values():
-        best, _ = min(sightings, key=lambda sighting: _badness(sighting[0]))
-        listed = replace(
-            best,
-            occurrences=sum(item.occurrences for item, _ in sightings),
-            first_seen_cpu_seconds=min(item.first_seen_cpu_seconds for item, _ in sightings),
-        )
-        merged.append(Cause(listed, [item.path for item, _ in sightings]))
-    return sorted(merged, key=lambda cause: rank(cause.listed.finding.kind))
-
-
-def _badness(item: Listed) -> tuple[int, bool, int]:
-    finding = item.finding
-    return rank(finding.kind), not finding.minimized, len(finding.reproducer.splitlines())
-
-
 def checked(campaigns: Sequence[Campaign]) -> list[Checked]:
-    """Counts from different builds, or different depths, are never added up."""
-    groups: dict[tuple[str, bool, str, str], list[Totals]] = {}
+    """Counts from different builds, or different stages, are never added up."""
+    groups: dict[tuple[str, bool, str, str], list[Campaign]] = {}
     for campaign in campaigns:
         for target, totals in campaign.summary.targets.items():
             build = totals.description.fingerprint, totals.description.depth
-            groups.setdefault((target, campaign.generated, *build), []).append(totals)
-    return [Checked(key[0], key[1], _sum(parts)) for key, parts in groups.items()]
+            groups.setdefault((target, campaign.generated, *build), []).append(campaign)
+    return [
+        Checked(target, generated, _sum([each.summary.targets[target] for each in group]), group)
+        for (target, generated, _, _), group in groups.items()
+    ]
 
 
 def _sum(parts: list[Totals]) -> Totals:
@@ -111,7 +98,7 @@ def _added(counts: Iterable[dict[str, int]]) -> dict[str, int]:
 
 
 def side_by_side(campaigns: Sequence[Campaign]) -> list[Sample]:
-    """The samples of all of them, as if they had started together."""
+    """The cases of all of them, as if they had started together."""
     numbered = ([(sample, n) for sample in each.samples] for n, each in enumerate(campaigns))
     latest: dict[int, Sample] = {}
     merged = []

@@ -2,21 +2,35 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from homonym.campaign.store import Sample
-from homonym.campaign.summary import Listed
+from homonym.report.campaigns import Checked
+from homonym.report.causes import Cause
 
-WIDTH, HEIGHT = 440, 170
+WIDTH, HEIGHT = 380, 170
 _MOST_POINTS = 30
 
-Points = Sequence[tuple[float, float]]
+Point = tuple[float, float]
+
+
+class Line(NamedTuple):
+    target: str
+    name: str
+    points: list[Point]
+
+
+class Dot(NamedTuple):
+    cause: Cause
+    point: Point
 
 
 @dataclass(frozen=True)
 class Chart:
-    lines: dict[str, str]  # By target, as the `points` of an SVG polyline.
+    lines: list[Line]
+    dots: list[Dot]
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
     x_label: str
@@ -24,15 +38,34 @@ class Chart:
     height: int = HEIGHT
 
 
-def causes(findings: Sequence[Listed], cpu_seconds: float) -> Chart:
-    lines: dict[str, list[tuple[float, float]]] = {}
-    for item in sorted(findings, key=lambda item: item.first_seen_cpu_seconds):
-        line = lines.setdefault(item.finding.target, [(0, 0)])
-        at, before = item.first_seen_cpu_seconds, line[-1][1]
-        line += [(at, before), (at, before + 1)]
-    for line in lines.values():
-        line.append((cpu_seconds, line[-1][1]))
-    return _chart(lines, cpu_seconds, "CPU ")
+def causes(found: Sequence[Cause], cpu_seconds: float) -> Chart:
+    """A line for each target, with a step and a dot for each cause."""
+    steps: dict[str, list[Point]] = {}
+    dots = []
+    for cause in sorted(found, key=lambda cause: cause.first_seen_cpu_seconds):
+        points = steps.setdefault(cause.finding.target, [(0, 0)])
+        at, before = cause.first_seen_cpu_seconds, points[-1][1]
+        points += [(at, before), (at, before + 1)]
+        dots.append(Dot(cause, points[-1]))
+    lines = [
+        Line(target, target, [*points, (cpu_seconds, points[-1][1])])
+        for target, points in steps.items()
+    ]
+    return _chart(lines, dots, cpu_seconds, "CPU time")
+
+
+def coverage(checked: Checked, cpu_seconds: float) -> Chart:
+    """A line for each campaign that sampled it. Their counts overlap, so they cannot be added."""
+    lines = []
+    for campaign in checked.campaigns:
+        points: list[Point] = [
+            (sample.cpu_seconds, sample.reached[checked.target])
+            for sample in campaign.samples
+            if checked.target in sample.reached
+        ]
+        if points:
+            lines.append(Line(checked.target, str(campaign.folder), points))
+    return _chart(lines, [], cpu_seconds, "CPU time")
 
 
 def throughput(samples: Sequence[Sample]) -> Chart:
@@ -40,37 +73,36 @@ def throughput(samples: Sequence[Sample]) -> Chart:
     stretches = min(_MOST_POINTS, 1 + sum(samples[-1].cases.values()) // 40) if samples else 1
     stride = len(samples) // stretches + 1
     spaced = [Sample(0, 0, {}), *reversed(samples[::-stride])]
-    lines: dict[str, list[tuple[float, float]]] = {}
+    rates: dict[str, list[Point]] = {}
     for before, after in itertools.pairwise(spaced):
         minutes = (after.seconds - before.seconds) / 60
         for name, cases in after.cases.items() if minutes > 1 / 60 else ():
             rate = (cases - before.cases.get(name, 0)) / minutes
-            lines.setdefault(name, [(before.seconds, rate)]).append((after.seconds, rate))
-    return _chart(lines, spaced[-1].seconds, "")
+            rates.setdefault(name, [(before.seconds, rate)]).append((after.seconds, rate))
+    lines = [Line(target, target, points) for target, points in rates.items()]
+    return _chart(lines, [], spaced[-1].seconds, "Wall time")
 
 
-def _chart(lines: Mapping[str, Points], seconds: float, of: str) -> Chart:
+def _chart(lines: list[Line], dots: list[Dot], seconds: float, clock: str) -> Chart:
+    """Takes points in seconds and counts, and gives them in the box."""
     unit, name = next(
         (unit, name)
         for unit, name in ((3600, "hours"), (60, "minutes"), (1, "seconds"))
         if seconds > 5 * unit or unit == 1
     )
-    xs, ys = (
-        _ticks(seconds / unit),
-        _ticks(max((y for ps in lines.values() for _, y in ps), default=1)),
-    )
+    xs = _ticks(seconds / unit)
+    ys = _ticks(max((y for line in lines for _, y in line.points), default=1))
 
-    def x(value: float) -> float:
-        return round(WIDTH * value / xs[-1], 1)
-
-    def y(value: float) -> float:
-        return round(HEIGHT * (1 - value / ys[-1]), 1)
+    def placed(point: Point) -> Point:
+        x, y = point[0] / unit / xs[-1], point[1] / ys[-1]
+        return round(WIDTH * x, 1), round(HEIGHT * (1 - y), 1)
 
     return Chart(
-        {key: " ".join(f"{x(a / unit)},{y(b)}" for a, b in line) for key, line in lines.items()},
-        [(x(tick), f"{tick:,}") for tick in xs],
-        [(y(tick), f"{tick:,}") for tick in ys],
-        of + name,
+        [line._replace(points=list(map(placed, line.points))) for line in lines],
+        [dot._replace(point=placed(dot.point)) for dot in dots],
+        [(placed((tick * unit, 0))[0], f"{tick:,}") for tick in xs],
+        [(placed((0, tick))[1], f"{tick:,}") for tick in ys],
+        f"{clock}, in {name}",
     )
 
 

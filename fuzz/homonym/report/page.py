@@ -1,4 +1,4 @@
-"""Gathers what the template shows. The template escapes all of it."""
+"""Gathers what the templates show. They escape all of it."""
 
 import os
 from collections.abc import Sequence
@@ -9,9 +9,7 @@ import jinja2
 from homonym.case.files import write_whole
 from homonym.disk import unwritable
 from homonym.errors import BadInput
-from homonym.report import campaigns, charts
-from homonym.report.bits import differing_bits
-from homonym.report.tree import tree
+from homonym.report import campaigns, causes, charts, words
 from homonym.targets.registry import TARGETS
 
 _NAME = "report.html"
@@ -44,23 +42,26 @@ def _is_replaceable(path: Path) -> bool:
 
 def _page(name: str, read: list[campaigns.Campaign]) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
+        loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["n"] = lambda number: f"{number:,.0f}"
-    environment.globals |= {"tree": tree, "differing_bits": differing_bits, "unused": _never_used}
-    causes, checked = campaigns.causes(read), campaigns.checked(read)
+    environment.filters |= {"n": lambda number: f"{number:,.0f}", "duration": words.duration}
+    environment.globals |= {"words": words, "coverage": charts.coverage, "unused": _never_used}
+    found = causes.merged([item for campaign in read for item in campaign.summary.findings])
+    checked = campaigns.checked(read)
     longest = max(campaign.summary.cpu_seconds for campaign in read)
     return environment.get_template("page.html").render(
         name=name,
         campaigns=read,
-        causes=causes,
+        several=len(read) > 1,
+        causes=found,
         checked=checked,
         targets=list(dict.fromkeys(each.target for each in checked)),
-        discoveries=charts.causes([cause.listed for cause in causes], longest),
+        longest=longest,
+        discoveries=charts.causes(found, longest),
         throughput=charts.throughput(campaigns.side_by_side(read)),
     )
 

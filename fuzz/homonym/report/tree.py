@@ -6,6 +6,7 @@ from homonym.case.model import Call, Make, Process, halts_of, numbered
 from homonym.errors import BadInput
 from homonym.history.line import halt_words, history_line
 from homonym.programs.kinds import program_of
+from homonym.report.words import counted
 from homonym.text import one_line
 from homonym.triage.finding import Finding
 
@@ -27,6 +28,7 @@ class Life:
     first: int
     last: int
     forked: bool
+    halts: bool
 
 
 @dataclass
@@ -34,23 +36,22 @@ class Tree:
     rows: list[Row] = field(default_factory=list)
     lives: list[Life] = field(default_factory=list)
 
+    @property
+    def has_halts(self) -> bool:
+        return any(life.halts for life in self.lives)
+
 
 def tree(finding: Finding) -> Tree:
     picture, program = Tree(), program_of(finding.case)
     try:
         program.interpret()
-    except BadInput:  # Its remedy has been retired since.
+    except BadInput:  # Its patch has been retired since.
         return picture
 
     def visit(process: Process, number: int, depth: int, parent: Process) -> None:
         first, calls = len(picture.rows), 0
-        notes = ["fork" if process.start == "fork" else "new interpreter", *process.settings]
-        notes += [f"hash seed {process.hash_seed}"] * bool(process.hash_seed)
-        notes += [f"is sent {len(process.receives)} function(s)"] * bool(process.receives)
-        notes += [halt_words(*halt) for halt in halts_of(process, parent)]
-        notes[0] += f" {process.id}" * bool(process.id)
         style = "failing" if number == finding.step else "process"
-        picture.rows.append(Row(depth, ", ".join(notes), style))
+        picture.rows.append(Row(depth, _described(process, parent), style))
         for inner, step in numbered(process, number):
             style = "failing" if inner == finding.step else "step"
             calls = calls + 1 if isinstance(step, Call) and style == "step" else 0
@@ -64,7 +65,19 @@ def tree(finding: Finding) -> Tree:
                 picture.rows.append(Row(depth, f"make {step.id}", style))
             elif not isinstance(step, Make | Call):
                 picture.rows.append(Row(depth, history_line(Process((step,)), program), style))
-        picture.lives.append(Life(depth, first, len(picture.rows) - 1, process.start == "fork"))
+        last = len(picture.rows) - 1
+        picture.lives.append(Life(depth, first, last, process.start == "fork", bool(process.halts)))
 
     visit(finding.case.history, 0, 0, Process(()))
     return picture
+
+
+def _described(process: Process, parent: Process) -> str:
+    name = "forked process" if process.start == "fork" else "new process"
+    notes = [f"{name} {process.id}".strip(), *process.settings]
+    if process.hash_seed:
+        notes.append(f"hash seed {process.hash_seed}")
+    if process.receives:
+        notes.append(f"is sent {counted(len(process.receives), 'function')}")
+    notes += [halt_words(*halt) for halt in halts_of(process, parent)]
+    return ", ".join(notes)

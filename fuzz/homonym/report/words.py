@@ -1,0 +1,125 @@
+"""What the page calls things, for a reader who knows compilers and has never seen Homonym."""
+
+from typing import NamedTuple
+
+from homonym_oracles.verdict import Kind
+
+
+class Term(NamedTuple):
+    name: str
+    meaning: str
+
+
+KINDS: dict[Kind, Term] = {
+    "wrong-result": Term("Wrong result", "a call gave a value or had an effect that it may not"),
+    "crash": Term("Crash", "the process died"),
+    "hang": Term("Hang", "the process made no progress within the time limit"),
+    "rejected": Term("Compile error", "a valid program failed to compile or to run"),
+    "stale-hit": Term("Wrong cache entry", "the cache served code that was compiled for another"),
+    "collision": Term("Symbol collision", "two different bodies have one symbol"),
+    "misbound": Term("Wrong callee", "a function refers to a symbol that is not its callee's"),
+    "missed-hit": Term("Needless recompile", "code that the cache has was compiled again"),
+    "unstable-name": Term("Unstable symbol", "a symbol's name depends on what ran before"),
+}
+
+# In the order of the page. Apart from the first two, the keys are the catalogue's statuses.
+STATUSES = {
+    "new": Term("New", "not in the catalogue, though it may have been reported upstream"),
+    "back": Term("Fails again", "the catalogue has it as gone in this version, yet it fails"),
+    "unreported": Term("No report found", "in the catalogue; a search found no upstream report"),
+    "open": Term("Open", "reported upstream, and not fixed"),
+    "fixed": Term("Fixed", "fixed upstream"),
+    "disputed": Term("Disputed", "upstream doubts that it is a bug"),
+    "invalid": Term("Unsupported input", "the compiler says that it does not support this input"),
+    "documented": Term("By design", "the compiler is meant to behave so"),
+}
+
+STAGES = {
+    "full": "compiled, and run on the CPU",
+    "cpu": "transformed, and run on the CPU",
+    "lowered": "lowered to StableHLO, which an interpreter evaluates",
+    "compiled": "compiled for an H100; an interpreter evaluates the optimized HLO",
+    "graph": "compiled for an H100; an interpreter evaluates the HLO and the cuDNN graphs",
+    "device": "compiled, and run on a GPU",
+    "ptx": "compiled to PTX, which is neither assembled nor run on a GPU",
+    "cubin": "compiled to cubins, which are inspected and not run on a GPU",
+}
+
+# By the terminal's label. One that is not here is only capitalized.
+FACTS = {
+    "one name": "Shared name",
+    "guilty": "Guilty pass",
+    "to avoid": "Workaround",
+    "elsewhere": "Other targets",
+}
+
+# By the key in JSON. One that is not here goes by its key, with spaces.
+COUNTS = {
+    "calls": "calls whose outcome was checked",
+    "calls_bit_exact": "calls with only one legal result",
+    "calls_unbounded": "calls of which only dtype and shape could be checked",
+    "calls_undefined": "calls with undefined behaviour, not checked",
+    "calls_that_raise": "calls that had to raise an exception",
+    "calls_beyond_the_evaluator": "calls that the interpreter could not evaluate",
+    "repeats_of_calls": "repeats of calls, to see whether a result varies",
+    "symbols": "symbols checked",
+    "imports": "repeated imports",
+    "launches": "kernel launches",
+    "fusions_requested": "cuDNN fusions requested",
+    "fusions_kept": "cuDNN fusions that XLA kept",
+    "fusions_run_by_cudnn": "fusions run by cuDNN",
+    "cudnn_graphs_evaluated": "cuDNN graphs evaluated",
+    "cudnn_graphs_declined": "graphs that cuDNN declined",
+    "modules_passed_to_xla_gpu": "modules passed to XLA:GPU",
+    "cases_that_break_a_rule": "cases that are invalid on purpose",
+}
+
+COVERED = {
+    "lines": "source lines that ran",
+    "passes": "passes that changed a module",
+    "patterns": "patterns that changed a module",
+}
+
+TERMS = {
+    "campaign": "One run of the fuzzer, with all its resumes. It has one folder.",
+    "case": "One test: a program, and a history in which it is called.",
+    "history": "Which processes start or fork, and what each compiles and calls, in order. They "
+    "share one disk cache.",
+    "target": "A compiler, or one route through a compiler, that Homonym tests.",
+    "toolchain": "A Python interpreter with the compilers that are installed in it. Counts from "
+    "different toolchains are not added up.",
+    "cause": "One bug. Failures are sorted into causes by experiment: by the patch that cures "
+    "them, their guilty pass, and what is left once they are minimized.",
+    "finding": "A cause, with a script that has shown it in a new Python interpreter.",
+    "catalogue": "The list of known causes that comes with Homonym.",
+    "minimized": "Cut down for as long as it still failed.",
+    "guilty pass": "The pass at which the failure arises, or the pass or setting whose change "
+    "makes it go away.",
+    "patch": "A change that Homonym makes to the compiler or to the program, to keep one known "
+    "bug from showing.",
+    "preload": "Python code of the user's that runs before each case, as a rule to alter the "
+    "compiler.",
+    "stage": "How far down the compiler a check went.",
+    "interval": "The range of values that some legal order of rounding could give. A float is "
+    "wrong only outside it; there is no tolerance.",
+    "unconfirmed failure": "A failure in a worker process that has not shown in a new Python "
+    "interpreter. It is no finding.",
+}
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:,.1f} h"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {plural or noun + 's'}"
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
