@@ -26,7 +26,7 @@ def curves(page):
     """As shares of the axes."""
     return [
         [(float(x) / WIDTH, 1 - float(y) / HEIGHT) for x, y in re.findall(r"(\S+),(\S+)", points)]
-        for points in re.findall(r'<polyline [^>]*points="(.*?) \S+ "', page)
+        for points in re.findall(r'<polyline [^>]*points="(.*?)"', page)
     ]
 
 
@@ -46,7 +46,9 @@ def test_samples_without_coverage_give_no_curve_until_the_campaign_resumes(tmp_p
     page = write([tmp_path], None).read_text()
     assert (curves(page), NO_CURVE in page) == ([], True)
     run(tmp_path, (2, 0b11), (4, 0b1111))
-    assert curves(write([tmp_path], None).read_text()) == [[(0.5, 0.5), (1, 1)]]
+    page = write([tmp_path], None).read_text()
+    assert curves(page) == [[(0.5, 0.5), (1, 1)]]
+    assert "The curve starts at 2 s" in page
 
 
 def test_the_release_can_read_a_sample_of_today():

@@ -39,14 +39,20 @@ class Checked:
     def compiler(self) -> str:
         return f"{self.target} {self.totals.description.version}"
 
-    @property
-    def unsampled(self) -> list[Campaign]:
-        """Those that have no record of this target's coverage over time."""
+    def coverage(self, campaign: Campaign) -> list[tuple[float, float]]:
+        """Each CPU time at which it was sampled, with its count."""
         return [
-            campaign
-            for campaign in self.campaigns
-            if not any(self.target in sample.reached for sample in campaign.samples)
+            (sample.cpu_seconds, sample.reached[self.target])
+            for sample in campaign.samples
+            if self.target in sample.reached
         ]
+
+    def lacks_coverage(self, campaign: Campaign) -> bool:
+        """Whether it ran cases before it sampled any, as when an earlier release began it."""
+        return any(
+            sample.cases.get(self.target) and self.target not in sample.reached
+            for sample in campaign.samples
+        )
 
 
 def read(folder: Path) -> Campaign:

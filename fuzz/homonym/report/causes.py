@@ -41,6 +41,11 @@ class Cause:
         return self.status in ("new", "back")
 
     @property
+    def is_provisional(self) -> bool:
+        """A cause that no patch cures has no identity until it has been minimized."""
+        return self.finding.id.endswith("-new")
+
+    @property
     def facts(self) -> list[tuple[str, str]]:
         facts = [
             (words.FACTS.get(label, words.capitalized(label)), text)

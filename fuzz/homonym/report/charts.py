@@ -56,15 +56,11 @@ def causes(found: Sequence[Cause], cpu_seconds: float) -> Chart:
 
 def coverage(checked: Checked, cpu_seconds: float) -> Chart:
     """A line for each campaign that sampled it. Their counts overlap, so they cannot be added."""
-    lines = []
-    for campaign in checked.campaigns:
-        points: list[Point] = [
-            (sample.cpu_seconds, sample.reached[checked.target])
-            for sample in campaign.samples
-            if checked.target in sample.reached
-        ]
-        if points:
-            lines.append(Line(checked.target, str(campaign.folder), points))
+    lines = [
+        Line(checked.target, str(campaign.folder), points)
+        for campaign in checked.campaigns
+        if (points := checked.coverage(campaign))
+    ]
     return _chart(lines, [], cpu_seconds, "CPU time")
 
 

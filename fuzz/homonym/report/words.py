@@ -11,11 +11,11 @@ class Term(NamedTuple):
 
 
 KINDS: dict[Kind, Term] = {
-    "wrong-result": Term("Wrong result", "a call gave a value or had an effect that it may not"),
+    "wrong-result": Term("Wrong result", "a call returned or did something other than it must"),
     "crash": Term("Crash", "the process died"),
     "hang": Term("Hang", "the process made no progress within the time limit"),
     "rejected": Term("Compile error", "a valid program failed to compile or to run"),
-    "stale-hit": Term("Wrong cache entry", "the cache served code that was compiled for another"),
+    "stale-hit": Term("Wrong cache entry", "the cache served code compiled from something else"),
     "collision": Term("Symbol collision", "two different bodies have one symbol"),
     "misbound": Term("Wrong callee", "a function refers to a symbol that is not its callee's"),
     "missed-hit": Term("Needless recompile", "code that the cache has was compiled again"),
@@ -52,6 +52,8 @@ FACTS = {
     "to avoid": "Workaround",
     "elsewhere": "Other targets",
 }
+# The facts whose label links to a term.
+TERM_OF_FACT = {"Guilty pass": "guilty pass", "Needs": "patch", "Ran under": "patch"}
 
 # By the key in JSON. One that is not here goes by its key, with spaces.
 COUNTS = {
@@ -71,7 +73,7 @@ COUNTS = {
     "cudnn_graphs_evaluated": "cuDNN graphs evaluated",
     "cudnn_graphs_declined": "graphs that cuDNN declined",
     "modules_passed_to_xla_gpu": "modules passed to XLA:GPU",
-    "cases_that_break_a_rule": "cases that are invalid on purpose",
+    "cases_that_break_a_rule": "cases that may be refused, where only a crash or a hang counts",
 }
 
 COVERED = {
@@ -88,8 +90,8 @@ TERMS = {
     "target": "A compiler, or one route through a compiler, that Homonym tests.",
     "toolchain": "A Python interpreter with the compilers that are installed in it. Counts from "
     "different toolchains are not added up.",
-    "cause": "One bug. Failures are sorted into causes by experiment: by the patch that cures "
-    "them, their guilty pass, and what is left once they are minimized.",
+    "cause": "One bug, as far as Homonym can tell. Failures are sorted into causes by experiment: "
+    "by the patch that cures them, their guilty pass, and what is left once minimized.",
     "finding": "A cause, with a script that has shown it in a new Python interpreter.",
     "catalogue": "The list of known causes that comes with Homonym.",
     "minimized": "Cut down for as long as it still failed.",
@@ -102,16 +104,17 @@ TERMS = {
     "stage": "How far down the compiler a check went.",
     "interval": "The range of values that some legal order of rounding could give. A float is "
     "wrong only outside it; there is no tolerance.",
+    "lookalikes": "Parts of your own code that give different bodies one symbol or one cache key.",
     "unconfirmed failure": "A failure in a worker process that has not shown in a new Python "
     "interpreter. It is no finding.",
 }
 
 
 def duration(seconds: float) -> str:
-    if seconds < 120:
+    if seconds < 60:
         return f"{seconds:.0f} s"
-    if seconds < 7200:
-        return f"{seconds / 60:.0f} min"
+    if seconds < 3600:
+        return f"{seconds / 60:.1f} min"
     return f"{seconds / 3600:,.1f} h"
 
 
