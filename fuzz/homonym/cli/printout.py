@@ -75,7 +75,7 @@ class Printout:
                 notes.append("not counted")
             if not finding.minimized:
                 notes.append("not yet minimized")
-            yield Text(f"  {name:{width}}  {KINDS[finding.kind]} ({', '.join(notes)})")
+            yield Text(f"  {name:{width}}  {KINDS[finding.kind].name.lower()} ({', '.join(notes)})")
         if len(items) > len(shown):
             yield Text(f"  ... and {len(items) - len(shown)} more")
 

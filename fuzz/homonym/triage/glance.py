@@ -35,8 +35,8 @@ def headline(finding: "Finding") -> str:
     known = standing(finding.entry, finding.version)
     if finding.case.workload:
         place = f"{entry_point(finding)} on {finding.target} {finding.version}"
-        return f"{KINDS[finding.kind]} in {place}: {known}"
-    return f"{KINDS[finding.kind]} in {finding.case.target} {finding.version}: {known}"
+        return f"{KINDS[finding.kind].name} in {place}: {known}"
+    return f"{KINDS[finding.kind].name} in {finding.case.target} {finding.version}: {known}"
 
 
 def entry_point(finding: "Finding") -> str:

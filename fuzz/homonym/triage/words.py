@@ -1,37 +1,48 @@
 """Plain words for the names that JSON and case files use."""
 
+from typing import NamedTuple
+
 from homonym_oracles.verdict import Kind
 
-KINDS: dict[Kind, str] = {
-    "wrong-result": "wrong result",
-    "crash": "crash",
-    "hang": "hang",
-    "rejected": "error on a valid program",
-    "stale-hit": "stale cache entry",
-    "collision": "symbol collision",
-    "misbound": "reference to the wrong symbol",
-    "missed-hit": "needless cache miss",
-    "unstable-name": "unstable symbol name",
+
+class Term(NamedTuple):
+    name: str
+    meaning: str
+
+
+KINDS: dict[Kind, Term] = {
+    "wrong-result": Term("Wrong result", "a call returned or did something other than it must"),
+    "crash": Term("Crash", "the process died"),
+    "hang": Term("Hang", "the process made no progress within the time limit"),
+    "rejected": Term("Compile error", "a valid program failed to compile or to run"),
+    "stale-hit": Term("Wrong cache entry", "the cache served code compiled from something else"),
+    "collision": Term("Symbol collision", "two different bodies have one symbol"),
+    "misbound": Term("Wrong callee", "a function refers to a symbol that is not its callee's"),
+    "missed-hit": Term("Needless recompile", "code that the cache has was compiled again"),
+    "unstable-name": Term("Unstable symbol", "a symbol's name depends on what ran before"),
 }
+
 # How far down a compiler its output is checked.
-_DEPTHS = {
-    "lowered": "the HLO that JAX emits",
-    "compiled": "the optimized HLO",
-    "graph": "the cuDNN graphs",
-    "device": "a run on the GPU",
-    "cpu": "a run on the CPU",
-    "ptx": "the PTX",
-    "cubin": "the GPU binaries",
+DEPTHS = {
+    "full": Term("a run", "compiled, and run on the CPU"),
+    "cpu": Term("a run on the CPU", "transformed, and run on the CPU"),
+    "lowered": Term("StableHLO", "lowered to StableHLO, which an interpreter evaluates"),
+    "compiled": Term(
+        "optimized HLO", "compiled for an H100; an interpreter evaluates the optimized HLO"
+    ),
+    "graph": Term(
+        "cuDNN graphs",
+        "compiled for an H100; an interpreter evaluates the HLO and the cuDNN graphs",
+    ),
+    "device": Term("a run on the GPU", "compiled, and run on a GPU"),
+    "ptx": Term("PTX", "compiled to PTX, which is neither assembled nor run on a GPU"),
+    "cubin": Term("GPU binaries", "compiled to cubins, which are inspected and not run on a GPU"),
 }
 
 
 def depth_words(depth: str) -> str:
     """To follow a compiler's name and version. Empty if its code simply runs."""
-    if depth == "full":
-        return ""
-    return (
-        f", down to {_DEPTHS[depth]} (depth {depth})" if depth in _DEPTHS else f" (depth {depth})"
-    )
+    return "" if depth == "full" else f", down to {DEPTHS[depth].name} (depth {depth})"
 
 
 # The features of a case. One that is not here goes by its own name.
