@@ -5,11 +5,15 @@ features", "Automatic parallelization with @jit" and "Deviations from Python Sem
 """
 
 from homonym.programs.tree.rules import (
+    arguments,
     arrays,
+    builtins,
     containers,
     control,
     definitions,
+    dtypes,
     functions,
+    indexing,
     numpy,
     parallel,
     scalars,
@@ -17,7 +21,18 @@ from homonym.programs.tree.rules import (
 )
 from homonym.programs.tree.table import Rule, Section
 
-_MODULES = (functions, scalars, control, text, containers, arrays, numpy, parallel, definitions)
+_MODULES: tuple[object, ...] = (
+    functions,
+    scalars,
+    control,
+    text,
+    containers,
+    arrays,
+    numpy,
+    parallel,
+    definitions,
+)
+_MODULES += (builtins, indexing, dtypes, arguments)
 SECTIONS: tuple[Section, ...] = tuple(
     dict.fromkeys(s for module in _MODULES for s in vars(module).values() if isinstance(s, Section))
 )

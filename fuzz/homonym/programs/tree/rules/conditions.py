@@ -100,6 +100,25 @@ def same_shape(*values: Any) -> bool:
     return len({a.shape for a in _arrays(values) if a.ndim}) < 2
 
 
+def same_width(*values: Any) -> bool:
+    """They broadcast only by adding axes in front."""
+    return len({a.shape[-1] for a in _arrays(values) if a.ndim}) < 2
+
+
+def of_one_shape(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *values: function(*values) if same_shape(*values) else np.nan
+
+
+def lossless(function: Callable[..., Any]) -> Condition:
+    """In the dtype that NumPy picks, it gives the same finite numbers as in float64."""
+
+    def condition(*values: Any) -> bool:
+        wide = function(*_parts(values))
+        return finite(wide) and np.array_equal(function(*values), wide)
+
+    return condition
+
+
 def exact_as_floats(*values: Any) -> bool:
     return all((abs(a) < 2**53).all() for a in _parts(values))
 
@@ -155,3 +174,4 @@ def divides(a: Any, b: Any) -> bool:
 
 ordered = both(no_nan, one_zero)
 tidy = both(dyadic, one_zero)
+castable = both(tidy, modest, natural)  # To any real dtype.

@@ -450,3 +450,13 @@ row(
 )
 row("rng.permutation", "{var rng}.permutation({A[T]}.copy())", "A[T]", T=PLAIN)
 row("rng.shuffle", "{var rng}.shuffle({var vec[T]})", T=PLAIN)
+row("rng.permutation:axis", "{var rng}.permutation({mat[T]}.copy(), {0..1})", "mat[T]", T=PLAIN)
+row("rng.permutation:range", "{var rng}.permutation({small})", "vec[int]")
+row("rng.shuffle:axis", "{var rng}.shuffle({var mat[T]}, {0..1})", T=PLAIN)
+row("rng.integers:closed", "{var rng}.integers({int}, {int}, 3, endpoint=True)", "vec[int]")
+row("rng.integers:truths", "{var rng}.integers(0, 2, 3, np.bool_)", "vec[bool]")
+row("rng.noncentral_chisquare", "{var rng}.noncentral_chisquare({1..9} / 2, {0..9} / 2)", _FLOAT)
+row("rng.noncentral_f", "{var rng}.noncentral_f({1..9} / 2, 3.0, {0..9} / 2)", _FLOAT)
+row("rng.standard_exponential:inverse", '{var rng}.standard_exponential(method="inv")', _FLOAT)
+_SINGLE = "{var rng}.$(3, np.float32).astype(np.float64)"
+row("rng.$:single", _SINGLE, _FLOATS, each="random standard_normal standard_exponential")

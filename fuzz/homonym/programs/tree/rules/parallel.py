@@ -70,6 +70,38 @@ loop(
     "prange:add arrays",
     "{v:new vec[T]} = np.zeros(3, {dtype T})\n" + _FOR + "{v} += np.full(3, {^exact[T]})",
 )
+for name, update in {
+    "sum": "{v} + {^exact[T]}",
+    "sum from the left": "{^exact[T]} + {v}",
+    "difference": "{v} - {^exact[T]}",
+}.items():
+    loop(f"prange:{name}", _FROM + "{v} = " + update, weight=1)
+loop(
+    "prange:div", "{v:new float} = {exact[float]}\n" + _FOR + "{v} /= 2.0 ** ({^int} % 3)", weight=1
+)
+loop("prange:two sums", _FROM + "{v} += {^exact[T]}\n    {v} += {^exact[T]}", weight=1)
+_BETWEEN = "{v:new T} = {exact[T]}\nfor {i:each cursor} in prange({index}, {index})"
+loop("prange:between", _BETWEEN + _BODY + "{v} += {^exact[T]}")
+loop(
+    "prange:sum in a loop",
+    _FROM + "for {j:temp int} in range({^small}):\n        {v} += {^exact[T]}",
+    weight=1,
+)
+_ARRAY = "{v:new A[T]} = {A[T]}.copy()\n" + _FOR
+loop(
+    "prange:add to array",
+    _ARRAY + "{v} += {^exact[T]}",
+    A=("vec", "mat"),
+    when=c.first(c.tidy),
+    weight=1,
+)
+loop(
+    "prange:sub from array",
+    _ARRAY + "{v} -= {^exact[T]}",
+    A=("vec", "mat"),
+    when=c.first(c.tidy),
+    weight=1,
+)
 
 # Numba replaces these with parallel loops of its own.
 replaced = partial(row, needs="team", opens="read", T=PLAIN, weight=1)
@@ -115,4 +147,32 @@ replaced(
     "T",
     when=c.both(c.same_shape, c.tidy, c.positive),
     weight=2,
+)
+_NARROW = ("bool", "int8", "uint8", "int32")
+replaced("np.sum:parallel of narrow", "np.int64(np.sum({A[T]}))", "int", T=_NARROW)
+replaced("np.$:parallel of narrow", "np.$({vec[T]})", "T", each="min max", T=_NARROW, when=c.filled)
+replaced(
+    "np.$:parallel of ints",
+    "np.$({A[T]})",
+    "rough[float]",
+    each="mean var std",
+    T=("int", "int8"),
+    when=_some,
+)
+replaced(
+    "np.$:parallel of any", "np.$({A[T]})", "T", each="min max", when=c.both(c.filled, c.one_zero)
+)
+replaced("np.$:parallel of any", "np.$({A[T]})", "int", each="argmin argmax", when=c.filled)
+replaced("np.arange:parallel of any", "np.arange({T}, {T}, {T})", "vec[T]", when=c.tidy)
+replaced(
+    "np.linspace:parallel of any",
+    "np.linspace({T}, {T}, {small})",
+    "rough[vec[float]]",
+    when=c.modest,
+)
+replaced(
+    "np.dot:parallel-transposed",
+    "np.dot({vec[float]}.copy(), {mat[float]}.copy()) + 0.0",
+    "vec[float]",
+    when=_some,
 )
