@@ -47,6 +47,7 @@ _FILLED = [
     for name, byte in {"freed memory": FILL, "unwritten memory": FILL ^ 0xFF}.items()
     for code in "qd"
 ]
+_NUMBER = re.compile(r"-?\d[\d.e+-]*|-?\binf\b|\bnan\b")
 _OTHERS = re.compile(r"/homonym/(run|targets)/|/python3[.\d]*/(?!site-packages)")
 
 
@@ -107,7 +108,8 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
             return f"{foreign[1]}: {foreign[2]}"
         if LEAKS in verdict.expected:
             return "leaked memory"
-        return next((name for name, text in _FILLED if text in verdict.actual), "")
+        filled = (name for name, text in _FILLED if text in verdict.actual)
+        return next(filled, "") or _difference(verdict)
     if verdict.kind != "crash" or verdict.aspect == "memory":
         return verdict.aspect if verdict.aspect in ("memory", "serial") else ""
     if fatal := _FATAL_LINE.search(outcome.log):
@@ -117,6 +119,16 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
         if not _OTHERS.search(frame[0]):
             return "" if re.fullmatch(r"(repro|lib\w*)\.py", frame[1]) else f"{frame[1]}:{frame[2]}"
     return ""
+
+
+def _difference(verdict: Verdict) -> str:
+    """What all the wrong numbers of an output share. The right ones end what was expected."""
+    actual, expected = (_NUMBER.findall(text) for text in (verdict.actual, verdict.expected))
+    pairs = zip(reversed(expected), reversed(actual), strict=False)
+    wrong = {(right, got) for right, got in pairs if right != got and verdict.aspect == "value"}
+    if wrong and all(right == "nan" for right, _ in wrong):
+        return "a lost NaN"
+    return "the sign of a zero" if wrong and wrong <= {("0.0", "-0.0"), ("-0.0", "0.0")} else ""
 
 
 def _caller(event: Raised) -> str:
