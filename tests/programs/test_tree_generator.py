@@ -50,7 +50,7 @@ def test_programs_and_histories_vary(sample):
         tally.update({type(step) for step in case.steps[1:]})
         tally.update(program_of(case).features & {"cached", "exec", "alias", "send", "pause"})
     assert 0.1 < tally["parallel"] / len(sample) < 0.3
-    assert sum(not tally[section.name] for section in SECTIONS) <= 5
+    assert sum(not tally[section.name] for section in SECTIONS) <= len(SECTIONS) / 5
     for trait in (Process, Edit, "cached", "pause"):
         assert 0 < tally[trait] < len(sample), trait
 

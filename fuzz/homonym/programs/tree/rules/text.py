@@ -45,10 +45,10 @@ row("str.$:between", "{str}.$({str}, {index}, {index})", "int", each="index rind
 _AFFIXES = "startswith endswith"
 row("str.$:between", "{str}.$({str}, {small}, {index})", "bool", each=_AFFIXES, weight=0.5)
 row("str.$:either", "{str}.$(({str}, {str}))", "bool", each=_AFFIXES, weight=0.5)
-row("str.$:blanks", "{str}.$(None, {index})", "list[str]", each="split rsplit", weight=0.5)
+row("str.$ at blanks", "{str}.$(None, {index})", "list[str]", each="split rsplit", weight=0.5)
 row("str.splitlines:ends", "{str}.splitlines({bool})", "list[str]", weight=0.5)
 row("str.expandtabs:size", "{str}.expandtabs({index})", "str", weight=0.5)
 row("str.join:characters", "{str}.join({str})", "str", weight=0.5)
 row("repr", "repr(int({int}))", "str", weight=0.5)
-row("repr:text", "repr({str})", "str", weight=0.5)
+row("repr of text", "repr({str})", "str", weight=0.5)
 row("f-string:truth", 'f"{{{var bool}}}"', "str", weight=0.5)
