@@ -28,3 +28,9 @@ def test_the_plugin_loads_under_a_pytest_that_has_none_of_todays_names():
     code = "import sys, types; sys.modules['pytest'] = types.ModuleType('pytest')\n"
     code += "import homonym.pytest_plugin"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_page_of_bugs_is_the_catalogues():
+    root = Path(__file__).parents[1]
+    made = subprocess.check_output([sys.executable, root / "ci" / "bugs-page"], encoding="utf-8")
+    assert made == (root / "docs" / "bugs.md").read_text(encoding="utf-8")
