@@ -111,6 +111,14 @@ def wait_for(condition):
         time.sleep(0.1)
 
 
+def a_few(causes, *always, step=6):
+    """As parameters. The catalogue keeps growing, so `make test` runs only some of them."""
+    return [
+        pytest.param(cause, marks=() if n % step == 0 or cause in always else pytest.mark.catalogue)
+        for n, cause in enumerate(sorted(causes))
+    ]
+
+
 def needs(package):
     return pytest.mark.skipif(not importlib.util.find_spec(package), reason=f"needs {package}")
 

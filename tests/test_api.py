@@ -2,9 +2,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 
 import homonym
-from support import PLANTS, case_of, closure, latent_collision, use
+from support import PLANTS, case_of, closure, latent_collision, needs, use
 
 
+@needs("jax")
 @settings(
     max_examples=3,
     derandomize=True,
@@ -12,7 +13,7 @@ from support import PLANTS, case_of, closure, latent_collision, use
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
-@given(homonym.cases("numba").filter(lambda case: not case.has_trees))  # Those find new bugs.
+@given(homonym.cases("jax"))
 def test_generated_cases_show_only_known_causes(case):
     assert [failure for failure in homonym.check(case) if failure.known is None] == []
 

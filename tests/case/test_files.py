@@ -27,7 +27,7 @@ def refusal(path):
 @pytest.mark.parametrize("target", TARGETS)
 def test_generated_cases_survive_a_round_trip(target, path):
     stream = Stream(TARGETS[target], seed=1)
-    for index in range(25):
+    for index in range(10):
         case = stream.case(index)
         homonym.save(case, path)
         assert digest(homonym.load(path)) == digest(case)

@@ -20,7 +20,15 @@ def test_minimize_writes_a_finding_that_replays_until_it_is_mitigated(cwd):
     result = homonym("minimize", "bad.json", "--out", "found", cwd=cwd)
     assert result.returncode == 1
     assert result.stdout.count("Wrong result in numba") == 1
-    for part in ("numba#10486", "expected", "got", "one name", "history", "homonym replay found"):
+    for part in (
+        "numba#10486",
+        "expected",
+        "got",
+        "symbol",
+        "steps",
+        "f{7} is",
+        "homonym replay found",
+    ):
         assert part in result.stdout
     assert {file.name for file in (cwd / "found").iterdir()} == {
         "case.json",

@@ -16,7 +16,7 @@ from homonym.triage.guilt import guilt_of
 from homonym.triage.identity import patch_of
 from homonym.triage.shrink import shrink
 from homonym_corpus.catalogue import case_file, catalogue
-from support import (
+from support import a_few, (
     PLANTS,
     case_of,
     closure,
@@ -92,7 +92,10 @@ def test_a_failure_keeps_its_stack_and_names_the_pass_that_it_stopped_in(plant, 
     assert "site-packages" not in found.trace
 
 
-@pytest.mark.parametrize("cause", [id_ for id_, entry in catalogue().items() if entry.guilty])
+WITH_A_PASS = [id_ for id_, entry in catalogue().items() if entry.guilty]
+
+
+@pytest.mark.parametrize("cause", a_few(WITH_A_PASS, "xla-bias-across-slice"))
 def test_the_catalogues_guilty_passes_are_those_that_a_search_finds(runner, monkeypatch, cause):
     case = load(case_file(cause))
     try:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -140,5 +139,7 @@ def _entry(step: Step) -> object:
 
 
 def _array(tensor: Tensor) -> NDArray[Any]:
+    import ml_dtypes  # Beside some releases of NumPy, this takes a second.
+
     dtype = ml_dtypes.bfloat16 if tensor.dtype == "bfloat16" else tensor.dtype
     return np.resize(np.array(tensor.data, dtype), tensor.shape)

@@ -15,7 +15,7 @@ from homonym.triage.examine import examine
 from homonym.triage.glance import reaches
 from homonym.triage.shrink import shrink
 from homonym_corpus.catalogue import case_file, catalogue
-from support import run_script, runner_with
+from support import a_few, run_script, runner_with
 from trees import function, program, t, vector
 
 ONE = t("params:one")
@@ -115,7 +115,7 @@ def test_a_typed_set_is_numbas(runner):
 TREE_CAUSES = [cause for cause in catalogue() if '"definitions"' in case_file(cause).read_text()]
 
 
-@pytest.mark.parametrize("cause", TREE_CAUSES)
+@pytest.mark.parametrize("cause", a_few(TREE_CAUSES))
 def test_each_cause_of_tree_programs_is_recognized_from_its_case(runner, cause):
     python = catalogue()[cause].python
     if python and not reaches(platform.python_version(), python):
