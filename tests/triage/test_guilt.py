@@ -16,8 +16,9 @@ from homonym.triage.guilt import guilt_of
 from homonym.triage.identity import patch_of
 from homonym.triage.shrink import shrink
 from homonym_corpus.catalogue import case_file, catalogue
-from support import a_few, (
+from support import (
     PLANTS,
+    a_few,
     case_of,
     closure,
     define,
