@@ -11,11 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from homonym.campaign.ledger import Record
+from homonym.campaign.ledger import CauseRecord
 from homonym.case import files
 from homonym.case.model import Case, Workload
 from homonym.disk import is_full, unwritable
-from homonym.errors import BadInput, Halt
+from homonym.errors import BadInput, Fatal
 from homonym.programs.files import load_draft, save
 from homonym.programs.user.usage import Aside, Usage
 from homonym.run.reach import Lines, Reach, union
@@ -103,11 +103,25 @@ class State(msgspec.Struct):
 
 
 class Sample(msgspec.Struct, array_like=True):
-    """The totals at one moment."""
+    """The totals at one moment.
+
+    A new field goes last and has a default. Then each release reads the samples of every other,
+    and the format stays the same.
+    """
 
     seconds: float
     cpu_seconds: float
     cases: dict[str, int]
+    reached: dict[str, int] = {}  # Lines, passes or patterns, by target that measures them.
+
+    @classmethod
+    def of(cls, state: State) -> "Sample":
+        sample = cls(state.seconds, state.cpu_seconds, {})
+        for name, totals in state.targets.items():
+            sample.cases[name] = totals.cases
+            if reach := totals.reach:
+                sample.reached[name] = reach.share().reached
+        return sample
 
 
 class Store:
@@ -119,8 +133,8 @@ class Store:
         row = self._database.execute("SELECT state FROM campaign").fetchone()
         return msgspec.json.decode(row[0], type=State) if row else None
 
-    def records(self) -> list[Record]:
-        return [msgspec.json.decode(record, type=Record) for record in self._saved.values()]
+    def records(self) -> list[CauseRecord]:
+        return [msgspec.json.decode(record, type=CauseRecord) for record in self._saved.values()]
 
     def usage(self) -> dict[str, Usage]:
         rows = self._database.execute("SELECT name, usage FROM entries")
@@ -144,7 +158,11 @@ class Store:
         return [msgspec.json.decode(sample, type=Sample) for (sample,) in rows]
 
     def commit(
-        self, state: State, records: list[Record], done: str | None = None, sample: bool = False
+        self,
+        state: State,
+        records: list[CauseRecord],
+        done: str | None = None,
+        sample: bool = False,
     ) -> None:
         """One transaction, so that the case with digest `done` is done and counted, or neither."""
         encoded = {record.id: msgspec.json.encode(record) for record in records}
@@ -162,8 +180,7 @@ class Store:
             if done:
                 database.execute("INSERT OR IGNORE INTO cases VALUES (?)", [done])
             if sample:
-                cases = {name: totals.cases for name, totals in state.targets.items()}
-                now = msgspec.json.encode(Sample(state.seconds, state.cpu_seconds, cases))
+                now = msgspec.json.encode(Sample.of(state))
                 database.execute("INSERT INTO samples (sample) VALUES (?)", [now])
         self._saved = encoded
 
@@ -180,7 +197,7 @@ class Store:
                     files.write_whole(folder / name, text)
 
     def kept(self, sort: str) -> Iterator[tuple[Case, Path]]:
-        """Each with its folder. Some may be drafts, which a lane has yet to discard."""
+        """Each with its folder. Some may be drafts, which a job has yet to discard."""
         for file in sorted((self.folder / sort).glob("*/case.json")):
             yield load_draft(file), file.parent
 
@@ -253,7 +270,7 @@ def _locked(folder: Path) -> Iterator[None]:
         with _explained(folder):
             folder.mkdir(parents=True, exist_ok=True)
             lock = stack.enter_context((folder / "lock").open("a"))
-            # Unlike flock, this lock does not pass to the lanes, so it ends with the coordinator.
+            # Unlike flock, this lock does not pass to the jobs, so it ends with the coordinator.
             fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
 
@@ -299,18 +316,18 @@ def halting(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Halt(f"{folder}: {error.strerror or error}") from None
+        raise Fatal(f"{folder}: {error.strerror or error}") from None
     except sqlite3.Error as error:
         raise _halt(folder, error) from None
 
 
-def _halt(folder: Path, error: sqlite3.Error) -> Halt:
+def _halt(folder: Path, error: sqlite3.Error) -> Fatal:
     """SQLite calls most failures to write "disk I/O error", a full disk among them."""
     if is_full(folder):
-        return Halt(f"the disk of {folder} is full: free some, or choose another --out")
+        return Fatal(f"the disk of {folder} is full: free some, or choose another --out")
     if str(error) == "disk I/O error":
-        return Halt(f"{folder / DATABASE}: {error}: check the disk, your quota and `ulimit -f`")
-    return Halt(f"{folder / DATABASE}: {error}")
+        return Fatal(f"{folder / DATABASE}: {error}: check the disk, your quota and `ulimit -f`")
+    return Fatal(f"{folder / DATABASE}: {error}")
 
 
 @contextlib.contextmanager
