@@ -330,3 +330,42 @@ def test_narrowing_to_bf16_rounds_once_to_nearest_even() -> None:
 def test_what_is_not_understood_is_never_guessed(line: str) -> None:
     with pytest.raises(CannotEvaluate):
         evaluate(f"%x = f32[2]{{0}} parameter(0)\nROOT %y = {line}", np.ones(2, np.float32))
+
+
+SUBTRACT = """
+%subtract () {
+  %a = s32[] parameter(0)
+  %b = s32[] parameter(1)
+  ROOT %c = s32[] subtract(%b, %a)
+}"""
+
+
+def scattered(places: Array) -> Array:
+    body = f"""%x = s32[3] parameter(0)
+  %at = s32[{len(places)}] parameter(1)
+  %new = s32[{len(places)}] iota(), iota_dimension=0
+  ROOT %y = s32[3] scatter(%x, %at, %new), update_window_dims={{}}, inserted_window_dims={{0}}, """
+    body += "scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=%subtract"
+    return evaluate(body, np.int32([10, 20, 30]), places.astype(np.int32), before=SUBTRACT)
+
+
+def test_an_element_takes_its_updates_in_order() -> None:
+    assert scattered(np.array([2, 0, 7, 2, 2, -1])).tolist() == [1 - 10, 20, 4 - (3 - (0 - 30))]
+
+
+def test_work_that_would_look_like_a_fault_of_the_compiler_is_not_begun() -> None:
+    with pytest.raises(CannotEvaluate, match="too many updates"):
+        scattered(np.zeros(40_000))
+    body = """%x = s32[8192] parameter(0)
+  %zero = s32[] constant(0)
+  ROOT %y = s32[8192] reduce-window(%x, %zero), window={size=8192 pad=8191_0}, to_apply=%subtract"""
+    with pytest.raises(CannotEvaluate, match="too large"):
+        evaluate(body, np.ones(8192, np.int32), before=SUBTRACT)
+
+
+def lowered_text(number: int) -> str:
+    return str(probe("lowered").lower(lambda x: -x, [number]).as_text())
+
+
+def test_a_script_may_give_a_plain_number_as_an_argument(child: Child) -> None:
+    assert "stablehlo.negate" in child(lowered_text, 11)

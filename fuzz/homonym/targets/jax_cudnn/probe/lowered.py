@@ -17,7 +17,8 @@ _CALLEES = re.compile(r"(?:to_apply|body|condition|_computations?)=(\{[^}]*\}|[^
 def lower(fn: Callable[..., Any], args: Sequence[Array], device: Any = None) -> Any:
     """Every argument stays a parameter, used or not. Only a lowering for a device compiles."""
     sharding = device and jax.sharding.SingleDeviceSharding(device)
-    specs = [jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding) for x in args]
+    arrays = map(np.asarray, args)
+    specs = [jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding) for x in arrays]
     jitted = jax.jit(fn, keep_unused=True, out_shardings=sharding)
     return jitted.trace(*specs).lower(lowering_platforms=("cuda",))
 

@@ -16,6 +16,7 @@ from .windows import sliding
 
 # Takes an array for each parameter, and gives one for each result.
 Region = Callable[[Sequence[Array]], list[Array]]
+MOST_UPDATES = 1 << 15  # Of one element. More would take long enough to look like a hang.
 
 
 def folded(region: Region, rows: Sequence[Array], starts: Sequence[Array]) -> list[Array]:
@@ -52,13 +53,16 @@ def updated(
 ) -> list[Array]:
     """Each element takes its first update, then each its second, and so on."""
     flats, places = [x.flatten() for x in xs], places.ravel()
-    left = np.flatnonzero(places >= 0)
-    while left.size:
-        at, firsts = np.unique(places[left], return_index=True)
-        new = region([*(x[at] for x in flats), *(u.ravel()[left[firsts]] for u in updates)])
+    order = np.argsort(places, kind="stable")[np.count_nonzero(places < 0) :]
+    queues = [update.ravel()[order] for update in updates]
+    at, heads, counts = np.unique(places[order], return_index=True, return_counts=True)
+    if counts.max(initial=0) > MOST_UPDATES:
+        raise CannotEvaluate("too many updates of one element")
+    for turn in range(counts.max(initial=0)):
+        at, heads, counts = (x[counts > turn] for x in (at, heads, counts))
+        new = region([*(x[at] for x in flats), *(queue[heads + turn] for queue in queues)])
         for flat, values in zip(flats, new, strict=True):
             flat[at] = values
-        left = np.delete(left, firsts)
     return [flat.reshape(x.shape) for flat, x in zip(flats, xs, strict=True)]
 
 

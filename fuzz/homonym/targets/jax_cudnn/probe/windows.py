@@ -11,6 +11,9 @@ from .arrays import Array, converted, widened
 from .hlo import CannotEvaluate, HloInstruction, backend_config, integers_in, numbers_of
 from .operations import hlo_pad
 
+# Every window is copied. Running out of memory here would be taken for the compiler's doing.
+MOST_IN_WINDOWS = 1 << 25
+
 
 def window_fields(op: HloInstruction, rank: int) -> dict[str, list[tuple[int, ...]]]:
     fields: dict[str, list[tuple[int, ...]]]
@@ -24,6 +27,9 @@ def window_fields(op: HloInstruction, rank: int) -> dict[str, list[tuple[int, ..
 def sliding(op: HloInstruction, x: Array, fill: Any, lead: int, counts: Sequence[int]) -> Array:
     """So many windows along each axis after the first `lead`. Each is flat, on a new last axis."""
     fields, rank = window_fields(op, x.ndim - lead), x.ndim - lead
+    sizes = (size for (size,) in fields["size"])
+    if math.prod([*x.shape[:lead], *counts, *sizes]) > MOST_IN_WINDOWS:
+        raise CannotEvaluate("windows that are too large to copy")
     edges = zip(fields["pad"], fields["lhs_dilate"], strict=True)
     padding = ["0_0"] * lead + [f"{low}_{high}_{gap - 1}" for (low, high), (gap,) in edges]
     x = hlo_pad(x, fill, "x".join(padding))
