@@ -50,7 +50,7 @@ class Cluster:
         except Exception as error:  # Each of Dask's transports has errors of its own.
             raise CannotCheck(f"--scheduler {address}: cannot connect: {_said(error)}") from None
         self._address, self._most, self._say = address, most, say
-        self._site = remote.JobSpec.of(uuid.uuid4().hex, toolchain, limits)
+        self._spec = remote.JobSpec.of(uuid.uuid4().hex, toolchain, limits)
         self._tags: dict[Any, object] = {}
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._threads, self._counted = 0, -float("inf")
@@ -70,7 +70,7 @@ class Cluster:
         with contextlib.suppress(Exception):
             if self._client.status == "running":
                 self._client.cancel(list(self._tags))
-                closing = _deferred(remote.close, self._site.key)
+                closing = _deferred(remote.close, self._spec.key)
                 self._client.run(pickle.loads, closing, on_error="ignore")
 
     @property
@@ -93,7 +93,7 @@ class Cluster:
         return list(self._tags.values())
 
     def submit(self, tag: object, task: Callable[..., object], *args: object) -> None:
-        call = _deferred(remote.perform, self._site, pickle.dumps((task, args)))
+        call = _deferred(remote.perform, self._spec, pickle.dumps((task, args)))
         try:
             future = self._client.submit(pickle.loads, call, key=f"homonym-{uuid.uuid4().hex}")
         except Exception as error:

@@ -36,7 +36,7 @@ class Reply:
 
 
 class Pool(Protocol):
-    """Jobs, wherever they are."""
+    """The processes that `--jobs` counts, here or on a cluster. Each does one task at a time."""
 
     @property
     def count(self) -> int: ...
@@ -150,7 +150,7 @@ def replies(
     while (waiting or pool.running) and not stopping():
         if waiting and len(pool.running) < pool.count:
             # Two jobs work from opposite ends, so that sorted items keep their servers warm.
-            last = pool.running[-1:] and pool.running[-1] < waiting[0]
+            last = bool(pool.running) and pool.running[-1] < waiting[0]
             index = waiting.pop(-1 if last else 0)
             pool.submit(index, task, items[index])
         elif reply := pool.reply(POLL_SECONDS):

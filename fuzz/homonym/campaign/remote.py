@@ -59,11 +59,11 @@ class JobSpec:
         return replace(toolchain, python=sys.executable)
 
 
-class _Job:
-    def __init__(self, site: JobSpec) -> None:
-        if site.code != _own_code():
+class _RemoteJob:
+    def __init__(self, spec: JobSpec) -> None:
+        if spec.code != _own_code():
             raise Fatal(f"{socket.gethostname()} has another version of Homonym")
-        settings = pickle.dumps((site.local_toolchain(), site.limits))
+        settings = pickle.dumps((spec.local_toolchain(), spec.limits))
         ours, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
@@ -72,7 +72,7 @@ class _Job:
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
             )
-        self.key, self.connection = site.key, Connection(ours.detach())
+        self.key, self.connection = spec.key, Connection(ours.detach())
         self.timer: threading.Timer | None = None  # Set while it is idle.
         self.connection.send_bytes(settings)
 
@@ -85,19 +85,19 @@ class _Job:
             self.process.wait()
 
 
-_jobs: list[_Job] = []
+_jobs: list[_RemoteJob] = []
 _lock = threading.Lock()
 
 
-def perform(site: JobSpec, request: bytes) -> bytes:
+def perform(spec: JobSpec, request: bytes) -> bytes:
     with _lock:
-        job = next((job for job in _jobs if job.key == site.key and job.timer), None)
+        job = next((job for job in _jobs if job.key == spec.key and job.timer), None)
         if job and job.timer:
             job.timer.cancel()
             job.timer = None
     try:
         if job is None:
-            job = _Job(site)
+            job = _RemoteJob(spec)
             with _lock:
                 _jobs.append(job)
         job.connection.send_bytes(request)
@@ -120,7 +120,7 @@ def close(key: str) -> None:
     _end(ours)
 
 
-def _expire(job: _Job) -> None:
+def _expire(job: _RemoteJob) -> None:
     with _lock:
         if job.timer is not threading.current_thread():
             return
@@ -128,10 +128,10 @@ def _expire(job: _Job) -> None:
     _end([job])
 
 
-def _end(pool: list[_Job]) -> None:
+def _end(ending: list[_RemoteJob]) -> None:
     with _lock:
-        _jobs[:] = [job for job in _jobs if job not in pool]
-    for job in pool:
+        _jobs[:] = [job for job in _jobs if job not in ending]
+    for job in ending:
         job.end()
 
 

@@ -14,7 +14,7 @@ from homonym.cli.options import (
     Beside,
     Env,
     ExitZero,
-    Jobs,
+    JobCount,
     Json,
     Library,
     Memory,
@@ -82,7 +82,7 @@ def fuzz(
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Default: random, or 0 with --shard.")
     ] = None,
-    jobs: Jobs = None,
+    jobs: JobCount = None,
     shard: Shard = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of a Dask scheduler.")
@@ -165,7 +165,7 @@ def check(
         str, typer.Option(metavar="NAME", help="jax, jax-cudnn, enzyme or mlir-gpu.")
     ],
     arg: Arg = None,
-    jobs: Jobs = None,
+    jobs: JobCount = None,
     out: Annotated[
         Path | None,
         typer.Option(parser=expanded, metavar="DIR", help="Default: new, in homonym-out/."),
@@ -214,7 +214,7 @@ def replay(
             metavar="NAME", help="Of a corpus, only this target's cases. Other cases run on it."
         ),
     ] = None,
-    jobs: Jobs = None,
+    jobs: JobCount = None,
     shard: Shard = None,
     library: Library = None,
     tests: Tests = None,
@@ -326,7 +326,7 @@ def compare(
         ),
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Default: random.")] = None,
-    jobs: Jobs = None,
+    jobs: JobCount = None,
     out: Annotated[
         Path | None,
         typer.Option(parser=expanded, metavar="DIR", help="Default: new, in homonym-out/."),
@@ -413,7 +413,7 @@ def mitigate(
     cases: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="End each search after N cases.")
     ] = None,
-    jobs: Jobs = None,
+    jobs: JobCount = None,
     library: Library = None,
     tests: Tests = None,
     pytest_arg: PytestArg = None,

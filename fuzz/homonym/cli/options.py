@@ -121,7 +121,7 @@ Time = Annotated[
         "--time", parser=seconds, metavar="TIME", help="Wall time. Default: 60s, unless --cases."
     ),
 ]
-Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: one a core.")]
+JobCount = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: one a core.")]
 Shard = Annotated[
     str | None, typer.Option(metavar="I/N", help="Run part I of N, counted from 1, of the cases.")
 ]

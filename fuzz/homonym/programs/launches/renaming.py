@@ -9,9 +9,8 @@ from homonym.targets.mlir_gpu.lit import wanted
 from homonym.targets.mlir_gpu.probe.ir import MlirOp, parse
 from homonym.targets.mlir_gpu.renaming import LOOKED_UP, for_ptx
 
-Finder = Callable[
-    [MlirOp], Iterator[MlirOp | names.Name]
-]  # From a host module to what to rename in it.
+# From a host module to what to rename in it.
+Finder = Callable[[MlirOp], Iterator[MlirOp | names.Name]]
 
 
 def _outlined(module: MlirOp) -> dict[MlirOp, tuple[str, str]]:
@@ -73,7 +72,7 @@ _FINDERS: dict[str, Finder] = {
 
 
 def patched(text: str, patches: Sequence[str]) -> str:
-    """With the names that those give it. No line moves."""
+    """With the names that the patches give it. No line moves."""
     if "ptx-identifiers" in patches:
         root = parse(text)
         spelled = {name: for_ptx(name.text) for name in names.own_names(root)}
