@@ -194,12 +194,12 @@ def _flow(lines: list[_Line], names: list[int]) -> str:
     nodes, at = [], head.names
     for line in body:
         if line.has_result:
-            place = names[at]
+            place, first_operand = names[at], at + 1
         else:
-            place = len(labels)
+            place, first_operand = len(labels), at
             labels.append(0)
         labels[place] = line.label
-        nodes.append((place, names[at + line.has_result : at + line.names], line.is_unordered))
+        nodes.append((place, names[first_operand : at + line.names], line.is_unordered))
         at += line.names
     for _ in range(_FLOW_ROUNDS):
         before = labels.copy().__getitem__

@@ -29,7 +29,9 @@ class SymbolUse:
 def find_collisions(rows: list[Indexed], reader: Reader, outcome: Audited) -> None:
     definers = defaultdict(list)
     for row in rows:
-        for symbol in row.entry.defines if row.entry else ():
+        if not row.entry:
+            continue
+        for symbol in row.entry.defines:
             definers[symbol, row.function.toolchain, row.slot.cpu].append(row)
     shared = {key: group for key, group in definers.items() if len(group) > 1}
     wanted = defaultdict(list)

@@ -21,7 +21,7 @@ class Advice:
 
     @property
     def last_line(self) -> str:
-        return self.failure and f"FAILED --homonym-audit: {self.failure}"
+        return f"FAILED --homonym-audit: {self.failure}" if self.failure else ""
 
 
 def concluded(journals: Path, started: float) -> Advice:

@@ -75,7 +75,8 @@ def account(summary: Summary, hosted: Hosted, usage: Mapping[str, Usage]) -> Non
         summary.unchecked.append(f"no {noun} has a right answer")
     elif len(idle) == len(usable):
         hint = other_host(target, hosted.sources)
-        summary.unchecked.append(f"no {noun} compiled anything{hint and f' with {target}: {hint}'}")
+        advice = f" with {target}: {hint}" if hint else ""
+        summary.unchecked.append(f"no {noun} compiled anything{advice}")
     elif not any(seen.entries for seen in usage.values()):
         summary.unchecked.append(
             f"no {noun} wrote to the disk cache, so no process met another's code"

@@ -226,7 +226,8 @@ def confirm(pool: LocalPool, total: Compared, stopping: Callable[[], bool]) -> N
             total.errors.append(str(reply.value))
         else:
             total.changes[reply.value.id] = reply.value
-            total.unconfirmed += reply.value.finding is None
+            if reply.value.finding is None:
+                total.unconfirmed += 1
 
 
 def _confirm(pair: _Pair, item: tuple[str, Change]) -> Change:

@@ -205,7 +205,7 @@ class _HostedAgenda(Agenda):
         """All whose change calls for a new plan."""
         usage = self._usage.values()
         functions = {function for seen in usage for function in seen.functions}
-        limits = sum(seen.shuns_forks + len(seen.unraced) for seen in usage)
+        limits = sum(seen.shuns_forks for seen in usage) + sum(len(seen.unraced) for seen in usage)
         return len(self._hosted.aside), limits, len(functions)
 
 

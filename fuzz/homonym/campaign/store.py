@@ -67,7 +67,8 @@ class Totals(msgspec.Struct):
 
     def add(self, examination: Examination) -> None:
         self.cases += 1
-        self.unsupported += examination.refusal is not None
+        if examination.refusal is not None:
+            self.unsupported += 1
         self.reached = union([self.reached, examination.reached])
         for name, count in examination.counts.items():
             self.counts[name] = self.counts.get(name, 0) + count

@@ -68,7 +68,10 @@ def _parse(path: Path) -> Any:
     text = data.decode(json.detect_encoding(data))
     depth = 0
     for token in _STRING_OR_BRACKET.findall(text):
-        depth += (token in "[{") - (token in "]}")
+        if token in "[{":
+            depth += 1
+        elif token in "]}":
+            depth -= 1
         if depth > limits.JSON_DEPTH:
             raise BadInput(f"nested deeper than the limit of {limits.JSON_DEPTH} levels")
     return json.loads(text, object_pairs_hook=_object, parse_int=_integer)

@@ -133,8 +133,8 @@ class _Trials:
         entry = catalogue().get(self.cause or "")
         if entry and entry.depths and depth not in entry.depths:
             return "skipped", f"it reaches only depth {depth}"
-        for name, how in examination.observed.aside.items() if not self._whole else ():
-            return "skipped", f"{name!r} is {how.sort}: {how.why}"
+        if examination.left_out and not self._whole:
+            return "skipped", examination.left_out
         if examination.refusal:
             return "passes", f"it is refused cleanly: {examination.refusal}"
         if not examination.counts.get("calls") or any(not s.cause for s in examination.suspects):

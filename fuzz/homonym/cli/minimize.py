@@ -72,8 +72,8 @@ def _minimize(summary: Summary, runner: Runner, file: Path, case: Case, out: Pat
         twice = replace(case, history=Process(case.history.steps * 2))
         examination = examine(runner, twice, runs=RUNS_OF_A_FAILING_CASE // 2)
     totals.add(examination)
-    for name, how in examination.observed.aside.items() if not examination.suspects else ():
-        summary.unchecked.append(f"{file}: {name!r} is {how.sort}: {how.why}")
+    if examination.left_out and not examination.suspects:
+        summary.unchecked.append(f"{file}: {examination.left_out}")
         return
     if examination.refusal:
         summary.unchecked.append(f"{file}: unsupported: {examination.refusal}")
@@ -94,7 +94,8 @@ def _minimize_module(
     """The first failure of any of its functions, on any target that takes it."""
     kind = "launches" if any("gpu.launch" in source.text for source in found) else "tensors"
     fitting = [name for name, target in TARGETS.items() if target.reads == kind]
-    for name in [the_target(targets)] if targets else fitting:
+    names = [the_target(targets)] if targets else fitting
+    for name in names:
         try:
             totals = summary.targets[name] = Totals(runner.describe(TARGETS[name]))
         except CannotCheck as error:

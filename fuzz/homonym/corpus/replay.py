@@ -113,8 +113,8 @@ def _result(
         return "regressed" if saved.shelf else "failed", ""
     if any(isinstance(result, Unconfirmed) for result in replayed.new):
         return "skipped", "it failed while testing, but not again in a new interpreter"
-    for name, how in examination.observed.aside.items() if not failures else ():
-        return "skipped", f"{name!r} is {how.sort}: {how.why}"
+    if examination.left_out and not failures:
+        return "skipped", examination.left_out
     usage = examination.observed.usage.values()
     if saved.case.workload and not (failures or any(seen.compiles for seen in usage)):
         return "skipped", "it compiled nothing"

@@ -92,9 +92,10 @@ class _Plugin:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "call" and report.nodeid.startswith(f"{_NAME}::"):
-            skipped = report.skipped and not hasattr(report, "wasxfail")
-            self._skipped += skipped
-            self._checked += not skipped
+            if report.skipped and not hasattr(report, "wasxfail"):
+                self._skipped += 1
+            else:
+                self._checked += 1
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._checks.close()

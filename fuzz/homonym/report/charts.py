@@ -72,7 +72,9 @@ def throughput(samples: Sequence[Sample]) -> Chart:
     rates: dict[str, list[Point]] = {}
     for before, after in itertools.pairwise(spaced):
         minutes = (after.seconds - before.seconds) / 60
-        for name, cases in after.cases.items() if minutes > 1 / 60 else ():
+        if minutes <= 1 / 60:
+            continue
+        for name, cases in after.cases.items():
             rate = (cases - before.cases.get(name, 0)) / minutes
             rates.setdefault(name, [(before.seconds, rate)]).append((after.seconds, rate))
     lines = [Line(target, target, points) for target, points in rates.items()]

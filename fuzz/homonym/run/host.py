@@ -105,7 +105,8 @@ class Host:
             error = UnknownEntries(_bad(workload, f"it has no {noun} {names[0]!r}"))
             error.names = names
             raise error
-        for event in endings.shown(evidence, "foreign cache") if workload.kind == "library" else ():
+        event = next(iter(endings.shown(evidence, "foreign cache")), None)
+        if event and workload.kind == "library":
             raise _bad(
                 workload,
                 f"the library keeps its Numba cache in {event.text}, which Homonym will not read "

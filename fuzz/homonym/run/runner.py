@@ -107,8 +107,10 @@ class Outcome:
                 counts["calls"] += 1
             elif isinstance(event, Returned):
                 counts["calls"] += 1
-                counts["calls_bit_exact"] += expectations[event.step].is_exact
-                counts["calls_unbounded"] += expectations[event.step].is_unbounded
+                expected = expectations[event.step]
+                # Both keys are in the JSON, also where they count nothing.
+                counts["calls_bit_exact"] += 1 if expected.is_exact else 0
+                counts["calls_unbounded"] += 1 if expected.is_unbounded else 0
         return counts
 
 

@@ -193,10 +193,13 @@ class Target(ABC):
     def patch_names(self) -> frozenset[str]:
         return frozenset(patch.name for patch in self.patches)
 
+    def check_patches(self, case: Case) -> None:
+        if unknown := set(case.patches) - self.patch_names:
+            raise BadInput(f"it has no patch {min(unknown)[:40]!r}")
+
     def check_history(self, case: Case) -> None:
         """Raise BadInput for a patch, a setting or a kind of process that the target lacks."""
-        for patch in sorted(set(case.patches) - self.patch_names):
-            raise BadInput(f"it has no patch {patch[:40]!r}")
+        self.check_patches(case)
         self.profile.check_processes(case)
 
     def interpret(self, case: Case) -> Meaning:

@@ -33,6 +33,14 @@ class Examination:
     reached: reach.Lines = field(default_factory=dict)
     observed: Observed = field(default_factory=Observed)  # Of a user's own code.
 
+    @property
+    def left_out(self) -> str:
+        """Why the first entry point that could not be judged was left out, if any was."""
+        if not self.observed.aside:
+            return ""
+        name, how = next(iter(self.observed.aside.items()))
+        return f"{name!r} is {how.sort}: {how.why}"
+
 
 def examine(
     runner: Runner,

@@ -66,7 +66,7 @@ def facts(finding: "Finding") -> list[tuple[str, str]]:
         ("to avoid", _advice(finding)),
         ("also", "; ".join(f"the target {name} {how}" for name, how in others if "fails" in how)),
         ("no GPU", _evaluated(finding)),
-        ("patched", patches and f"it ran with {patches}, to get past other bugs"),
+        ("patched", f"it ran with {patches}, to get past other bugs" if patches else ""),
     ]
     lines = [(label, one_line(text, 600)) for label, text in facts if text]
     shown = " ".join(text for label, text in lines if label in ("expected", "symbol", "steps"))

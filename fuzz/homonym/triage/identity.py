@@ -127,12 +127,14 @@ def catalogued(target: str) -> Seen:
     """The ways in which causes of the catalogue are known by what they need, and by no patch."""
     found = []
     for id_, entry in catalogue().items():
-        for way in entry.ways("") if target in entry.targets else ():
-            for kind in msgspec.convert(way.kinds, tuple[Kind]) if way.needs else ():
+        if target not in entry.targets:
+            continue
+        for way in entry.ways(""):
+            if way.needs:
+                (kind,) = msgspec.convert(way.kinds, tuple[Kind])
                 needs, guilty = frozenset(way.needs), way.guilty
-                found.append(
-                    (id_, Identity(target, kind, way.place, guilty or None, needs, guilty))
-                )
+                identity = Identity(target, kind, way.place, guilty or None, needs, guilty)
+                found.append((id_, identity))
     return found
 
 

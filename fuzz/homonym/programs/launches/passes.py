@@ -110,7 +110,8 @@ def focused(case: Case, verdict: Verdict) -> Iterator[Case]:
     root = parse(case.original)
     found = entries(root)
     named = [e for e in found if re.search(rf"{re.escape(e.name)}(?![^\W_])", verdict.actual)]
-    for kept in found[verdict.step - 1 : verdict.step] if verdict.step else named[:_MOST_GUESSES]:
+    guesses = found[verdict.step - 1 : verdict.step] if verdict.step else named[:_MOST_GUESSES]
+    for kept in guesses:
         others = {entry.function for entry in found if entry is not kept}
         yield _without(case, [n for n, op in enumerate(root.walk()) if op in others])
 

@@ -35,7 +35,10 @@ def read(text: str) -> MlirOp:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     depth = 0
     for line in lines:
-        depth += line.endswith("{") - line.startswith("}")
+        if line.endswith("{"):
+            depth += 1
+        if line.startswith("}"):
+            depth -= 1
         if not 0 <= depth <= _DEEPEST:
             raise BadInput(f"the module's braces do not match, or nest over {_DEEPEST} deep")
     try:

@@ -101,7 +101,9 @@ class _Plan:
 
     def races(self) -> Iterator[Planned]:
         """A worker halts at a function's cache while another uses it. A third then loads it."""
-        for turn in itertools.count() if self._users else ():
+        if not self._users:
+            return
+        for turn in itertools.count():
             # What is compiled on loading is the same in every worker, so it matters least.
             for function in sorted(self._users, key=lambda f: self._users[f] == [LOADING]):
                 first, second = self._rivals(function)

@@ -83,8 +83,9 @@ def chosen_workload(
         return Workload("library", (_path(str(library)),), env=variables)
     if tests:
         parts = [test.partition("::") for test in dict.fromkeys(tests)]
-        for file in (file for file, _, _ in parts if not os.path.exists(_path(file))):
-            raise BadInput(f"--tests {file}: No such file or directory")
+        for file, _, _ in parts:
+            if not os.path.exists(_path(file)):
+                raise BadInput(f"--tests {file}: No such file or directory")
         paths = tuple(_path(file) + mark + test for file, mark, test in parts)
         return Workload("tests", paths, tuple(pytest_args or ()), os.getcwd(), variables)
     if script:

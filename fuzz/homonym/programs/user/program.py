@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from homonym.case.checks import need
 from homonym.case.model import Call, Case, Lose, Process, Resume, Step, Workload, halts_of
-from homonym.errors import BadInput
 from homonym.history import validate
 from homonym.history.line import history_line
 from homonym.programs.interface import Program
@@ -63,13 +62,14 @@ class UserProgram(Program):
         kind = self.workload.kind
         need(self.target.name in HOSTS, f"target {self.target.name} takes no code of your own")
         need(self.workload.paths, f"it is a history over your own code: give {FLAGS[kind]}")
-        for patch in sorted(set(self.case.patches) - self.target.patch_names):
-            raise BadInput(f"it has no patch {patch[:40]!r}")
+        self.target.check_patches(self.case)
         host, name = HOSTS[self.target.name], self.target.name
         need(
             host.runs_as_python or not self.workload.against_python, f"{name} has no second opinion"
         )
-        for step in self.case.steps if host.is_fresh_only else ():
+        if not host.is_fresh_only:
+            return
+        for step in self.case.steps:
             if isinstance(step, Process):
                 need(
                     step.start == "fresh" and not step.halts,

@@ -129,7 +129,8 @@ class _Writer:
             index = self.value(lines, f"arith.constant {node.ints[0]} : index")
             return self.value(lines, f"memref.load {args[0]}[{index}] : {_type(types[0])}")
         if not node.callees:
-            op = _OPS[node.op]["float" in types[-1].dtype]
+            of_integers, of_floats = _OPS[node.op]
+            op = of_floats if "float" in types[-1].dtype else of_integers
             return self.value(lines, f"arith.{op} {', '.join(args)} : {_type(types[-1])}")
         callee = self.functions[node.callees[0]]
         name, listed = symbol(callee.name), ", ".join(map(_type, types))

@@ -74,7 +74,8 @@ def _check_node(node: Node, owner: Function, callees: list[Function], meaning: M
         _need(not copies, f"{where}: a host function cannot return a constant")
     elif owner.kind != "constant":
         _need(not meaning.type_of(owner, node.id).shape, f"{where}: {node.op} is for scalars")
-        dtypes = {meaning.type_of(owner, arg).dtype for arg in node.args[node.op == "select" :]}
+        operands = node.args[1:] if node.op == "select" else node.args
+        dtypes = {meaning.type_of(owner, arg).dtype for arg in operands}
         _need(len(dtypes) <= 1, f"{where}: operands have one dtype")
 
 

@@ -92,13 +92,14 @@ def jit_off() -> None:
 
 def options_in_key() -> None:
     def enable_with_options(dispatcher: Any) -> None:
-        enable[isinstance(dispatcher, Dispatcher)](dispatcher)
+        enable = enable_function if isinstance(dispatcher, Dispatcher) else enable_ufunc
+        enable(dispatcher)
         cache = getattr(dispatcher, "_cache", None) or dispatcher.cache
         given = dispatcher.targetoptions.items()
         options = [(name, sorted(v) if type(v) is set else v) for name, v in given]
         cache.options = type(dispatcher).__name__, repr(options)
 
-    enable = UFuncDispatcher.enable_caching, Dispatcher.enable_caching
+    enable_ufunc, enable_function = UFuncDispatcher.enable_caching, Dispatcher.enable_caching
     UFuncDispatcher.enable_caching = Dispatcher.enable_caching = enable_with_options
     key = caching.Cache._index_key
     caching.Cache._index_key = lambda cache, *args: (key(cache, *args), vars(cache).get("options"))

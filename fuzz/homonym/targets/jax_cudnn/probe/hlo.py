@@ -46,7 +46,10 @@ def integers_in(text: str) -> tuple[int, ...]:
 def split_outside_brackets(text: str, separator: str) -> list[str]:
     pieces, depth, start = [], 0, 0
     for token in re.finditer(rf'"(?:[^"\\]|\\.)*"|[][(){{}}]|{separator}', text):
-        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if token[0] in "([{":
+            depth += 1
+        elif token[0] in ")]}":
+            depth -= 1
         if depth == 0 and token[0] == separator:
             pieces.append(text[start : token.start()].strip())
             start = token.end()

@@ -34,7 +34,8 @@ def window_places(
     corners = np.zeros((*indices.shape[:-1], len(dims)), np.int64)
     corners[..., list(indexed)] = indices
     for axis, other in zip(batch, index_batch, strict=True):
-        corners[..., axis] = np.indices(indices.shape[:-1])[other - (other > vector)]
+        position = other - 1 if other > vector else other
+        corners[..., axis] = np.indices(indices.shape[:-1])[position]
     clamped = np.clip(corners, 0, np.subtract(dims, extent))
     strides = np.array([math.prod(dims[axis + 1 :]) for axis in range(len(dims))], np.int64)
     inside = np.arange(math.prod(dims)).reshape(dims)[tuple(map(slice, extent))]

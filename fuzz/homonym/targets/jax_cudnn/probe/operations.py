@@ -223,9 +223,10 @@ def cublas_gemm(op: HloInstruction, xs: Sequence[Array]) -> Any:
     axes = config["dot_dimension_numbers"]
     total = hlo_dot(xs[0], xs[1], lambda key: list(map(int, axes[f"{key}_dimensions"])))
     addends = [xs[2]] if config["beta"] else []
+    biases = 1 if "BIAS" in steps else 0
     if (
         activation not in GEMM_ACTIVATIONS
-        or len(xs) != 2 + len(addends) + ("BIAS" in steps)
+        or len(xs) != 2 + len(addends) + biases
         or any(x.shape != shape.dims for x in (total, *addends))
     ):
         raise CannotEvaluate(f"cuBLAS call %{op.name} with epilogue {config['epilogue']}")

@@ -44,7 +44,7 @@ def depth_obstacles() -> dict[str, str]:
     upgrade = f"{install} --upgrade jax jax-cuda13-plugin jax-cuda13-pjrt"
 
     no_gpu = first_gpu().obstacle
-    device = no_gpu and f"{no_gpu}; beside a GPU: {install} 'jax[cuda13]=={version}'"
+    device = f"{no_gpu}; beside a GPU: {install} 'jax[cuda13]=={version}'" if no_gpu else ""
 
     def only_lowered(reason: str) -> dict[str, str]:
         return {"lowered": "", "compiled": reason, "graph": reason, "device": device}

@@ -26,7 +26,7 @@ _NAME = re.compile(r" ?%[-.\w]+")  # Of an instruction.
 def describe(measures: bool = True) -> dict[str, Any]:
     depth, obstacle = toolchain.deepest()
     found: dict[str, Any] = {"version": jax.__version__, "depth": depth}
-    found["deeper"] = obstacle and f"No deeper, because {obstacle}"
+    found["deeper"] = f"No deeper, because {obstacle}" if obstacle else ""
     if measures and depth != "lowered":
         compile_ = device.compile_for_device if depth == "device" else compiled.compile_for_gpu
         found |= all_passes(lambda flags: compile_(abs, [np.ones(2, np.float32)], "triton", flags))

@@ -36,8 +36,10 @@ def essence(op: MlirOp) -> str:
 
 def target(use: MlirOp) -> MlirOp:
     """What a launch or a use of a symbol refers to. A `gpu.launch` is its own kernel."""
-    op = use.module if use.symbols and use.kind != "gpu.launch" else use
-    for symbol in use.symbols if op is not use else ():
+    if use.kind == "gpu.launch" or not use.symbols:
+        return use
+    op = use.module
+    for symbol in use.symbols:
         op = op.members[symbol]
     return op
 
@@ -47,7 +49,8 @@ def used(op: MlirOp) -> list[MlirOp | None]:
     lines = [inner.line for inner in op.walk() if inner.kind != "gpu.launch"]
     tokens = re.findall(f"(?:::)?{SYMBOL}|{STRING}", "\n".join(lines))
     names = [unquoted(token[1:]).decode() for token in tokens if token[0] == "@"]
-    return list(map(op.module.members.get, names[op.defines :]))
+    references = names[1:] if op.defines else names
+    return list(map(op.module.members.get, references))
 
 
 def follow(
