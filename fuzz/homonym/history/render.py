@@ -46,23 +46,28 @@ class Spelling(Protocol):
     def call(self, step: Call, number: int, read: bool, survived: bool, /) -> list[str]: ...
 
 
-class Observer(Protocol):
-    """All in which a worker's history differs from a reproducer's."""
+class Observer:
+    """All in which a worker's history differs from a reproducer's. This one adds nothing."""
 
     def opening(self, process: int) -> list[str]:
         """Lines that observe what a process did as it imported the program."""
+        return []
 
     def reads(self, call: int) -> bool:
         """Whether the result of a call is looked at."""
+        return True
 
     def survives(self, call: int) -> bool:
         """Whether the process goes on if the compiled code raises in a call."""
+        return True
 
     def start_arguments(self, process: Process) -> list[str]:
         """What `fresh` needs beyond the process's function."""
+        return []
 
     def observed(self, number: int, step: Step, code: list[str]) -> list[str]:
         """A step's lines, with whatever observes them."""
+        return code
 
 
 def process_name(number: int) -> str:

@@ -6,6 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from homonym.programs.launches import names
 from homonym.programs.launches.text import launches, modules, reached
 from homonym.targets.mlir_gpu.lit import wanted
+from homonym.targets.mlir_gpu.patches import (
+    PTX_IDENTIFIERS,
+    RESERVED_PREFIXES,
+    UNLIKE_HOST_GLOBALS,
+    UNLIKE_KERNELS,
+    UNLIKE_RESIDENTS,
+)
 from homonym.targets.mlir_gpu.probe.ir import MlirOp, parse
 from homonym.targets.mlir_gpu.renaming import LOOKED_UP, for_ptx
 
@@ -63,17 +70,16 @@ def _beginning(prefix: str) -> Finder:
 
 
 _FINDERS: dict[str, Finder] = {
-    "callees-unlike-kernels": _named_like_kernels,
-    "callees-unlike-residents": _named_like_residents,
-    "names-unlike-host-globals": _named_like_host_globals,
-    "names-unlike-workgroup-buffers": _beginning("__wg_"),
-    "names-unlike-c-wrappers": _beginning("_mlir_ciface_"),
+    UNLIKE_KERNELS: _named_like_kernels,
+    UNLIKE_RESIDENTS: _named_like_residents,
+    UNLIKE_HOST_GLOBALS: _named_like_host_globals,
+    **{patch: _beginning(prefix) for patch, prefix in RESERVED_PREFIXES.items()},
 }
 
 
 def patched(text: str, patches: Sequence[str]) -> str:
     """With the names that the patches give it. No line moves."""
-    if "ptx-identifiers" in patches:
+    if PTX_IDENTIFIERS in patches:
         root = parse(text)
         spelled = {name: for_ptx(name.text) for name in names.own_names(root)}
         text = names.renamed(root, {old: new for old, new in spelled.items() if new != old.text})

@@ -54,7 +54,7 @@ class Steps:
         return self.make(step)
 
 
-class Loading:
+class Loading(history.Observer):
     """Every fresh process loads the code, except the root, which only starts the others."""
 
     def __init__(self, case: Case, line: str) -> None:
@@ -62,21 +62,9 @@ class Loading:
 
     def opening(self, process: int) -> list[str]:
         step = self._steps[process]
-        return (
-            [self._line] if process and isinstance(step, Process) and step.start == "fresh" else []
-        )
-
-    def reads(self, call: int) -> bool:
-        return True
-
-    def survives(self, call: int) -> bool:
-        return True
-
-    def start_arguments(self, process: Process) -> list[str]:
+        if process and isinstance(step, Process) and step.start == "fresh":
+            return [self._line]
         return []
-
-    def observed(self, number: int, step: Step, code: list[str]) -> list[str]:
-        return code
 
 
 class _InWorker(Loading):

@@ -9,6 +9,13 @@ from msgspec.structs import replace
 from homonym.case import edit
 from homonym.case.model import Case, Function
 from homonym.targets.mlir_gpu.layout import Unit, reached, units
+from homonym.targets.mlir_gpu.patches import (
+    PTX_IDENTIFIERS,
+    RESERVED_PREFIXES,
+    UNLIKE_HOST_GLOBALS,
+    UNLIKE_KERNELS,
+    UNLIKE_RESIDENTS,
+)
 
 Finder = Callable[[Case, Unit], Iterator[Function]]
 
@@ -60,11 +67,10 @@ def _beginning(prefix: str) -> Finder:
 
 
 FINDERS: dict[str, Finder] = {
-    "callees-unlike-kernels": _named_like_kernels,
-    "callees-unlike-residents": _named_like_residents,
-    "names-unlike-host-globals": _named_like_host_globals,
-    "names-unlike-workgroup-buffers": _beginning("__wg_"),
-    "names-unlike-c-wrappers": _beginning("_mlir_ciface_"),
+    UNLIKE_KERNELS: _named_like_kernels,
+    UNLIKE_RESIDENTS: _named_like_residents,
+    UNLIKE_HOST_GLOBALS: _named_like_host_globals,
+    **{patch: _beginning(prefix) for patch, prefix in RESERVED_PREFIXES.items()},
 }
 
 
@@ -81,7 +87,7 @@ def for_ptx(name: str) -> str:
 
 def patched(case: Case) -> Case:
     """`case` with the names that its patches give it."""
-    if "ptx-identifiers" in case.patches:
+    if PTX_IDENTIFIERS in case.patches:
         case = edit.rewrite(
             case, Function, lambda f: replace(f, name=for_ptx(f.name), scope=for_ptx(f.scope))
         )

@@ -167,20 +167,8 @@ class ScriptTarget(Target):
 
 
 @dataclass(frozen=True)
-class _InWorker:
+class _InWorker(history.Observer):
     repeatable: set[int]
-
-    def opening(self, process: int) -> list[str]:
-        return []
-
-    def reads(self, call: int) -> bool:
-        return True
-
-    def survives(self, call: int) -> bool:
-        return True
-
-    def start_arguments(self, process: Process) -> list[str]:
-        return []
 
     def observed(self, number: int, step: Step, code: list[str]) -> list[str]:
         if number in self.repeatable:
@@ -193,7 +181,7 @@ class _InWorker:
 
 
 @dataclass(frozen=True)
-class _InReproducer:
+class _InReproducer(history.Observer):
     additions: checks.Additions
     endings: set[int]
     starts: Callable[[Process], list[str]]
