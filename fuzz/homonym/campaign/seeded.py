@@ -25,6 +25,7 @@ from homonym.run.toolchain import Description
 from homonym.triage.examine import Examination
 
 _MOST_TRIES = 2000  # In a row, after which the modules are taken to have no more mutants.
+_NOT_RUN = Result(obstacle="it has not run")
 
 
 class SeededCampaign(Campaign):
@@ -40,8 +41,13 @@ class SeededCampaign(Campaign):
         mutates: bool,
     ) -> None:
         self._modules, self._mutates, self._is_own = modules, mutates, not mutates
-        self._results: dict[str, Result] = {}  # By the digest of a case.
-        self._keys = [[digest(case) for case in module.cases] for module in modules]
+        self._results = [[_NOT_RUN] * len(module.cases) for module in modules]
+        self._accounts = [m.account(r) for m, r in zip(modules, self._results, strict=True)]
+        # By the digest of a case: each module that has it, and which of its cases it is.
+        self._places: dict[str, list[tuple[int, int]]] = {}
+        for number, module in enumerate(modules):
+            for nth, case in enumerate(module.cases):
+                self._places.setdefault(digest(case), []).append((number, nth))
         super().__init__(store, pool, targets, seed)
 
     def _agenda(self, guidance: Guidance, shard: Shard | None, shared_cases: int | None) -> Agenda:
@@ -52,15 +58,15 @@ class SeededCampaign(Campaign):
     def _examined(self, drawn: Drawn, result: Examination | HomonymError) -> None:
         super()._examined(drawn, result)
         if isinstance(result, HomonymError):
-            self._results[drawn.digest] = Result(obstacle=str(result)[-300:])
+            outcome = Result(obstacle=str(result)[-300:])
         else:
-            self._results[drawn.digest] = Result.of(result.refusal, result.counts, result.suspects)
+            outcome = Result.of(result.refusal, result.counts, result.suspects)
+        for number, nth in self._places.get(drawn.digest, []):
+            self._results[number][nth] = outcome
+            self._accounts[number] = self._modules[number].account(self._results[number])
 
     def _summary(self) -> Summary:
-        summary, entries = super()._summary(), []
-        for module, keys in zip(self._modules, self._keys, strict=True):
-            results = [self._results.get(key, Result(obstacle="it has not run")) for key in keys]
-            entries.append(module.account(results))
+        summary, entries = super()._summary(), list(self._accounts)
         summary.extra["modules"], summary.can_go_on = entries, self._mutates
         lacking = [f"{e['name']}: {e['not_checked']}" for e in entries if e["not_checked"]]
         if self._mutates:
