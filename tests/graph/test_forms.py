@@ -122,7 +122,7 @@ def sample():
 
 
 def test_other_targets_refuse_what_they_lack(sample):
-    lacking = NUMBA.profile.extras - {"lambda", "eager", "parallel", "signatures"}
+    lacking = NUMBA.profile.extras - {"lambda", "eager", "parallel"}
     lacking |= {"rewrap", "recur", "store", "raise_if", "through", "call_closed"}
     cases = [case for case in sample if features(case) & lacking]
     assert len(cases) > 15

@@ -69,7 +69,7 @@ class Numba(ScriptTarget):
         settings=(tuple(_SETTINGS),),
         share_with_settings=0.12,
         special_kinds=("ufunc", "gufunc", "inner"),
-        extras=SPELLINGS | DISRUPTIONS | {"signatures"},
+        extras=SPELLINGS | DISRUPTIONS,
         caches=True,
         sends=True,
         families={"trees": 100, "tensors": 1},
