@@ -130,8 +130,9 @@ def catalogued(target: str) -> Seen:
         if target not in entry.targets:
             continue
         for way in entry.ways(""):
-            if way.needs:
-                (kind,) = msgspec.convert(way.kinds, tuple[Kind])
+            if not way.needs:
+                continue
+            for kind in msgspec.convert(way.kinds, tuple[Kind, ...]):
                 needs, guilty = frozenset(way.needs), way.guilty
                 identity = Identity(target, kind, way.place, guilty or None, needs, guilty)
                 found.append((id_, identity))

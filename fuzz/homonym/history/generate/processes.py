@@ -36,10 +36,11 @@ class HistoryWriter:
             children = choose.between(1, 3)
         elif depth == 1 and choose.uses("grandchildren", 0.15):
             children = choose.between(1, 2)
+        uses = 1
         if depth == 0:
             uses = choose.between(2, 3)
-        else:
-            uses = 2 if choose.chance(0.3) else 1
+        elif choose.chance(0.3):
+            uses = 2
         actions = ["child"] * children + ["use"] * uses
         if self.profile.forks_after_compiling and choose.feature("parent works early", 0.4):
             actions = choose.shuffled(actions)

@@ -159,7 +159,7 @@ class CompiledFile:
     def _assembled(self, outlined: str) -> str:
         assembled = self._opt("assembly", outlined)
         translated("assembly", assembled)
-        if PTXAS and (complaint := next(iter(cubin.missing_kernels(assembled)), None)):
+        if PTXAS and (complaint := next(cubin.missing_kernels(assembled), None)):
             raise CompileError("assembly", complaint)
         return assembled
 
