@@ -14,7 +14,7 @@ fuzz: $(VENV)/.all $(VENV)/.newest
 # file has the flags that give it to JAX's own targets.
 FOR_JAX := --with jax:$(NEWEST_JAX) --with jax-cudnn:$(NEWEST_JAX)
 $(VENV)/.newest: $(VENV)/.all Makefile
-	@if $(BIN)/homonym doctor jax-cudnn $(FOR_JAX) >/dev/null; then echo '$(FOR_JAX)' >$@; \
+	@if $(BIN)/homonym doctor jax-cudnn --with $(NEWEST_JAX) >/dev/null; then echo '$(FOR_JAX)' >$@; \
 	else echo 'Going on with the JAX in $(VENV). To try again, delete $@.'; : >$@; fi
 
 test: $(VENV)/.all

@@ -90,3 +90,9 @@ def test_a_requirement_can_be_for_one_target(monkeypatch):
     assert toolchain.flags_for("numba") == ["--with", "numpy<3"]
     with pytest.raises(BadInput, match="jaxx"):
         requirements.chosen(None, ["jaxx:jax==1"], None, None)
+
+
+def test_a_requirement_for_a_target_that_does_not_run_is_named(capsys):
+    toolchain = requirements.chosen(None, ["jax:jax==1"], None, None, ["jax-cudnn"])
+    assert not toolchain.by_target
+    assert "--with jax:jax==1 is not used" in capsys.readouterr().err

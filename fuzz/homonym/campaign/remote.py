@@ -47,13 +47,13 @@ class JobSpec:
     def local_toolchain(self) -> Toolchain:
         """`--python` and `--opt` are paths on the worker. Otherwise the worker finds its own."""
 
-        def built(requirements: tuple[str, ...]) -> str:
-            return build(requirements, list(TARGETS.values()), lambda text: None)
+        def built(requirements: tuple[str, ...], *targets: str) -> str:
+            return build(requirements, [TARGETS[name] for name in targets], lambda text: None)
 
-        own = (b._replace(python=built(b.requirements)) for b in self.toolchain.by_target)
+        own = (b._replace(python=built(b.requirements, b.target)) for b in self.toolchain.by_target)
         toolchain = replace(self.toolchain, by_target=tuple(own))
         if toolchain.requirements:
-            return replace(toolchain, python=built(toolchain.requirements))
+            return replace(toolchain, python=built(toolchain.requirements, *TARGETS))
         if "--python" in toolchain.flags:
             return toolchain
         return replace(toolchain, python=sys.executable)

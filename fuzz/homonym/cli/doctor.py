@@ -43,6 +43,8 @@ def _inspect(runner: Runner, target: Target) -> dict[str, Any]:
     except HarnessError as error:
         problems = [f"the probe does not work with this version: {str(error)[-400:]}"]
     notes = [*problems, *filter(None, [found.deeper])]
+    if (python := runner.toolchain.of(target.name).python) != runner.toolchain.python:
+        notes.append(f"its own interpreter: {python}")
     if target.profile.sends and not found.can_send:
         notes.append("cases that send functions are skipped; enable them: pip install multiprocess")
     return {"ready": not problems, "version": found.version, "depth": found.depth, "notes": notes}

@@ -131,7 +131,7 @@ class Checks:
 
     def _shown(self, finding: Finding, path: Path) -> str:
         place = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-        flags = (*self._toolchain.flags, *self._limits.flags)
+        flags = (*self._toolchain.flags_for(finding.target), *self._limits.flags)
         facts = [
             *finding.facts(),
             ("rerun", command_line(["homonym", "replay", str(place), *flags])),

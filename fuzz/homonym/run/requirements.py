@@ -40,13 +40,16 @@ def chosen(
         raise BadInput("--python and --with exclude each other")
     toolchain = Toolchain.select(python, preload, opt)
     wanted = [target_named(name) for name in targets or TARGETS]
+    for name in sorted(own.keys() - {target.name for target in wanted}):
+        _say(f"--with {name}:{own[name][0]} is not used, since this does not run the target {name}")
     if shared:
         built = build(shared, [target for target in wanted if target.name not in own], _say)
         toolchain = replace(toolchain, python=built, requirements=tuple(shared))
     by_target = []
-    for target in (target for target in wanted if target.name in own):
-        both = (*shared, *own[target.name])
-        by_target.append(Built(target.name, build(both, [target], _say), both))
+    for target in wanted:
+        if target.name in own:
+            both = (*shared, *own[target.name])
+            by_target.append(Built(target.name, build(both, [target], _say), both))
     flags = [word for requirement in requirements or [] for word in ("--with", requirement)]
     return replace(toolchain, flags=(*flags, *toolchain.flags), by_target=tuple(by_target))
 
