@@ -108,3 +108,7 @@ def no_ynn_fusions() -> None:
 
 def cache_off() -> None:
     jax.config.update("jax_enable_compilation_cache", False)
+
+
+def never_cache() -> None:
+    cache_off()
