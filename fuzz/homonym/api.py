@@ -23,7 +23,7 @@ from homonym.text import labelled
 from homonym.triage.confirm import Unconfirmed, explained
 from homonym.triage.examine import examine
 from homonym.triage.finding import Finding
-from homonym.triage.shrink import shrink
+from homonym.triage.shrink import shrink, shrink_each_cause
 from homonym.triage.suspect import Suspect
 
 __all__ = [
@@ -91,14 +91,11 @@ def check_function(
     if chosen.reads != "tensors":
         raise BadInput(f"target {chosen.name} takes no JAX function")
     module = reading.traced(chosen, function, args)
-    suspects, results = dict[object, Suspect](), list[Result]()
     with _as_cannot_check():
-        for case in module.cases:
-            seen = examine(runner, case)
-            results.append(Result.of(seen.refusal, seen.counts, seen.suspects))
-            for suspect in seen.suspects:
-                suspects.setdefault(suspect.cause or suspect.verdict.kind, suspect)
-        failures = [_failure(shrink(runner, suspect).result) for suspect in suspects.values()]
+        examinations = [examine(runner, case) for case in module.cases]
+        suspects = [suspect for seen in examinations for suspect in seen.suspects]
+        failures = [_failure(result) for result in shrink_each_cause(runner, suspects)]
+    results = [Result.of(seen.refusal, seen.counts, seen.suspects) for seen in examinations]
     if not failures and (why := module.account(results)["not_checked"]):
         raise CannotCheck(why)
     return failures

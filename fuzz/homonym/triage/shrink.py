@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -67,6 +68,31 @@ def shrink(runner: Runner, suspect: Suspect) -> Shrunk:
     shrunk = shrink_some(runner, fresh, None, math.inf, math.inf, ())
     assert isinstance(shrunk, Shrunk)
     return shrunk
+
+
+def shrink_each_cause(runner: Runner, suspects: Iterable[Suspect]) -> list[Finding | Unconfirmed]:
+    """One result for each cause. Those that no patch cures are told apart once they are small."""
+    results: list[Finding | Unconfirmed] = []
+    done: set[str] = set()
+    seen: list[tuple[str, Identity]] = []
+    for suspect in suspects:
+        if suspect.cause in done:
+            continue
+        fresh = replace(steadied(runner, suspect), repeats=None)
+        shrunk = shrink_some(runner, fresh, None, math.inf, math.inf, seen)
+        if suspect.cause:
+            done.add(suspect.cause)
+        if not isinstance(shrunk, Shrunk):  # It repeats an earlier one.
+            continue
+        result = shrunk.result
+        if isinstance(result, Finding):
+            if any(isinstance(other, Finding) and other.id == result.id for other in results):
+                continue
+            done.add(result.id)
+            if not shrunk.suspect.cause:
+                seen.append((result.id, result.identity))
+        results.append(result)
+    return results
 
 
 def shrink_some(
