@@ -125,7 +125,7 @@ def test_a_campaign_is_locked_interrupted_resumed_and_says_what_it_did(tmp_path)
     assert resumed.returncode == 3
     for said in [
         "Histories: 1 cold and then warm.",
-        "1 of 3 cases were checked",
+        "1 of 3 entry points were checked",
         "These compile nothing: 'plain'",
         "No entry point reached these cached functions: 'own.lambda'",
         "LEFT OUT, broken: 'broken'",

@@ -10,7 +10,7 @@ from homonym.programs.user.judge import LeftOut
 from homonym.programs.user.usage import LOADING, Usage
 from homonym.targets.registry import HOSTS, TARGETS
 
-_NOUNS = {"library": "case", "tests": "test", "script": "script"}
+_NOUNS = {"library": "entry point", "tests": "test", "script": "script"}
 _MOST_LINES = 10  # Of each sort. The JSON has them all.
 
 
@@ -82,7 +82,7 @@ def account(summary: Summary, hosted: Hosted, usage: Mapping[str, Usage]) -> Non
             f"no {noun} wrote to the disk cache, so no process met another's code"
         )
     elif not cached:
-        summary.unchecked.append(f"no history has yet run a {noun} that uses the disk cache")
+        summary.unchecked.append(f"no history has yet run any {noun} that uses the disk cache")
     elif HOSTS[target].has_whole_keys and not summary.targets[target].counts.get("cache_hits"):
         summary.unchecked.append("no process has yet loaded an entry from the disk cache")
 

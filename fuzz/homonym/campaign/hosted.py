@@ -84,7 +84,7 @@ class HostedCampaign(Campaign):
     def _submit(
         self, tag: Drawn | Triaging, target: str, task: Callable[..., object], *args: object
     ) -> None:
-        """Each job would otherwise find out for itself what a case does alone."""
+        """Each job would otherwise find out for itself what an entry point does alone."""
         assert self.state.hosted
         steps = tag.case.steps
         usage = {s.callee: self._usage.get(s.callee) for s in steps if isinstance(s, Call)}
@@ -150,7 +150,7 @@ class _HostedAgenda(Agenda):
         return None
 
     def _survey(self) -> Drawn:
-        """It is no history that counts. A library's case runs alone, which gives its answer."""
+        """It is no history that counts. A library's entry point runs alone, for its answer."""
         workload = self._hosted.workload
         count = workloads.GROUP // 2 if workload.kind == "tests" else 1
         names, self._unsurveyed = self._unsurveyed[:count], self._unsurveyed[count:]

@@ -91,7 +91,9 @@ ExitZero = Annotated[bool, typer.Option("--exit-zero", help="Do not exit 1 for f
 Library = Annotated[
     Path | None,
     typer.Option(
-        parser=expanded, metavar="FILE", help="Your own library's cases, not generated ones."
+        parser=expanded,
+        metavar="FILE",
+        help="Your own library's entry points, not generated cases.",
     ),
 ]
 Tests = Annotated[

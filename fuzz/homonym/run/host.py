@@ -33,7 +33,7 @@ from homonym_oracles.evidence import Evidence
 if TYPE_CHECKING:
     from homonym.run.runner import Runner
 
-_CALLS = 4  # Of a library's case, in each process that tests whether it is deterministic.
+_CALLS = 4  # Of a library's entry point, in each process that tests whether it is deterministic.
 
 
 class UnknownEntries(BadInput):
@@ -101,7 +101,7 @@ class Host:
         env = self.environment(workload)
         evidence, too_slow = self._run(program, script, env, limits, probing)
         if names := [event.text for event in endings.shown(evidence, "unknown")]:
-            noun = "test" if workload.kind == "tests" else "case"
+            noun = "test" if workload.kind == "tests" else "entry point"
             error = UnknownEntries(_bad(workload, f"it has no {noun} {names[0]!r}"))
             error.names = names
             raise error

@@ -47,7 +47,7 @@ def entry_point(finding: "Finding") -> str:
         return "the script"
     if not isinstance(step, Call):
         return "loading the library" if workload.kind == "library" else "collecting the tests"
-    return f"case {step.callee!r}" if workload.kind == "library" else step.callee
+    return f"entry point {step.callee!r}" if workload.kind == "library" else step.callee
 
 
 def facts(finding: "Finding") -> list[tuple[str, str]]:

@@ -50,7 +50,7 @@ def judge(
             verdicts.append(judging.verdict(step, call.callee, got, stopped.get(step)))
     if host.has_whole_keys:
         verdicts += [*entries.of_another_module(evidence), *entries.second_keys(evidence)]
-    elif workload.kind != "library":  # A library's cases are there to show what comes of these.
+    elif workload.kind != "library":  # A library is there to show what comes of these.
         verdicts += symbols.collisions(evidence)
         verdicts += entries.under_another_key(evidence)
     order = sorted(verdicts, key=lambda verdict: (rank(verdict.kind), verdict.step))

@@ -25,7 +25,7 @@ class Usage(msgspec.Struct):
     functions: dict[str, set[str]] = {}  # Each cached one, with those entries of it.
     shuns_forks: bool = False  # OpenMP has ended it in one.
     unraced: set[str] = set()  # Functions at which the code itself cannot bear a worker's halt.
-    answer: endings.Ending | None = None  # Alone, for a library's case.
+    answer: endings.Ending | None = None  # Alone, for a library's entry point.
 
     @property
     def compiles(self) -> bool:

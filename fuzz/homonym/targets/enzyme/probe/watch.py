@@ -40,8 +40,9 @@ def describe() -> dict[str, Any]:
     found["depth"] = "cpu" if found["depth"] == "lowered" else found["depth"]
     if not _OPT and found["depth"] == "compiled":
         found["deeper"] = (
-            "No deeper without a GPU: depth graph needs jax 0.11.1 on Python 3.12, and so --opt, "
-            "because enzyme-ad is built for Python 3.11."
+            "The graphs that XLA hands to cuDNN are not checked. That takes a GPU, or jax 0.11.1, "
+            "which enzyme-ad's Python 3.11 cannot install. For a newer jax, pass your own "
+            "enzymexlamlir-opt as --opt."
         )
     if not _OPT:
         found |= {"unit": "patterns", "lines": dict.fromkeys(patterns().values(), 1)}
