@@ -18,7 +18,7 @@ from homonym.errors import BadInput, CannotCheck
 from homonym.run.toolchain import Built, Toolchain
 from homonym.run.uv import uv
 from homonym.targets.interface import Target
-from homonym.targets.registry import TARGETS, target_named
+from homonym.targets.registry import TARGETS, target_named, targets_typed
 
 _OLDEST_PYTHON = (3, 10)  # For the worker.
 
@@ -60,7 +60,8 @@ def _split(words: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
     own: dict[str, list[str]] = {}
     for word in words:
         if match := re.fullmatch(r"\s*([\w-]+)\s*:(?!//)(.*)", word):
-            own.setdefault(target_named(match[1]).name, []).append(match[2].strip())
+            (name,) = targets_typed([match[1]])
+            own.setdefault(name, []).append(match[2].strip())
         else:
             shared.append(word)
     return shared, own
