@@ -115,15 +115,7 @@ class Campaign(Coordinator):
 
     def _summary(self) -> Summary:
         summary = summarized(self.folder, self.state, self.ledger.records)
-        failing = {r.suspect.case.target for r in self.ledger.records if r.suspect}
-        failing |= {r.finding.target for r in self.ledger.records if r.finding}
-        summary.unchecked = [
-            f"{name} checked no call"
-            for name in sorted(self._asked - failing)
-            if not self.state.targets[name].counts.get("calls")
-        ]
-        if not (summary.total("cases") or self._hosts):
-            summary.unchecked = summary.unchecked or ["this shard has no case"]
+        summary.unchecked = self._unchecked(summary)
         if self._kept:
             summary.unchecked.append(
                 f"{len(self._kept)} cases in {self.folder} have yet to run again"
@@ -134,6 +126,18 @@ class Campaign(Coordinator):
             if count:
                 summary.remarks.append(f"See {self.folder / sort}. A resume runs those again.")
         return summary
+
+    def _unchecked(self, summary: Summary) -> list[str]:
+        failing = {r.suspect.case.target for r in self.ledger.records if r.suspect}
+        failing |= {r.finding.target for r in self.ledger.records if r.finding}
+        idle = [
+            f"{name} checked no call"
+            for name in sorted(self._asked - failing)
+            if not self.state.targets[name].counts.get("calls")
+        ]
+        if not (idle or summary.total("cases") or self._hosts):
+            return ["this shard has no case"]
+        return idle
 
     def _take_up_kept_cases(self) -> dict[str, tuple[Case, Path]]:
         """Those that were neither a pass nor a finding run again, and that run speaks for them."""
@@ -200,7 +204,8 @@ class Campaign(Coordinator):
             self._start_case(self._again.pop())
             return True
         if open_ and (drawn := self.agenda.draw(open_, self._fuzzing(), self.ledger.records)):
-            self.started += drawn.counts
+            if drawn.counts:
+                self.started += 1
             self._start_case(drawn)
         return bool(open_)
 
@@ -261,7 +266,8 @@ class Campaign(Coordinator):
             self._error(case, result)
         else:
             totals.add(result)
-            totals.cases -= not drawn.counts
+            if not drawn.counts:
+                totals.cases -= 1
             for feature in program_of(case).features:
                 totals.features[feature] = totals.features.get(feature, 0) + 1
             self.state.triage_cpu_seconds += result.triage_cpu_seconds

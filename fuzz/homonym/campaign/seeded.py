@@ -79,9 +79,12 @@ class SeededCampaign(Campaign):
             summary.remarks.append(f"{entry['name']}: {entry['summary']}")
             summary.remarks += capped([f"  {words}" for words in entry["outputs"]], "  ")
             summary.remarks += [f"  not compiled as written: {why}" for why in entry["changes"]]
-        idle = (" checked no call", " has no case")  # The modules say why.
-        summary.unchecked = [w for w in summary.unchecked if not w.endswith(idle)] + lacking
+        summary.unchecked += lacking
         return summary
+
+    def _unchecked(self, summary: Summary) -> list[str]:
+        """Where there are no mutants, each module says why it was not checked."""
+        return super()._unchecked(summary) if self._mutates else []
 
 
 class _SeededAgenda(Agenda):

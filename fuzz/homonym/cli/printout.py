@@ -135,7 +135,7 @@ def _totals(summary: Summary) -> list[str]:
     doubts = {
         "Cases that the compiler declined as unsupported": summary.total("unsupported"),
         "Cases cut short by the end of the run": summary.unfinished,
-        "Errors in Homonym itself": summary.harness_errors,
+        "Harness errors, which are faults of Homonym's own": summary.harness_errors,
         "Failures that did not repeat in a new interpreter": summary.unconfirmed,
         "Failures still to be confirmed": summary.waiting,
     }
