@@ -10,7 +10,7 @@ from homonym.programs.user.judge import LeftOut
 from homonym.programs.user.usage import LOADING, Usage
 from homonym.targets.registry import HOSTS, TARGETS
 
-_NOUNS = {"library": "case", "tests": "test", "script": "script"}
+_NOUNS = {"library": "entry point", "tests": "test", "script": "script"}
 _MOST_LINES = 10  # Of each sort. The JSON has them all.
 
 
@@ -75,13 +75,14 @@ def account(summary: Summary, hosted: Hosted, usage: Mapping[str, Usage]) -> Non
         summary.unchecked.append(f"no {noun} has a right answer")
     elif len(idle) == len(usable):
         hint = other_host(target, hosted.sources)
-        summary.unchecked.append(f"no {noun} compiled anything{hint and f' with {target}: {hint}'}")
+        advice = f" with {target}: {hint}" if hint else ""
+        summary.unchecked.append(f"no {noun} compiled anything{advice}")
     elif not any(seen.entries for seen in usage.values()):
         summary.unchecked.append(
             f"no {noun} wrote to the disk cache, so no process met another's code"
         )
     elif not cached:
-        summary.unchecked.append(f"no history has yet run a {noun} that uses the disk cache")
+        summary.unchecked.append(f"no history has yet run any {noun} that uses the disk cache")
     elif HOSTS[target].has_whole_keys and not summary.targets[target].counts.get("cache_hits"):
         summary.unchecked.append("no process has yet loaded an entry from the disk cache")
 

@@ -91,7 +91,9 @@ ExitZero = Annotated[bool, typer.Option("--exit-zero", help="Do not exit 1 for f
 Library = Annotated[
     Path | None,
     typer.Option(
-        parser=expanded, metavar="FILE", help="Your own library's cases, not generated ones."
+        parser=expanded,
+        metavar="FILE",
+        help="Your own library's entry points, not generated cases.",
     ),
 ]
 Tests = Annotated[
@@ -121,7 +123,7 @@ Time = Annotated[
         "--time", parser=seconds, metavar="TIME", help="Wall time. Default: 60s, unless --cases."
     ),
 ]
-Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: one a core.")]
+JobCount = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: one a core.")]
 Shard = Annotated[
     str | None, typer.Option(metavar="I/N", help="Run part I of N, counted from 1, of the cases.")
 ]

@@ -18,7 +18,7 @@ from homonym.errors import BadInput, CannotCheck
 from homonym.run.toolchain import Built, Toolchain
 from homonym.run.uv import uv
 from homonym.targets.interface import Target
-from homonym.targets.registry import TARGETS, target_named
+from homonym.targets.registry import TARGETS, target_named, targets_typed
 
 _OLDEST_PYTHON = (3, 10)  # For the worker.
 
@@ -40,13 +40,16 @@ def chosen(
         raise BadInput("--python and --with exclude each other")
     toolchain = Toolchain.select(python, preload, opt)
     wanted = [target_named(name) for name in targets or TARGETS]
+    for name in sorted(own.keys() - {target.name for target in wanted}):
+        _say(f"--with {name}:{own[name][0]} is not used, since this does not run the target {name}")
     if shared:
         built = build(shared, [target for target in wanted if target.name not in own], _say)
         toolchain = replace(toolchain, python=built, requirements=tuple(shared))
     by_target = []
-    for target in (target for target in wanted if target.name in own):
-        both = (*shared, *own[target.name])
-        by_target.append(Built(target.name, build(both, [target], _say), both))
+    for target in wanted:
+        if target.name in own:
+            both = (*shared, *own[target.name])
+            by_target.append(Built(target.name, build(both, [target], _say), both))
     flags = [word for requirement in requirements or [] for word in ("--with", requirement)]
     return replace(toolchain, flags=(*flags, *toolchain.flags), by_target=tuple(by_target))
 
@@ -57,7 +60,8 @@ def _split(words: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
     own: dict[str, list[str]] = {}
     for word in words:
         if match := re.fullmatch(r"\s*([\w-]+)\s*:(?!//)(.*)", word):
-            own.setdefault(target_named(match[1]).name, []).append(match[2].strip())
+            (name,) = targets_typed([match[1]])
+            own.setdefault(name, []).append(match[2].strip())
         else:
             shared.append(word)
     return shared, own
