@@ -194,6 +194,13 @@ def test_the_tanh_that_cudnn_computes_is_legal_only_on_a_gpu():
     assert from_an_h200 < legal_values("tanh", four)[1] < 1
 
 
+@pytest.mark.parametrize(("op", "x", "limit"), [("expm1", -16.0, -1), ("logistic", 15.0, 1)])
+def test_a_function_may_reach_its_limit_a_few_ulps_early(op, x, limit):
+    lo, hi = legal_values(op, Tensor("float32", (x,)), licence=Licence.NONE)
+    assert lo <= limit <= hi
+    assert hi - lo < 1e-5
+
+
 def test_a_sum_that_could_overflow_in_some_order_admits_anything():
     terms = Tensor("float32", (3e38, -3e38, 3e38, -3e38), (4,))
     with np.errstate(all="ignore"):

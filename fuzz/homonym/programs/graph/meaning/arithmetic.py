@@ -69,7 +69,7 @@ def monotone(
     ends = np.where(np.isfinite(a.lo), function(a.lo), np.nan), function(a.hi)
     is_coarse = function is np.tanh and Licence.HARDWARE_TANH in licence and a.dtype != "float64"
     lo, hi = np.minimum(*ends), np.maximum(*ends)
-    return _approximate(Value(a.dtype, lo, hi), about, licence, is_coarse)
+    return approximate(Value(a.dtype, lo, hi), about, licence, is_coarse)
 
 
 def periodic(function: Callable[[Array], Array], a: Value, licence: Licence) -> Value:
@@ -77,7 +77,7 @@ def periodic(function: Callable[[Array], Array], a: Value, licence: Licence) -> 
     a = _loosened(a, licence)
     middle, radius = function(a.lo / 2 + a.hi / 2), a.hi - a.lo
     lo, hi = np.maximum(middle - radius, -1), np.minimum(middle + radius, 1)
-    return _approximate(Value(a.dtype, lo, hi), 1, licence)
+    return approximate(Value(a.dtype, lo, hi), 1, licence)
 
 
 def _loosened(a: Value, licence: Licence) -> Value:
@@ -87,7 +87,7 @@ def _loosened(a: Value, licence: Licence) -> Value:
     return legal.widened(a, a.magnitude * 2.0 ** (1 - PRECISION[a.dtype]))
 
 
-def _approximate(exact: Value, about: float, licence: Licence, is_coarse: bool = False) -> Value:
+def approximate(exact: Value, about: float, licence: Licence, is_coarse: bool = False) -> Value:
     error = TRANSCENDENTAL_ULPS * 2.0 ** (1 - _accumulator(exact.dtype))
     if is_coarse:
         error = HARDWARE_TANH_ERROR

@@ -48,6 +48,11 @@ def _periodic(function: Callable[[Array], Any]) -> Function:
     return lambda m, a: arithmetic.periodic(function, a, m.licence)
 
 
+def _or_directly(expanded: Function) -> Function:
+    """Where the steps cancel their own errors, a direct approximation still has its own."""
+    return lambda m, a: arithmetic.approximate(expanded(m, a), 0, m.licence)
+
+
 def _plus_one(m: Machine, a: Value) -> Value:
     return m.add(a, m.number(a, 1))
 
@@ -93,7 +98,11 @@ sin: Function = _define("sin", _periodic(np.sin), lambda m, x, y: cos(m, x))
 cos: Function = _define("cos", _periodic(np.cos), lambda m, x, y: m.neg(sin(m, x)))
 # A compiler may expand each of these, and round every step.
 _define("tan", lambda m, x: m.div(sin(m, x), cos(m, x)), lambda m, x, y: _plus_one(m, m.mul(y, y)))
-_define("expm1", lambda m, x: m.sub(exp(m, x), m.number(x, 1)), lambda m, x, y: _plus_one(m, y))
+_define(
+    "expm1",
+    _or_directly(lambda m, x: m.sub(exp(m, x), m.number(x, 1))),
+    lambda m, x, y: _plus_one(m, y),
+)
 _define(
     "log1p",
     lambda m, x: log(m, _plus_one(m, x)),
@@ -102,7 +111,7 @@ _define(
 )
 _define(
     "logistic",
-    lambda m, x: _inverse(m, _plus_one(m, exp(m, m.neg(x)))),
+    _or_directly(lambda m, x: _inverse(m, _plus_one(m, exp(m, m.neg(x))))),
     lambda m, x, y: m.mul(y, _from_one(m, y)),
 )
 
