@@ -54,6 +54,13 @@ def test_a_value_that_constants_leave_with_no_type_is_a_refusal(runner, name):
     assert (kinds(outcome), "TypingError" in outcome.refusal) == ([], True)
 
 
+def test_isinstance_of_a_variable_that_a_branch_assigns_is_a_refusal(runner):
+    branch = t("if", t("compare:>", "p", 0), [t("assign", "p", 1)])
+    test = t("let", "v1", t("isinstance", "p"))
+    outcome = runner.run(program(function("f1", ONE, branch, test, "p")))
+    assert (kinds(outcome), "NumbaTypeError" in outcome.refusal) == ([], True)
+
+
 def test_a_fault_in_telling_a_refusal_is_no_finding():
     source = """
 import sys

@@ -8,7 +8,7 @@ import traceback
 from types import CodeType
 from typing import Any
 
-from numba.core import errors, ir, typeinfer, types
+from numba.core import errors, ir, typeinfer, types, untyped_passes
 
 from homonym.targets.numba import subjects
 
@@ -18,6 +18,7 @@ _UNSUPPORTED = (
     errors.UnsupportedParforsError,
     errors.UnsupportedRewriteError,
 )
+_PROPAGATING = untyped_passes.PropagateLiterals.run_pass.__code__
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -28,7 +29,15 @@ def is_refusal(error: BaseException) -> bool:
                 inferer, frame.f_code.co_name
             ):
                 return True
+        if _is_undecidable(error):
+            return True
     return isinstance(error, _UNSUPPORTED)
+
+
+def _is_undecidable(error: BaseException) -> bool:
+    """Numba decides `isinstance` and `hasattr` as it compiles, and declines where paths join."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return any(frame.f_code is _PROPAGATING for frame in frames[-1:])
 
 
 def _has_no_type(inferer: Any, failing: str) -> bool:
