@@ -193,14 +193,18 @@ class StandIns:
                 out[at] = kernel(*(array[at] for array in arrays))
             return out[()]
 
-        def reduce(array: Any) -> Any:
-            return functools.reduce(ufunc, array.copy())
+        def reduce(array: Any, axis: int = 0, initial: Any = None) -> Any:
+            items = list(np.moveaxis(array.copy(), axis, 0))
+            return functools.reduce(ufunc, items if initial is None else [initial, *items])
 
-        def reduceat(array: Any, starts: Any) -> Any:
-            return np.array([reduce(part) for part in np.split(array, starts)[1:]], array.dtype)
+        def reduceat(array: Any, starts: Any, axis: int = 0) -> Any:
+            """A part that would be empty is its first element."""
+            items, ends = np.moveaxis(array, axis, 0), [*starts[1:], array.shape[axis]]
+            parts = (items[a : max(b, a + 1)] for a, b in zip(starts, ends, strict=True))
+            return np.stack([reduce(part) for part in parts], axis).astype(array.dtype)
 
-        def at(array: Any, indices: Any, value: Any) -> None:
-            for index in indices:
+        def at(array: Any, indices: Any, values: Any) -> None:
+            for index, value in np.broadcast(indices, values):
                 array[index] = ufunc(array[index], value)
 
         vars(ufunc).update(reduce=reduce, reduceat=reduceat, at=at)
@@ -227,17 +231,20 @@ class StandIns:
 
         return gufunc
 
-    def stencil(self, kernel: Function) -> Function:
+    def stencil(
+        self, kernel: Function, cval: Any = 0, standard_indexing: tuple[str, ...] = (), **_: object
+    ) -> Function:
         """The kernel has to read every neighbour before it does anything else."""
 
         @self.without_exceptions()
-        def apply(array: Any) -> Any:
-            if min(array.shape) < 3:
-                raise ValueError("the array is smaller than the stencil")
-            out = np.zeros(array.shape, array.dtype)
+        def apply(array: Any, *others: Any) -> Any:
+            if min(array.shape) < 3 or any(other.shape != array.shape for other in others):
+                raise ValueError("an array is smaller than the stencil")
+            out = np.full(array.shape, cval, array.dtype)
             for at in self.in_any_order(np.ndindex(array.shape)):
                 with contextlib.suppress(_AtTheBorder):
-                    out[at] = kernel(_Around(array, at))
+                    seen = others if standard_indexing else [_Around(a, at) for a in others]
+                    out[at] = kernel(_Around(array, at), *seen)
             return out
 
         return apply

@@ -134,6 +134,31 @@ def {new stencil[$[T]]}(a):
 kernel("stencil", _AROUND.replace("%", "{-1..1}"), each="vec", T=PLAIN, weight=1.5)
 kernel("stencil:matrix", _AROUND.replace("%", "{-1..1}, {-1..1}"), each="mat", T=PLAIN)
 row("stencil-call", "{var stencil[V]}({V})", "V", opens="read", weight=8)
+_FILLING = _AROUND.replace("@stencil", "@stencil(cval={literal T})")
+kernel("stencil:border", _FILLING.replace("%", "{-2..2}"), each="vec", T=PLAIN, weight=0.5)
+_WINDOW = """@stencil(neighborhood=(({lo:-1..0}, {hi:0..1}),))
+def {new stencil[vec[T]]}(a):
+    {p:param T} = a[0]
+    for offset in range({lo}, {hi} + 1):
+        {p} = a[offset] - {p}
+    return {^T}"""
+kernel("stencil:neighborhood", _WINDOW, T=("float",), weight=0.5)
+_BESIDE = """@stencil$
+def {new stencil[both[T]]}(a, b):
+    {p:param T} = a[{-1..1}]
+    {q:param T} = b[{-1..1}]
+    return {^T}"""
+for name, options in {"two arrays": "", "weights": '(standard_indexing=("b",))'}.items():
+    kernel(f"stencil:{name}", _BESIDE.replace("$", options), T=PLAIN, weight=0.5)
+_OF_TWO = "{var stencil[both[T]]}({vec[T]}, {vec[T]})"
+row("stencil-call:two", _OF_TWO, "vec[T]", opens="read", weight=8)
+method = partial(row, T=PLAIN, opens="read", when=c.filled)
+method("ufunc-reduce:axis", "{var ufunc[T]}.reduce({mat[T]}, axis={-2..1})", "vec[T]")
+method("ufunc-reduce:initial", "{var ufunc[T]}.reduce({vec[T]}, initial={T})", "T")
+method("ufunc-reduceat:any", "{var ufunc[T]}.reduceat({vec[T]}, {vec[int]} % 3)", "vec[T]")
+_ALONG = "{var ufunc[T]}.reduceat({mat[T]}, {vec[int]} % 2, axis={0..1})"
+method("ufunc-reduceat:axis", _ALONG, "mat[T]")
+method("ufunc-at:values", "{var ufunc[T]}.at({var vec[T]}, {picks[vec]}, {vec[T]}.copy())")
 
 EXTENDING = Section("extending", 0.08, 1)
 row = EXTENDING.row

@@ -38,7 +38,12 @@ for name in _UFUNCS.split():
     call = f"np.{name}({{vec[T]}}, {{vec[U]}})"
     two(f"np.{name} of two dtypes", call, "vec[float]", c.of_one_shape(ufunc))
 for name in ("append", "union1d", "intersect1d", "setdiff1d", "setxor1d", "isin", "convolve"):
-    two(f"np.{name} of two dtypes", f"np.{name}({{vec[T]}}, {{vec[U]}})", "vec[float]", getattr(np, name))
+    two(
+        f"np.{name} of two dtypes",
+        f"np.{name}({{vec[T]}}, {{vec[U]}})",
+        "vec[float]",
+        getattr(np, name),
+    )
 for name in ("concatenate", "hstack"):
     two(f"np.{name} of two dtypes", f"np.{name}(({{vec[T]}}, {{vec[U]}}))", "vec[float]", np.append)
 two("np.outer of two dtypes", "np.outer({vec[T]}, {vec[U]})", "mat[float]", np.outer)
@@ -47,7 +52,12 @@ two("np.cross of two dtypes", "np.cross({vec[T]}, {vec[U]})", "vec[float]", np.c
 two("np.where of two dtypes", "np.where({vec[bool]}, {vec[T]}, {vec[U]})", "vec[float]", np.where)
 two("np.clip of two dtypes", "np.clip({vec[T]}, {U}, None)", "vec[float]", np.maximum, T=REALS)
 two("np.array_equal of two dtypes", "np.array_equal({vec[T]}, {vec[U]})", "float", np.array_equal)
-two("np.isclose of two dtypes", "np.isclose({vec[T]}, {vec[U]})", "vec[float]", c.of_one_shape(np.isclose))
+two(
+    "np.isclose of two dtypes",
+    "np.isclose({vec[T]}, {vec[U]})",
+    "vec[float]",
+    c.of_one_shape(np.isclose),
+)
 two(
     "np.searchsorted of two dtypes",
     "np.searchsorted(np.cumsum({vec[T]} != 0), {vec[U]})",
