@@ -23,7 +23,7 @@ from homonym.triage.guilt import guilt_of
 from homonym.triage.identity import Identity, Seen, patch_of
 from homonym.triage.minimize import Minimizer
 from homonym.triage.repeats import has_a_rival, recognized
-from homonym.triage.signature import place_of
+from homonym.triage.signature import may_shrink_to, place_of
 from homonym.triage.suspect import Suspect, impatient, rerun
 from homonym_corpus.catalogue import catalogue
 from homonym_oracles.verdict import Verdict
@@ -196,7 +196,7 @@ class _Reduction:
         suspect, best = self._suspect, self.progress.best
         if verdict.kind != suspect.verdict.kind:
             return None
-        if not self._patch and best.place not in (None, place_of(verdict, outcome)):
+        if not self._patch and not may_shrink_to(best.place, place_of(verdict, outcome)):
             return None
         tried = {*suspect.idle, *suspect.case.remedies}
         if suspect.place is None:  # It was stored without a record of what had been tried.

@@ -47,6 +47,8 @@ _FILLED = [
     for name, byte in {"freed memory": FILL, "unwritten memory": FILL ^ 0xFF}.items()
     for code in "qd"
 ]
+_NAN, _ZERO = "a lost NaN", "the sign of a zero"
+_OF_VALUES = {_NAN, _ZERO, *(name for name, _ in _FILLED)}
 _NUMBER = re.compile(r"-?\d[\d.e+-]*|-?\binf\b|\bnan\b")
 _OTHERS = re.compile(r"/homonym/(run|targets)/|/python3[.\d]*/(?!site-packages)")
 
@@ -121,14 +123,19 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
     return ""
 
 
+def may_shrink_to(place: str | None, smaller: str) -> bool:
+    """Later arithmetic hides what is wrong with a value, and a smaller case may show it."""
+    return place in (None, smaller) or (place == "" and smaller in _OF_VALUES)
+
+
 def _difference(verdict: Verdict) -> str:
     """What all the wrong numbers of an output share. The right ones end what was expected."""
     actual, expected = (_NUMBER.findall(text) for text in (verdict.actual, verdict.expected))
     pairs = zip(reversed(expected), reversed(actual), strict=False)
     wrong = {(right, got) for right, got in pairs if right != got and verdict.aspect == "value"}
     if wrong and all(right == "nan" for right, _ in wrong):
-        return "a lost NaN"
-    return "the sign of a zero" if wrong and wrong <= {("0.0", "-0.0"), ("-0.0", "0.0")} else ""
+        return _NAN
+    return _ZERO if wrong and wrong <= {("0.0", "-0.0"), ("-0.0", "0.0")} else ""
 
 
 def _caller(event: Raised) -> str:
