@@ -171,8 +171,8 @@ def pickles_alike(dispatcher: Any, received: list[Any]) -> bool:
     """Whether every closure with this construction has the same pickle, and so the same key.
 
     A symbol has a uid in it, a view is pickled by its layout, and a ufunc lists what it has
-    compiled. A copy need not pickle as its original does. And a pickle records whether two equal
-    objects are one object.
+    compiled. A class of the script is pickled with a random id. A copy need not pickle as its
+    original does. And a pickle records whether two equal objects are one object.
     """
     captured = [value for outer in reachable(dispatcher) for _, value in captures(outer)]
     if any(isinstance(value, numba.types.ExternalFunction) for value in captured):
@@ -181,6 +181,9 @@ def pickles_alike(dispatcher: Any, received: list[Any]) -> bool:
         return False
     held = reachable(*(value for _, value in captures(dispatcher)))
     if any(isinstance(function, UFuncDispatcher) for function in held):
+        return False
+    used = (f.py_func.__globals__.get(name) for f in held for name in _names(f.py_func.__code__))
+    if any(isinstance(value, type) and value.__module__ == "__main__" for value in used):
         return False
     objects = [_held(value) for value in captured if isinstance(value, (tuple, str))]
     for function in filter(is_function, captured):
