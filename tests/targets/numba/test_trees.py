@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from homonym import load
-from homonym.case.model import Call
+from homonym.case.model import Call, Process
 from homonym.errors import HarnessError
 from homonym.run.probing import Probing
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
+from homonym.triage.blame import patched
 from homonym.triage.examine import examine
 from homonym.triage.glance import reaches
 from homonym.triage.shrink import shrink
@@ -110,6 +111,18 @@ def test_star_arguments_from_python_and_from_a_compiled_caller_are_two_signature
     steps = Call("f1", given=t("args:one", 3)), Call("f2", given=given)
     outcome = runner.run(program(callee, caller, steps=steps))
     assert (kinds(outcome), outcome.counts()["calls"]) == ([], 2)
+
+
+def test_a_closure_over_a_user_of_the_scripts_class_need_not_hit_the_cache(runner):
+    user = function("f1", ONE, t("field:x", t("point", "Point", "p", "p")))
+    captured = {"V": "fn[one[int],int]", "W": "int", "S": "one[int]"}
+    call = t("call", "k", t("args:one", "p"))
+    factory = t("factory:two", "f2", [t("cached")], "f3", ONE, [], call, **captured)
+    given = t("args:positional", "f1", 1, P=captured["V"])
+    made = t("made", "f4", "f2", given, F=captured["V"])
+    step = Call("f4", given=t("args:one", 3))
+    case = program(t("namedtuple"), user, factory, made, steps=[Process((step,), "fresh"), step])
+    assert "missed-hit" not in kinds(runner.run(patched(case, "keys-without-uuids")))
 
 
 def test_a_typed_set_is_numbas(runner):
