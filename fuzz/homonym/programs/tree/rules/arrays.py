@@ -114,7 +114,7 @@ row("element:matrix", "{mat[T]}[{index}, {index}]", "T", T=DTYPES, weight=2)
 row("element:cube", "{cube[T]}[{index}, {index}, {index}]", "T", T=DTYPES, weight=0.5)
 row("fancy", "{A[T]}[{vec[int]} % 2]", "A[T]", T=DTYPES)
 row("fancy:column", "{mat[T]}[{slice}, {vec[int]} % 2]", "mat[T]", T=DTYPES, weight=0.5)
-row("masked", "{vec[T]}[{vec[bool]}]", "vec[T]", T=DTYPES)
+row("masked", "{vec[T]}[{vec[bool]}]", "vec[T]", T=DTYPES, when=c.masks_filled)
 row("len", "len({A[T]})", "int", T=DTYPES)
 row("length", "len({var A[T]})", "small", plain=True, weight=3)
 row(
@@ -159,7 +159,7 @@ row(
     opens="read",
     when=lambda m, _, v: len(m) == len(v),
 )
-row("store:masked", "{var vec[T]}[{vec[bool]}] = {T}", opens="read")
+row("store:masked", "{var vec[T]}[{vec[bool]}] = {T}", opens="read", when=c.masks_filled)
 row("store:fancy", "{var vec[T]}[{vec[int]} % 2] = {T}", opens="read")
 row("add:to element", "{var vec[T]}[{index}] += {T}", T=PLAIN, weight=2)
 # Each pair of slices takes equally much from two arrays of one shape, which may be one array.

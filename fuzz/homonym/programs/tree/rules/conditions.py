@@ -82,6 +82,11 @@ def filled(*values: Any) -> bool:
     return all(a.size for a in _arrays(values))
 
 
+def masks_filled(*values: Any) -> bool:
+    """NumPy lets an empty mask fit an axis of any length, and Numba checks no mask's length."""
+    return all(a.size for a in _arrays(values) if a.dtype.kind == "b")
+
+
 def rising(*values: Any) -> bool:
     return all((np.diff(a) > 0).all() for a in _parts(values))
 

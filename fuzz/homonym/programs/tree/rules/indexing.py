@@ -3,6 +3,8 @@
 Numba's manual promises NumPy's semantics for all of these ("Array access").
 """
 
+from functools import partial
+
 from homonym.programs.tree.rules import conditions as c
 from homonym.programs.tree.rules.arrays import ARRAY
 from homonym.programs.tree.table import Section
@@ -39,18 +41,14 @@ for family, forms in _FORMS.items():
     for (rank, result), words in forms.items():
         for word in words.split():
             index, form = ", ".join(map(_SPELLED.__getitem__, word)), f"{rank} {word}"
-            row(
-                f"{family}:{form}",
-                f"{{{rank}[T]}}[{index}]",
-                f"{result}[T]",
-                T=PLAIN,
-                opens="same" if family == "basic-index" else None,
-            )
+            indexed = partial(row, T=PLAIN, when=c.masks_filled if "b" in word else None)
+            opens = "same" if family == "basic-index" else None
+            indexed(f"{family}:{form}", f"{{{rank}[T]}}[{index}]", f"{result}[T]", opens=opens)
             target = f"{{var {rank}[T]}}[{index}]"
-            row(f"{family}-fill:{form}", target + " = {T}", T=PLAIN, opens="read", weight=0.4)
-            row(f"{family}-add:{form}", target + " += {T}", T=PLAIN, opens="read", weight=0.4)
+            indexed(f"{family}-fill:{form}", target + " = {T}", opens="read", weight=0.4)
+            indexed(f"{family}-add:{form}", target + " += {T}", opens="read", weight=0.4)
 row("fancy-add", "{var A[T]}[{picks[vec]}] += {T}", T=PLAIN, opens="read")
-row("masked-add", "{var vec[T]}[{vec[bool]}] += {T}", T=PLAIN, opens="read")
+row("masked-add", "{var vec[T]}[{vec[bool]}] += {T}", T=PLAIN, opens="read", when=c.masks_filled)
 row(
     "fancy-narrow", "{A[T]}[({vec[U]} % 2).astype({dtype U})]", "A[T]", T=PLAIN, U=("int8", "uint8")
 )
