@@ -22,6 +22,7 @@ def place(expected, actual):
         ("(-0.0, 1e-30)", "(0.0, 1e-30)", "the sign of a zero"),
         ("(-0.0, 1.0)", "(0.0, -1.0)", ""),
         ("True", "False", ""),
+        ("KeyError", "it raises nothing", "a lost exception"),
     ],
 )
 def test_a_place_is_what_all_the_wrong_numbers_share(expected, actual, said):

@@ -108,6 +108,8 @@ def place_of(verdict: Verdict, outcome: Outcome) -> str:
     if verdict.kind == "wrong-result" and outcome.case.has_trees:
         if foreign := _NOT_THE_PROGRAMS.match(verdict.actual):
             return f"{foreign[1]}: {foreign[2]}"
+        if verdict.actual == "it raises nothing":
+            return "a lost exception"
         if LEAKS in verdict.expected:
             return "leaked memory"
         filled = (name for name, text in _FILLED if text in verdict.actual)
