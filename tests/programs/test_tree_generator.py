@@ -18,6 +18,8 @@ from homonym.targets.registry import TARGETS
 from homonym.triage.minimize import Minimizer
 from homonym_oracles.verdict import Verdict
 from support import drawing
+from trees import function, t
+from trees import program as built
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +72,14 @@ def test_a_trial_of_any_rules_is_a_valid_case(section):
     trial = program_of(calibration.trial("numba", constructs))
     trial.validate()
     assert len(trial.expectations) == 1
+
+
+def test_a_function_that_is_seen_rounded_can_be_taken_out():
+    rounded = t("rough", t("np.hanning", 3), T="vec[float]")
+    case = built(function("f1", t("params:one"), rounded, returns="vec[float]"))
+    avoided = {rule.family for rule in RULES.values()}
+    variant = next(program_of(case).without("np.hanning", avoided))
+    assert not program_of(variant).features
 
 
 @pytest.mark.parametrize("family", ["sub", "try", "while", "prange", "list.append", "call"])

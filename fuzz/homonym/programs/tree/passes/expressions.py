@@ -120,6 +120,9 @@ def without(case: Case, family: str, avoided: Set[str]) -> Iterator[Case]:
                 break
             alike = [t for t in _alike(site) if keeps_operands and rule_of(t).family not in avoided]
             new: Sequence[Part] = alike[:1] or (_simplest(typed, site) if site.type else [])
+            if types.head(site.type) == "rough" and not new:  # No literal has such a type.
+                site = next(outer for outer in typed.sites if outer.path == site.path[:-1])
+                new = _simplest(typed, site)
             if site.type and not new:
                 break
             changed = mended(typed.forest.with_parts({site.path: new}))
