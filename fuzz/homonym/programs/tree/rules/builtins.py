@@ -65,8 +65,9 @@ row(
     weight=0.4,
 )
 row("slice:any of a list", "{list[T]}[{index}:{index}:{index}]", "list[T]", T=PLAIN)
-row("store:any slice of a list", "{var L[T]}[{slice}] = {L[T]}", L=("list", "tlist"), T=PLAIN)
-row("del:any slice", "del {var L[T]}[{slice}]", L=("list", "tlist"), T=PLAIN)
+row("list slice assignment", "{var L[T]}[{slice}] = {L[T]}", L=("list", "tlist"), T=PLAIN)
+# Numba declines a step here as the program runs.
+row("del:any slice", "del {var L[T]}[{index}:{index}]", L=("list", "tlist"), T=PLAIN)
 row("list.index:between", "{var L[int]}.index({int}, {index}, {small})", "int", L=("list", "tlist"))
 row("list.extend:itself", "{v:var L[T]}.extend({v})", L=("list", "tlist"), T=PLAIN, weight=0.5)
 row("list.sort:reversed", "{var list[int]}.sort(reverse={bool})", weight=0.3)
