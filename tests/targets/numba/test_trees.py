@@ -35,7 +35,7 @@ def test_the_parts_of_a_generator_and_of_an_objmode_block_are_no_second_names(ru
     called = t("iterate:new", t("call", "f2", t("args:one", "p"), R="iter[int]"))
     loop = t("for", "v1", called, [t("add:in place", "p", "v1")])
     outcome = runner.run(
-        program(generator, function("f1", ONE, loop, t("objmode", "v2", "p", 4), "v2"))
+        program(generator, function("f1", ONE, loop, t("objmode", "v2", "p", 4), "p"))
     )
     assert (kinds(outcome), outcome.refusal, outcome.counts()["calls"]) == ([], None, 1)
 

@@ -174,6 +174,6 @@ _OVERLOAD = "def {f:new inner[single[T],T]}({p:param T})" + _BODY
 extension(
     "overload:$", _OVERLOAD + '\noverload({f}, inline="$")(lambda {p}: {f})', each="never always"
 )
-# The block runs in Python, on what is passed to it.
-_OBJMODE = 'with objmode({v:new T}="{numba T}"):\n    {v} = max({var T}, {literal T})'
+# The block runs in Python, on what is passed to it. Numba refuses an output that is never read.
+_OBJMODE = 'with objmode({v:new T}="{numba T}"):\n    {v} = max({var T}, {literal T})\n{v} += 0'
 row("objmode", _OBJMODE, needs="!try !threads", marks="fixed", when=c.ordered, T=PLAIN, weight=4)
