@@ -44,17 +44,16 @@ def nnsmith(
     seed: int = 1,
     jax: str = "0.12.2",
     max_nodes: int = 5,
-    dumps: bool = True,
 ) -> None:
     """NNSmith's fuzz loop on XLA, then `fuzz jax`. OUT keeps the reports of both, to be read.
 
-    `--max-nodes` is NNSmith's. `--no-dumps` spares it the cost of telling which passes acted.
+    `--max-nodes` is NNSmith's size of a program. Both sides pay for XLA's dumps.
     """
     out = out.absolute()
     out.mkdir(parents=True)
     python = build(_NNSMITH, [], print)
     own_python = build([f"jax=={jax}"], [target_named("jax")], print)
-    theirs = _nnsmith(python, out / "nnsmith", cpu_seconds, seed, max_nodes, dumps)
+    theirs = _nnsmith(python, out / "nnsmith", cpu_seconds, seed, max_nodes)
     ours = _homonym(own_python, out / "homonym", cpu_seconds, seed)
     print("| | CPU-s | Programs | Valid | Valid a CPU-s | Passes that changed a module | Reports |")
     print("|---|---|---|---|---|---|---|")
@@ -69,30 +68,28 @@ def nnsmith(
             print(f"  {count} times: {report}")
 
 
-def _nnsmith(
-    python: str, out: Path, cpu_seconds: float, seed: int, max_nodes: int, dumps: bool
-) -> _Side:
+def _nnsmith(python: str, out: Path, cpu_seconds: float, seed: int, max_nodes: int) -> _Side:
     out.mkdir()
     command = [python, "-m", "nnsmith.cli.fuzz", "model.type=tensorflow", "backend.type=xla"]
     command.append(f"mgen.max_nodes={max_nodes}")
     offered = _warm_up(command, out)
-    env = _environment(out / "dumps", ".*") if dumps else _environment(None)
+    env = _environment(out / "dumps", ".*")
     (out / "dumps").mkdir()
-    crashes = 0
+    statuses = []
     with metered() as meter, (out / "log").open("w") as log:
-        # By default a crash of the compiler ends its loop, so it starts again on another seed.
+        # A crash ends its loop, and so does saving a report with a Keras layer in it.
         for start in itertools.count():
             options = [f"fuzz.time={_DAY}", f"fuzz.seed={1000 * seed + start}"]
             run = [*command, *options, f"fuzz.root=reports-{start}"]
             process = subprocess.Popen(run, cwd=out, env=env, stdout=log, stderr=log)
             if not meter.ends_within(process, cpu_seconds):
                 break
-            crashes += 1
+            statuses.append(process.returncode)
     spent, text = meter.cpu_seconds(), (out / "log").read_text(errors="replace")
-    valid, passes = text.count("Timing: ") + crashes, set(_passes_in(str(out / "dumps")))
+    valid, passes = text.count("Timing: ") + len(statuses), set(_passes_in(str(out / "dumps")))
     shutil.rmtree(out / "dumps")
     reports = Counter(folder.name.rpartition("-")[0] for folder in out.glob("reports-*/bug-*"))
-    reports += Counter({"its loop ended; see the log": crashes})
+    reports.update(f"killed by signal {-status}" for status in statuses if status < 0)
     tried = valid + text.count("`make_testcase` failed")
     return _Side(spent, tried, valid, passes, len(offered | passes), reports)
 
@@ -103,7 +100,9 @@ def _warm_up(command: list[str], out: Path) -> set[str]:
     def run(seconds: int, env: dict[str, str]) -> None:
         options = [f"fuzz.time={seconds}", "fuzz.seed=1", f"fuzz.root=warm-up-{seconds}"]
         with (out / "warm-up.log").open("a") as log:
-            subprocess.run([*command, *options], cwd=out, env=env, stdout=log, stderr=log, check=True)
+            subprocess.run(
+                [*command, *options], cwd=out, env=env, stdout=log, stderr=log, check=True
+            )
 
     run(0, _environment(None))
     with tempfile.TemporaryDirectory() as folder:

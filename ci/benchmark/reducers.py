@@ -51,16 +51,28 @@ class _Failure:
 
 _FAILURES = {
     "mlir-gpu-c-wrapper": _Failure(
-        "import subprocess", "redefinition of symbol named '_mlir_ciface_", "_mlir_ciface_", "other_"
+        "import subprocess",
+        "redefinition of symbol named '_mlir_ciface_",
+        "_mlir_ciface_",
+        "other_",
     ),
     "mlir-gpu-callee-named-like-kernel": _Failure(
-        "import subprocess", "_kernel' does not reference a valid function", r"_kernel\b", "_other"
+        "import subprocess",
+        "does not reference a valid function",
+        r"function\s*\(\s*@",
+        r"\g<0>other_",
     ),
     "enzyme-strided-slice-of-dot": _Failure(
-        f"{_JAX}, enzyme_ad.jax", "match function result type|incompatible with return type", r"(?<![\w-])enzyme-hlo-opt\b", "cse"
+        f"{_JAX}, enzyme_ad.jax",
+        "match function result type|incompatible with return type",
+        r"(?<![\w-])enzyme-hlo-opt\b",
+        "cse",
     ),
     "xla-slice-of-dynamic-slice": _Failure(
-        _JAX, "", r"\A", "__import__('os').environ['XLA_FLAGS'] = '--xla_disable_hlo_passes=algsimp'\n"
+        _JAX,
+        "",
+        r"\A",
+        "__import__('os').environ['XLA_FLAGS'] = '--xla_disable_hlo_passes=algsimp'\n",
     ),
     "numba-reduce-of-list": _Failure(
         "import numba; numba.njit(lambda x: x + 1)(1)",
@@ -200,8 +212,8 @@ def _peer(command: list[str], failure: _Failure, folder: Path, cpu_seconds: floa
 @contextlib.contextmanager
 def _test(failure: _Failure, folder: Path) -> Iterator[Path]:
     test = prepare(folder)
-    command = [sys.executable, "-P", _HERE / "interesting.py", folder, *astuple(failure)]
-    server = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    command = [sys.executable, "-P", str(_HERE / "interesting.py"), str(folder)]
+    server = subprocess.Popen([*command, *astuple(failure)], stdin=subprocess.DEVNULL)
     try:
         yield test
     finally:
