@@ -46,7 +46,7 @@ def drawing(name, *families):
 
 
 def saved_graphs(target):
-    """The corpus's cases. Only they have the ops of format 1 that are no longer generated."""
+    """Those of the corpus."""
     cases = map(load, sorted(CASES.glob("*/*.json")))
     return [case for case in cases if case.target == target and case.functions]
 

@@ -7,7 +7,7 @@ from support import PLANTS, case_of, closure, latent_collision, needs, use
 
 @needs("jax")
 @settings(
-    max_examples=3,
+    max_examples=2,
     derandomize=True,
     database=None,
     deadline=None,

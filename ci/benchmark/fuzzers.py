@@ -14,7 +14,7 @@ from endurance import HOMONYM
 from metered import interrupt, metered
 
 from homonym.run.requirements import build
-from homonym.targets.jax.reach import _dumping, _passes_in
+from homonym.targets.jax.reach import dumping, passes_in
 from homonym.targets.registry import target_named
 
 _NNSMITH = (
@@ -86,7 +86,7 @@ def _nnsmith(python: str, out: Path, cpu_seconds: float, seed: int, max_nodes: i
                 break
             statuses.append(process.returncode)
     spent, text = meter.cpu_seconds(), (out / "log").read_text(errors="replace")
-    valid, passes = text.count("Timing: ") + len(statuses), set(_passes_in(str(out / "dumps")))
+    valid, passes = text.count("Timing: ") + len(statuses), set(passes_in(str(out / "dumps")))
     shutil.rmtree(out / "dumps")
     reports = Counter(folder.name.rpartition("-")[0] for folder in out.glob("reports-*/bug-*"))
     reports.update(f"killed by signal {-status}" for status in statuses if status < 0)
@@ -107,11 +107,11 @@ def _warm_up(command: list[str], out: Path) -> set[str]:
     run(0, _environment(None))
     with tempfile.TemporaryDirectory() as folder:
         run(1, _environment(Path(folder), ".+"))
-        return set(_passes_in(folder))
+        return set(passes_in(folder))
 
 
 def _environment(dumps: Path | None, pattern: str = "") -> dict[str, str]:
-    flags = _dumping(str(dumps), pattern) if dumps else {}
+    flags = dumping(str(dumps), pattern) if dumps else {}
     words = " ".join(f"--{name}={value}" for name, value in flags.items())
     return os.environ | {"XLA_FLAGS": words, "CUDA_VISIBLE_DEVICES": "-1"}
 

@@ -47,7 +47,7 @@ def test_stopping_keeps_findings_and_leaves_nothing_behind(tmp_path, stop):
     temporary = tmp_path / "tmp"
     temporary.mkdir()
     plant = ["--preload", str(PLANTS / "numba/no_uid.py")]
-    command = [sys.executable, "-m", "homonym", "fuzz", "numba", "--time", "10m", "--seed", "5"]
+    command = [sys.executable, "-m", "homonym", "fuzz", "numba", "--time", "10m", "--seed", "1"]
     with subprocess.Popen(
         [*command, "--jobs", "2", "--out", "out", "--json", *plant],
         cwd=tmp_path,

@@ -10,19 +10,17 @@ from homonym.case.edit import find, prune
 from homonym.case.files import digest
 from homonym.case.model import Node, Process, Ref, Tuple
 from homonym.errors import BadInput
-from homonym.history.features import history_features
 from homonym.programs.graph.meaning.describe import features
 from homonym.programs.graph.validate import validate
 from homonym.programs.stream import Stream, drafts
-from homonym.targets.profile import DISRUPTIONS
 from homonym.targets.registry import TARGETS
 from support import drawing
 
 
 @pytest.fixture(scope="module")
 def sample():
-    stream = Stream(drawing("jax", "closures"), seed=7)
-    return [stream.case(index) for index in range(200)]
+    stream = Stream(drawing("numba"), seed=7)
+    return [stream.case(index) for index in range(400)]
 
 
 @pytest.mark.parametrize("name", TARGETS)
@@ -55,7 +53,7 @@ def test_cases_are_live_and_nearly_all_distinct(sample):
 
 
 def test_every_feature_is_in_some_cases_and_not_in_all(sample):
-    tally = Counter()
+    profile, tally = TARGETS["numba"].profile, Counter()
     for case in sample:
         functions, processes = case.functions.values(), list(find(case, Process))[1:]
         traits = {
@@ -68,11 +66,13 @@ def test_every_feature_is_in_some_cases_and_not_in_all(sample):
             "hash seeds": any(process.hash_seed for process in processes),
         }
         tally.update(features(case) | {name for name, has in traits.items() if has})
-    for feature in (*traits, "cached"):
+    options = [option for group in profile.options for option in group]
+    extras = (*profile.extras, *profile.special_kinds, *profile.settings[0])
+    for feature in (*options, *traits, *extras, "send", "cached"):
         assert 0 < tally[feature] < len(sample), feature
 
 
-@pytest.mark.parametrize("name", ["jax", "mlir-gpu"])
+@pytest.mark.parametrize("name", ["numba", "jax", "mlir-gpu"])
 def test_every_op_of_a_profile_is_generated(name):
     """The other tensor targets draw from the table that `jax` does."""
     missing = set(TARGETS[name].profile.ops) - {"special"}  # Only imported programs have that.
@@ -93,13 +93,3 @@ def test_a_case_depends_only_on_seed_and_index():
     env = os.environ | {"PYTHONHASHSEED": "123"}
     digests = subprocess.check_output([sys.executable, "-c", code], env=env, text=True).split()
     assert digests[::-1] == [digest(Stream(TARGETS["numba"], 7).case(i)) for i in range(30, 40)]
-
-
-def test_numba_gets_every_setting_and_disruption():
-    profile, stream = TARGETS["numba"].profile, Stream(TARGETS["numba"], 7)
-    missing = {*DISRUPTIONS, *profile.settings[0], "send", "processes"}
-    for index in range(1000):
-        missing -= history_features(stream.case(index))
-        if not missing:
-            break
-    assert not missing

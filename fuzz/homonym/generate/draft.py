@@ -54,8 +54,10 @@ class Draft:
         self.disruptions: list[str] = []  # The kinds that the history is to have.
 
     def offered(self, name: str, probability: float) -> bool:
-        """Whether the case uses one of the profile's extras."""
-        return name in self.profile.extras and self.choose.feature(name, probability)
+        """Whether the case uses an op, a kind or an extra. Only the profile's are drawn."""
+        profile = self.profile
+        has = name in profile.ops or name in profile.special_kinds or name in profile.extras
+        return has and self.choose.feature(name, probability)
 
     def plan_disruptions(self) -> None:
         """This comes before the program, which needs a cache, and something to edit."""

@@ -1,5 +1,6 @@
 """Whole cases: as a strategy, and as a seeded stream."""
 
+import copy
 import random
 from collections.abc import Callable
 
@@ -11,6 +12,7 @@ from homonym.case.model import Case, Tensor
 from homonym.errors import BadInput
 from homonym.generate.choices import Choices
 from homonym.generate.draft import Draft
+from homonym.history.generate.disruptions import disrupted_history
 from homonym.history.generate.processes import history
 from homonym.programs.graph.generate.closures import closures
 from homonym.programs.graph.generate.draft import GraphDraft
@@ -56,10 +58,14 @@ def drafts(draw: st.DrawFn, target: Target) -> Case:
 def _graphs(draft: GraphDraft, family: str, target: str) -> Case:
     if family == "twins":
         root = twins(draft)
+        return prune(Case(target, draft.program(), root))
+    FAMILIES[family](draft)
+    if draft.disruptions:
+        program = draft.program()
+        root = disrupted_history(draft, [module.name for module in program[:-1]])
     else:
-        FAMILIES[family](draft)
-        root = history(draft)
-    return prune(Case(target, draft.program(), root))
+        root, program = history(draft), draft.program()
+    return prune(Case(target, program, root))
 
 
 @st.composite
@@ -79,6 +85,8 @@ class Stream:
 
     Each is drawn from its own random buffer. Under `@given`, Hypothesis would mutate earlier
     examples, and three quarters of them would be duplicates once dead code is gone.
+
+    Early cases have fewer features, so what needs few is met first, and in a small case.
     """
 
     def __init__(
@@ -89,18 +97,24 @@ class Stream:
     ) -> None:
         self._key = f"{target.name} {seed}"
         self._drawn: list[Case] = []
+        self._widens_over = target.profile.widens_over
+        core = copy.copy(target)
+        core.profile = target.profile.core()
+        self._wide, self._core = self._drawer(strategy(target)), self._drawer(strategy(core))
 
+    def _drawer(self, strategy: st.SearchStrategy[Case]) -> Callable[[bytes], object]:
         @settings(database=None, deadline=None, suppress_health_check=list(HealthCheck))
-        @given(strategy(target))
+        @given(strategy)
         def keep(case: Case) -> None:
             self._drawn.append(case)
 
-        self._draw = keep.hypothesis.fuzz_one_input  # type: ignore[attr-defined]
+        return keep.hypothesis.fuzz_one_input  # type: ignore[attr-defined,no-any-return]
 
     def case(self, index: int) -> Case:
         source = random.Random(f"{self._key} {index}")
+        wide = random.Random(f"{self._key} {index} wide").random() * self._widens_over <= index
         for _ in range(_ATTEMPTS):
-            self._draw(source.randbytes(_BUFFER_BYTES))
+            (self._wide if wide else self._core)(source.randbytes(_BUFFER_BYTES))
             if self._drawn:
                 return self._drawn.pop()
         raise RuntimeError(f"no valid case in {_ATTEMPTS} attempts")

@@ -9,9 +9,7 @@ import jinja2
 from homonym.case.files import write_whole
 from homonym.disk import unwritable
 from homonym.errors import BadInput
-from homonym.programs.graph.meaning.forms import FORMS
 from homonym.report import campaigns, causes, charts, words
-from homonym.targets.profile import SPELLINGS
 from homonym.targets.registry import TARGETS
 
 _NAME = "report.html"
@@ -71,6 +69,5 @@ def _page(name: str, read: list[campaigns.StoredCampaign]) -> str:
 def _never_used(checked: campaigns.Checked) -> list[str]:
     profile = TARGETS[checked.target].profile
     choices = {name for group in (*profile.options, *profile.settings) for name in group}
-    possible = {*profile.ops, *profile.kinds, *profile.extras, *choices}
-    frozen = {*FORMS, *SPELLINGS}  # Of format 1. Nothing generates them.
-    return sorted(possible - frozen - {"const", "item", "jit"} - checked.totals.features.keys())
+    possible = {*profile.ops, *profile.kinds, *profile.special_kinds, *profile.extras, *choices}
+    return sorted(possible - {"const", "item", "jit"} - checked.totals.features.keys())

@@ -1,11 +1,12 @@
 """What a target accepts, as data. The generator reads this and nothing else about a compiler."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from homonym.case.model import Case, DType, Forget, Kind, Process
 from homonym.errors import BadInput
 from homonym.programs.graph.meaning.describe import features
+from homonym.programs.graph.meaning.forms import FORMS
 from homonym.programs.graph.meaning.reference import Meaning
 
 # The features of a case, as `describe.features` names them, that a profile has to opt in to.
@@ -26,6 +27,7 @@ class Profile:
     entry_options: Mapping[str, float] = field(default_factory=dict)
     settings: tuple[tuple[str, ...], ...] = ()
     special_kinds: tuple[Kind, ...] = ()  # Of format 1. They still run, and are never drawn.
+    ufunc_options: frozenset[str] = frozenset()  # Those of `options` that a ufunc may have.
     extras: frozenset[str] = frozenset()  # Of SPELLINGS, DISRUPTIONS and FORGETTING.
     has_any_shape: bool = False  # Or else it has up to four axes, none empty, and no attributes.
     caches: bool = False
@@ -39,6 +41,8 @@ class Profile:
     share_with_feedback: float = 0.05  # Of cases run, those that run again under a harvested name.
     # How often the generator draws each family of programs.
     families: Mapping[str, int] = field(default_factory=dict)
+    widens_over: int = 0  # A stream's cases start in `core`, and leave it by this index.
+    is_core: bool = False
 
     @property
     def takes_trees(self) -> bool:
@@ -47,6 +51,13 @@ class Profile:
     @property
     def option_groups(self) -> tuple[tuple[str, ...], ...]:
         return (*self.options, *((option,) for option in self.entry_options))
+
+    def core(self) -> "Profile":
+        """Functions, closures and processes, with no further feature of Python or of a history."""
+        ops = self.ops - FORMS.keys()
+        return replace(
+            self, ops=ops, special_kinds=(), extras=frozenset(), settings=(), is_core=True
+        )
 
     def check(self, case: Case, meaning: Meaning) -> None:
         """Raise BadInput if the case uses anything that the target lacks."""

@@ -152,7 +152,7 @@ def test_the_reference_agrees_with_plain_python(family, count, monkeypatch, tmp_
                     assert (np.signbit(got) == np.signbit(legal.lo[0])).all(), (index, step)
                 checked, pinned = checked + 1, pinned + legal.pinned
     assert pinned > checked / 3 > 50
-    assert raised or family != "saved"
+    assert raised or family == "tensors"
 
 
 @pytest.mark.parametrize(

@@ -19,12 +19,12 @@ def options_among(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return options
 
 
-def _dumping(folder: str, pattern: str) -> dict[str, str]:
+def dumping(folder: str, pattern: str) -> dict[str, str]:
     """XLA takes ".*" to mean the passes that change something."""
     return {"xla_dump_to": folder, "xla_dump_hlo_pass_re": pattern, "xla_dump_emitter_re": ""}
 
 
-def _passes_in(folder: str) -> dict[str, int]:
+def passes_in(folder: str) -> dict[str, int]:
     """A pipeline inside another is dumped as if it were a pass."""
     dumps = list(filter(None, map(_DUMP.search, os.listdir(folder))))
     names = {dump["name"] for dump in dumps} - {dump["pipeline"] for dump in dumps}
@@ -34,8 +34,8 @@ def _passes_in(folder: str) -> dict[str, int]:
 def all_passes(compile_with: Callable[[dict[str, str]], object]) -> dict[str, Any]:
     """For a probe's description: those that run in one compile."""
     with tempfile.TemporaryDirectory() as folder:
-        compile_with(_dumping(folder, ".+"))
-        return {"unit": "passes", "lines": _passes_in(folder)}
+        compile_with(dumping(folder, ".+"))
+        return {"unit": "passes", "lines": passes_in(folder)}
 
 
 def measuring(compile_: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -45,10 +45,10 @@ def measuring(compile_: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     if not (state.options and state.options["measures"]) or "xla_dump_to" in dict(given):
         return compile_(*args, **kwargs)
     with tempfile.TemporaryDirectory() as folder:
-        options.env_option_overrides = [*given, *_dumping(folder, ".*").items()]
+        options.env_option_overrides = [*given, *dumping(folder, ".*").items()]
         try:
             return compile_(*args, **kwargs)
         finally:
             with observing():
                 options.env_option_overrides = given
-                emit("Reached", lines=dict.fromkeys(_passes_in(folder), "1"))
+                emit("Reached", lines=dict.fromkeys(passes_in(folder), "1"))

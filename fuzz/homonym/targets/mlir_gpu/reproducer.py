@@ -25,7 +25,7 @@ EXCERPTS = Excerpts(
 
 
 def call_arguments(case: Case, meaning: Meaning, call: Call) -> str:
-    """For `Host.call`."""
+    """For `HostCode.call`."""
     function = case.functions[call.callee]
     dtype, (size,) = meaning.type_of(function, function.results[0])
     inputs = ", ".join(values.tensor(arg, string(arg.dtype)).text for arg in call.args)
@@ -143,7 +143,7 @@ def _lowering(verdict: Verdict, depth: str, assembles: bool) -> list[str]:
         lines.append(f"lowered = opt(outlined, *LOWER, {bitcode}{elsewhere})")
         runs = not (stage or assembles)
         lines.append(
-            f"host = Host(translate(lowered{elsewhere}))" if runs else "translate(lowered)"
+            f"host = HostCode(translate(lowered{elsewhere}))" if runs else "translate(lowered)"
         )
     if assembles:
         lines += [f"assembled = opt(outlined, *LOWER, {assembly})", "translate(assembled)"]

@@ -69,10 +69,12 @@ class Numba(ScriptTarget):
         settings=(tuple(_SETTINGS),),
         share_with_settings=0.12,
         special_kinds=("ufunc", "gufunc", "inner"),
-        extras=SPELLINGS | DISRUPTIONS,
+        ufunc_options=frozenset([*OPTIONS["fastmath"], "boundscheck"]),
+        extras=SPELLINGS | DISRUPTIONS | {"signatures"},
         caches=True,
         sends=True,
-        families={"trees": 100, "tensors": 1},
+        widens_over=40,
+        families={"trees": 100, "closures": 24, "tensors": 1},
     )
 
     def dialect(self, case: Case, meaning: Meaning, depth: str, verdict: Verdict | None) -> Dialect:

@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
+from homonym.case.edit import rewrite
 from homonym.case.model import (
     MAIN,
     Call,
     DType,
+    ElementType,
     Function,
     Make,
     Module,
@@ -26,7 +30,7 @@ class Recipe:
     """The plan for a function of a graph program."""
 
     function: Function
-    captures: tuple["Tensor | Tuple | Recipe", ...] = ()
+    captures: tuple["Tensor | Tuple | ElementType | Recipe", ...] = ()
     inputs: list[tuple[Tensor, ...]] = field(default_factory=list)
     global_id: str | None = None
     named: tuple["Recipe", ...] = ()
@@ -37,7 +41,9 @@ class Recipe:
 
     @property
     def portable(self) -> bool:
-        return True
+        """One that holds a symbol is not."""
+        binds = any(node.op == "call_symbol" for node in self.function.body)
+        return not binds and all(callee.portable for callee in self.callees)
 
     @property
     def is_cached(self) -> bool:
@@ -74,11 +80,17 @@ class GraphDraft(Draft):
         modules: list[Module] = []
         items = self.items
         for name in ("lib", "lib_1"):
-            if items and self.choose.uses("libraries", 0.35, here=0.7):
-                cut = self.choose.between(1, len(items))
+            edited = "edit" in self.disruptions and not modules
+            if edited or (items and self.choose.uses("libraries", 0.35, here=0.7)):
+                # An inner function stays with the function that follows it.
+                ends = [n for n, i in enumerate(items, 1) if getattr(i, "kind", "") != "inner"]
+                cut = ends[-1] if edited and self.choose.chance(0.5) else self.choose.pick(ends)
                 modules.append(Module(name, tuple(items[:cut])))
                 items = items[cut:]
-        return (*modules, Module(MAIN, tuple(items)))
+        main = Module(MAIN, tuple(items))
+        if "edit" in self.disruptions:
+            main = rewrite(main, Node, lambda node: replace(node, edits=()))
+        return (*modules, main)
 
 
 class Body:
@@ -96,9 +108,10 @@ class Body:
         ints: tuple[int, ...] = (),
         dtype: DType | None = None,
         value: Tensor | None = None,
+        edits: tuple[Tensor, ...] = (),
     ) -> str:
         id_ = f"t{len(self.nodes) + 1}"
-        self.nodes.append(Node(id_, op, args, callees, ints, dtype, value))
+        self.nodes.append(Node(id_, op, args, callees, ints, dtype, value, edits))
         return id_
 
     def constant(self, dtype: DType, number: float) -> str:

@@ -4,7 +4,7 @@ import math
 
 from msgspec.structs import replace
 
-from homonym.case.model import DType, Factory, Tensor, Tuple
+from homonym.case.model import DType, ElementType, Factory, Tensor, Tuple
 from homonym.generate.choices import Choices
 
 # Within a row, names are equal but for a suffix, or for what a mangler or a file name may erase.
@@ -55,6 +55,12 @@ class Names:
 def numbers(choose: Choices, dtype: DType, shape: tuple[int, ...] = ()) -> Tensor:
     count = min(math.prod(shape), 5)
     return Tensor(dtype, tuple(choose.pick(_NUMBERS[dtype]) for _ in range(count)), shape)
+
+
+def element_type(choose: Choices, dtype: DType, but: ElementType | None = None) -> ElementType:
+    """A dtype that a number of `dtype` can be converted to, and back from."""
+    dtypes: tuple[DType, ...] = ("float32", "float64", *([dtype] if "int" in dtype else []))
+    return choose.pick([ElementType(each) for each in dtypes if ElementType(each) != but])
 
 
 def lookalike(

@@ -8,12 +8,12 @@ from homonym.programs.tree.generate.wide import wide
 from homonym.programs.tree.generate.workshop import Shape, Workshop
 from homonym.programs.tree.grow import Stuck
 
-_SHAPES: dict[Shape, int] = {"small": 10, "narrow": 10, "broad": 5}
+_SHAPES: dict[Shape, int] = {"small": 5, "narrow": 10, "broad": 5}
 
 
 def trees(draft: Draft, target: str) -> Case | None:
     """A case whose every call has a meaning, unless this draft came to nothing."""
-    shape = draft.choose.weighted(_SHAPES)
+    shape: Shape = "small" if draft.profile.is_core else draft.choose.weighted(_SHAPES)
     shop = Workshop(draft, shape)
     try:
         history = twins(shop) if shape == "small" else wide(shop)

@@ -59,7 +59,7 @@ class Workshop:
         if shape == "narrow":
             self.sections = _few_sections(source)
         elif shape == "small":
-            drawn = _some_sections(source, 0.6)
+            drawn = _some_sections(source, 0.1 if draft.profile.is_core else 0.6)
             self.sections = [section for section in drawn if section.cost <= _TINY]
         else:
             self.sections = _with_companions(_affordable(source, _some_sections(source, 1)))
