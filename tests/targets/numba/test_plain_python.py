@@ -120,7 +120,7 @@ def cases_of(family, count):
     return map(Stream(drawing("numba", family), 1).case, range(count))
 
 
-@pytest.mark.parametrize(("family", "count"), [("closures", 100), ("tensors", 40), ("saved", 0)])
+@pytest.mark.parametrize(("family", "count"), [("closures", 300), ("tensors", 40), ("saved", 0)])
 def test_the_reference_agrees_with_plain_python(family, count, monkeypatch, tmp_path):
     checked, pinned, raised = 0, 0, 0
     for index, case in enumerate(cases_of(family, count)):
