@@ -96,7 +96,7 @@ def cut_starts(case: Case, failing: int) -> Iterator[Case]:
     """Pass in an array in place of computing or capturing it. The latest comes first."""
     meaning = evaluate(case)
     for function in _worth_cutting(case):
-        computed = [node.id for node in function.body if node.args]
+        computed = [node.id for node in function.body if node.args or node.op == "iota"]
         for id_ in [*computed[:: -(len(computed) // _MOST_CUTS + 1)], *function.captures]:
             types = meaning.types.get((function.id, id_), [])
             if len(types) != 1 or (id_,) == function.results:
