@@ -118,7 +118,8 @@ for name in ("sum", "prod", "nansum", "nanprod", "ptp", "nanmin", "nanmax", "med
 _KEEPING = "cumsum cumprod nancumsum nancumprod diff ediff1d unique sort trim_zeros round"
 for name in _KEEPING.split():
     one(f"np.{name}:of small", f"np.{name}({{vec[T]}})", "vec[float]", getattr(np, name))
-one("np.trapezoid:of small", "np.trapezoid({vec[T]})", "float", np.trapezoid)
+# NumPy 1 lacks this name, so it is looked up only when a program uses it.
+one("np.trapezoid:of small", "np.trapezoid({vec[T]})", "float", lambda a: np.trapezoid(a))
 one("np.sum:axis of small", "{mat[T]}.sum(axis=-1)", "vec[float]", partial(np.sum, axis=-1))
 one("np.vander:of small", "np.vander({vec[T]})", "mat[float]", np.vander)
 _MOMENTS = "mean var std average nanmean nanvar nanstd"
