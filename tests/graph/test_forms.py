@@ -11,10 +11,11 @@ from homonym.history.line import history_line
 from homonym.programs.graph.meaning.describe import features
 from homonym.programs.graph.validate import validate
 from homonym.programs.kinds import program_of
+from homonym.programs.stream import Stream
 from homonym.targets.registry import TARGETS
 from homonym.triage.minimize import Minimizer
 from homonym_oracles.verdict import Verdict
-from support import case_of, define, fork, latent_collision, matrix, number, saved_graphs
+from support import case_of, define, drawing, fork, latent_collision, matrix, number
 
 NUMBA = TARGETS["numba"]
 CALL = Call("f1", (number(1),))
@@ -118,14 +119,15 @@ def test_a_writer_that_is_not_resumed_is_killed():
 
 @pytest.fixture(scope="module")
 def sample():
-    return saved_graphs("numba")
+    stream = Stream(drawing("numba"), seed=5)
+    return [stream.case(index) for index in range(40, 120)]
 
 
 def test_other_targets_refuse_what_they_lack(sample):
-    lacking = NUMBA.profile.extras - {"lambda", "eager", "parallel"}
+    lacking = NUMBA.profile.extras - {"lambda", "eager", "parallel", "signatures"}
     lacking |= {"rewrap", "recur", "store", "raise_if", "through", "call_closed"}
     cases = [case for case in sample if features(case) & lacking]
-    assert len(cases) > 15
+    assert len(cases) > 30
     for target in (target for target in TARGETS.values() if target is not NUMBA):
         for case in cases[:15]:
             with pytest.raises(BadInput):

@@ -26,9 +26,9 @@ class Profile:
     # Further options, for a function that only a history calls, and how often each is drawn.
     entry_options: Mapping[str, float] = field(default_factory=dict)
     settings: tuple[tuple[str, ...], ...] = ()
-    special_kinds: tuple[Kind, ...] = ()  # Of format 1. They still run, and are never drawn.
+    special_kinds: tuple[Kind, ...] = ()  # Those that cannot stand in for one of `kinds`.
     ufunc_options: frozenset[str] = frozenset()  # Those of `options` that a ufunc may have.
-    extras: frozenset[str] = frozenset()  # Of SPELLINGS, DISRUPTIONS and FORGETTING.
+    extras: frozenset[str] = frozenset()  # Of SPELLINGS, DISRUPTIONS, FORGETTING and "signatures".
     has_any_shape: bool = False  # Or else it has up to four axes, none empty, and no attributes.
     caches: bool = False
     sends: bool = False

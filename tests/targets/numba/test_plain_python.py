@@ -153,6 +153,7 @@ def test_the_reference_agrees_with_plain_python(family, count, monkeypatch, tmp_
                 checked, pinned = checked + 1, pinned + legal.pinned
     assert pinned > checked / 3 > 50
     assert raised or family == "tensors"
+    assert raised > 10 or family != "closures"
 
 
 @pytest.mark.parametrize(
