@@ -25,13 +25,13 @@ from homonym.case.model import (
     Ref,
     Tensor,
 )
+from homonym.corpus.folders import SHIPPED
 from homonym.programs.files import load
 from homonym.run.requirements import chosen
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.registry import TARGETS
 
-CASES = Path(__file__).parent.parent / "corpus" / "homonym_corpus" / "cases"
 PLANTS = Path(__file__).parent.parent / "ci" / "plants"
 
 
@@ -47,7 +47,7 @@ def drawing(name, *families):
 
 def saved_graphs(target):
     """Those of the corpus."""
-    cases = map(load, sorted(CASES.glob("*/*.json")))
+    cases = map(load, sorted(SHIPPED.glob("*/*.json")))
     return [case for case in cases if case.target == target and case.functions]
 
 

@@ -64,8 +64,7 @@ class _Paused(Exception):
 
 def shrink(runner: Runner, suspect: Suspect) -> Shrunk:
     """Minimize a suspect, and confirm what is left."""
-    fresh = replace(steadied(runner, suspect), repeats=None)
-    shrunk = shrink_some(runner, fresh, None, math.inf, math.inf, ())
+    shrunk = _in_one_sitting(runner, suspect, ())
     assert isinstance(shrunk, Shrunk)
     return shrunk
 
@@ -78,8 +77,7 @@ def shrink_each_cause(runner: Runner, suspects: Iterable[Suspect]) -> list[Findi
     for suspect in suspects:
         if suspect.cause in done:
             continue
-        fresh = replace(steadied(runner, suspect), repeats=None)
-        shrunk = shrink_some(runner, fresh, None, math.inf, math.inf, seen)
+        shrunk = _in_one_sitting(runner, suspect, seen)
         if suspect.cause:
             done.add(suspect.cause)
         if not isinstance(shrunk, Shrunk):  # It repeats an earlier one.
@@ -93,6 +91,11 @@ def shrink_each_cause(runner: Runner, suspects: Iterable[Suspect]) -> list[Findi
                 seen.append((result.id, result.identity))
         results.append(result)
     return results
+
+
+def _in_one_sitting(runner: Runner, suspect: Suspect, seen: Seen) -> Shrunk | Progress | Repeat:
+    fresh = replace(steadied(runner, suspect), repeats=None)
+    return shrink_some(runner, fresh, None, math.inf, math.inf, seen)
 
 
 def shrink_some(

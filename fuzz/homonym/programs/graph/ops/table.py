@@ -15,7 +15,6 @@ from homonym.programs.graph.meaning.legal import Value
 from homonym.programs.graph.meaning.machine import Machine
 
 Role = Literal["data", "weight", "factor", "divisor"]
-Attrs = tuple[tuple[str, tuple[int, ...]], ...]
 Rule = Callable[..., Value]  # Takes the machine, the node, and each operand.
 # With `{0}` for an operand, `{all}` for all of them, and `{name}` for an attribute, dtype or mode.
 Spelling = str | Callable[[Node, Sequence[tuple[int, ...]]], str]

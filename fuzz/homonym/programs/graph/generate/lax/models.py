@@ -1,7 +1,6 @@
 """The blocks of neural networks, built from the table's ops: forward, or as a training step."""
 
 import contextlib
-from collections.abc import Callable
 
 from homonym.case.model import DType
 from homonym.errors import BadInput
@@ -13,7 +12,6 @@ from homonym.programs.graph.meaning.legal import Value
 from homonym.programs.graph.ops.table import chance, drawn
 
 # Each takes and gives a batch of sequences of features.
-Block = Callable[[Sketch, Value], Value]
 _DTYPES: tuple[DType, ...] = ("float32", "float32", "float32", "bfloat16", "float16", "float64")
 
 
