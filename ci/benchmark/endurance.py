@@ -27,7 +27,7 @@ def soak(out: Path, minutes: float = 60, jobs: int = 1, seed: int = 1) -> None:
     with subprocess.Popen([*HOMONYM, "fuzz", *options]) as campaign:
         coordinator = psutil.Process(campaign.pid)
         for sixth in range(1, 7):
-            time.sleep(10 * minutes - 5 * (sixth == 6))
+            time.sleep(10 * minutes - 1)  # So that the last look comes before the end.
             sizes = [p.memory_info().rss >> 20 for p in (coordinator, *coordinator.children())]
             print(f"after {sixth * minutes / 6:g} minutes: {sizes} MiB", flush=True)
 
@@ -55,7 +55,9 @@ def kills(count: int = 20, seed: int = 1, longest: float = 20) -> None:
                     state = opened.state()
                 assert state
                 before, cases = cases, sum(totals.cases for totals in state.targets.values())
-                lost += len(reported - set(stored)) + (cases < before)
+                lost += len(reported - set(stored))
+                if cases < before:
+                    lost += 1
                 duplicated += len(folders - set(stored))
         last = subprocess.run([*command, "--time", "5s", "--json"], env=env, capture_output=True)
         ids = [finding["id"] for finding in json.loads(last.stdout)["findings"]]

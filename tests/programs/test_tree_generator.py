@@ -82,6 +82,18 @@ def test_a_function_that_is_seen_rounded_can_be_taken_out():
     assert not program_of(variant).features
 
 
+def test_an_expression_is_taken_out_of_a_mutual_recursion():
+    def test(case):
+        program_of(case).interpret()
+        return Verdict("crash", 0, 1, "", "") if "gcd" in program_of(case).features else None
+
+    pair = t("recur:mutual", [], "f2", "f1", "q", t("gcd", "q", 6), "q")
+    case = built(pair, args=t("args:two", t("small", 2), 4))
+    minimizer = Minimizer(case, test(case), test)
+    minimizer.run()
+    assert program_of(minimizer.case).features == {"gcd"}
+
+
 @pytest.mark.parametrize("family", ["sub", "try", "while", "prange", "list.append", "call"])
 def test_a_case_shrinks_to_the_rule_that_matters(sample, family):
     def test(case):

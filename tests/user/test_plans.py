@@ -16,7 +16,7 @@ from homonym.programs.user.generate import histories
 from homonym.programs.user.helpers import answer, disagree
 from homonym.programs.user.lookalikes import Lookalikes, lookalikes
 from homonym.programs.user.places import chosen_workload, placed, unplaced
-from homonym.programs.user.usage import LOADING, CacheEntry, Usage
+from homonym.programs.user.usage import LOADING, EntryUse, Usage
 from homonym.targets.numba import mitigation
 from homonym.targets.numba.patches import PATCHES
 from homonym.targets.registry import HOSTS
@@ -25,7 +25,7 @@ from hosted import fork, fresh, history, script, written
 
 def user(**entries):
     """Each entry is of the function f, and has one symbol, `s`, with this body."""
-    stored = {key: CacheEntry(body, ("s",) if body else ()) for key, body in entries.items()}
+    stored = {key: EntryUse(body, ("s",) if body else ()) for key, body in entries.items()}
     bodies = {symbol: entry.body for entry in stored.values() for symbol in entry.symbols}
     return Usage(bodies, stored, {"f": set(entries)})
 

@@ -12,7 +12,7 @@ from homonym.errors import BadInput
 from homonym.history.line import history_line
 from homonym.programs.kinds import program_of
 from homonym.programs.user import format_1
-from homonym.programs.user.usage import Aside, CacheEntry, Usage
+from homonym.programs.user.usage import Aside, EntryUse, Usage
 from homonym.targets.switches import Guilt
 from homonym.triage.finding import Finding
 from homonym.triage.identity import patch_of
@@ -91,7 +91,7 @@ class _Record(msgspec.Struct):
 
 class _Alone(msgspec.Struct):
     bodies: dict[str, str] = {}
-    entries: dict[str, CacheEntry] = {}
+    entries: dict[str, EntryUse] = {}
 
 
 class _Versioned(msgspec.Struct):

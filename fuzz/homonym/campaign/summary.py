@@ -9,7 +9,7 @@ from homonym.campaign.ledger import CauseRecord
 from homonym.campaign.store import State, Totals, finding_folder
 from homonym.run.reach import Reach
 from homonym.triage.finding import Finding
-from homonym_oracles.verdict import rank
+from homonym.triage.glance import urgency
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def summarized(folder: Path, state: State, records: Sequence[CauseRecord]) -> Su
     ]
     return Summary(
         targets=state.targets,
-        findings=sorted(listed, key=_urgency),
+        findings=sorted(listed, key=lambda item: urgency(item.finding)),
         cpu_seconds=state.cpu_seconds,
         unconfirmed=sum(not r.finding and not r.suspect for r in records),
         waiting=sum(not r.finding and bool(r.suspect) for r in records),
@@ -123,14 +123,6 @@ def summarized(folder: Path, state: State, records: Sequence[CauseRecord]) -> Su
         seed=state.seed,
         out=folder,
     )
-
-
-def _urgency(item: Listed) -> tuple[int, bool, int]:
-    """Of equally bad findings, one that is ready to file comes first, and a new one."""
-    finding = item.finding
-    status = finding.entry.status if finding.entry else "new"
-    news = {"new": 0, "unreported": 1, "open": 2}.get(status, 3)
-    return rank(finding.kind), not finding.minimized, news
 
 
 def _reach(reach: Reach | None) -> dict[str, Any] | None:

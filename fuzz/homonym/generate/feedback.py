@@ -18,7 +18,7 @@ NEAR_MISS_SHARE = 0.2
 _Pair = tuple[frozenset[str], str, str]  # A form of name, and a kind of place.
 
 
-class Place(NamedTuple):
+class NameSlot(NamedTuple):
     """Where a case has a name."""
 
     function: Function
@@ -29,10 +29,12 @@ class Place(NamedTuple):
         return self.function.name if self.field == "name" else self.function.scope
 
 
-def places(case: Case) -> list[Place]:
+def places(case: Case) -> list[NameSlot]:
     functions = case.functions.values()
-    scopes = {function.scope: Place(function, "scope") for function in functions if function.scope}
-    return [*(Place(function, "name") for function in functions), *scopes.values()]
+    scopes = {
+        function.scope: NameSlot(function, "scope") for function in functions if function.scope
+    }
+    return [*(NameSlot(function, "name") for function in functions), *scopes.values()]
 
 
 def harvest(case: Case, symbols: Sequence[str]) -> list[str]:
@@ -51,7 +53,7 @@ def near_misses(name: str) -> list[str]:
     return [f"{name[: number.start()]}{value}{name[number.end() :]}" for value in values]
 
 
-def planted(case: Case, place: Place, name: str) -> Case:
+def planted(case: Case, place: NameSlot, name: str) -> Case:
     """`case` with one thing renamed. Its results must not change."""
     if place.field == "name":
         return edit.with_function(case, replace(place.function, name=name))
@@ -73,7 +75,7 @@ class Planter:
         # A name that never reached the compiler cannot meet another there.
         seen = [p for p in places(case) if any(p.name in symbol for symbol in symbols)]
         supplied = {word for place in places(case) for word in _WORD.findall(place.name)}
-        choices: dict[_Pair, list[tuple[Place, str]]] = {}
+        choices: dict[_Pair, list[tuple[NameSlot, str]]] = {}
         for name in harvest(case, symbols):
             form = frozenset(_WORD.findall(name)) - supplied
             for place in seen or places(case):

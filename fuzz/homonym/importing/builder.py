@@ -153,8 +153,8 @@ class BodyBuilder:
         local = Held.of(a.id, a.dtype, a.own, is_traced=a.is_traced, origins=a.origins)
         if a.own == shape:
             return local
-        for axis in range(len(shape)) if a.own else ():
-            if shape == (*a.own[:axis], 1, *a.own[axis:]):
+        for axis in range(len(shape)):
+            if a.own and shape == (*a.own[:axis], 1, *a.own[axis:]):
                 return self.op("expand", [local], Type(a.dtype, shape), ints=[axis])
         return self.op("reshape", [local], Type(a.dtype, shape), shape=shape)
 

@@ -246,7 +246,7 @@ def indexing(
     promises = (op.attributes.get(name) for name in ("indices_are_sorted", "unique_indices"))
     if "true" in promises and math.prod(index.shape[:-1]) > 1:
         b.draft.changes.append(f"a {op.opcode} no longer promises sorted or unique indices")
-    index_batch = tuple(axis - (axis > vector) for axis in index_batch)
+    index_batch = tuple(axis - 1 if axis > vector else axis for axis in index_batch)
     numbers = window, collapsed, indexed, batch, index_batch
     fields = "window", "collapsed", "indexed", "batch", "index_batch"
     return index, dict(zip(fields, numbers, strict=True))

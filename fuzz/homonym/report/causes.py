@@ -11,10 +11,10 @@ from homonym.report import words
 from homonym.report.bits import Number, differing_bits
 from homonym.report.tree import Timeline, tree
 from homonym.triage.finding import Finding
-from homonym.triage.glance import entry_point, reaches
+from homonym.triage.glance import entry_point, status, urgency
 from homonym_oracles.verdict import rank
 
-_SHOWN_OTHERWISE = ("cause", "steps", "notation")  # Of the terminal's facts.
+_SHOWN_OTHERWISE = ("cause", "steps", "case", "notation")  # Of the terminal's facts.
 _CLOSURE = re.compile(r"\w\{")
 _ARRAY = re.compile(r"\b(?:b?float|u?int|complex|bool)\d*\[")
 
@@ -28,13 +28,7 @@ class Cause:
 
     @property
     def status(self) -> str:
-        """A key of `words.STATUSES`."""
-        entry = self.finding.entry
-        if entry is None:
-            return "new"
-        if entry.until and reaches(self.finding.version, entry.until):
-            return "back"
-        return entry.status
+        return status(self.finding)
 
     @property
     def is_news(self) -> bool:
@@ -98,18 +92,8 @@ def merged(findings: Sequence[Listed]) -> list[Cause]:
         )
         for items in seen.values()
     ]
-    return sorted(causes, key=_place)
+    return sorted(causes, key=lambda cause: (urgency(cause.finding), cause.first_seen_cpu_seconds))
 
 
 def _badness(finding: Finding) -> tuple[int, bool, int]:
     return rank(finding.kind), not finding.minimized, len(finding.reproducer.splitlines())
-
-
-def _place(cause: Cause) -> tuple[bool, int, int, float]:
-    """What is by design is no bug, so it goes last whatever its symptom."""
-    return (
-        cause.status == "documented",
-        rank(cause.finding.kind),
-        list(words.STATUSES).index(cause.status),
-        cause.first_seen_cpu_seconds,
-    )

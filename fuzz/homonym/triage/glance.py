@@ -11,8 +11,9 @@ from homonym.text import one_line
 from homonym.triage.identity import patch_of
 from homonym.triage.messages import gist, last_words
 from homonym.triage.title import culprits
-from homonym.triage.words import KINDS
+from homonym.triage.words import KINDS, STATUSES
 from homonym_corpus.catalogue import Entry
+from homonym_oracles.verdict import rank
 
 if TYPE_CHECKING:
     from homonym.triage.finding import Finding
@@ -67,6 +68,7 @@ def facts(finding: "Finding") -> list[tuple[str, str]]:
         ("also", "; ".join(f"the target {name} {how}" for name, how in others if "fails" in how)),
         ("no GPU", _evaluated(finding)),
         ("patched", f"it ran with {patches}, to get past other bugs" if patches else ""),
+        ("case", "the catalogue's own; the generated one is found.json" if finding.found else ""),
     ]
     lines = [(label, one_line(text, 600)) for label, text in facts if text]
     shown = " ".join(text for label, text in lines if label in ("expected", "symbol", "steps"))
@@ -123,6 +125,25 @@ def standing(entry: Entry | None, version: str) -> str:
     elif reaches(version, entry.since or "0"):
         fix += f"; you have {version}"
     return f"{entry.known} ({fix})"
+
+
+def status(finding: "Finding") -> str:
+    """A key of `STATUSES`."""
+    entry = finding.entry
+    if entry is None:
+        return "new"
+    if entry.until and reaches(finding.version, entry.until):
+        return "back"
+    return entry.status
+
+
+def urgency(finding: "Finding") -> tuple[bool, int, bool, int]:
+    """The worst sorts first. What is by design is no bug, so it goes last whatever its symptom.
+
+    Of equally bad findings, one that is ready to file comes first, and then the least known.
+    """
+    news = list(STATUSES).index(status(finding))
+    return status(finding) == "documented", rank(finding.kind), not finding.minimized, news
 
 
 def reaches(version: str, release: str) -> bool:

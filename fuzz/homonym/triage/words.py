@@ -191,3 +191,16 @@ FUNCTIONS = {
     "keyword-only": "a function with a keyword-only parameter",
     "cached": "a cached function",
 }
+
+
+# The least known first. Apart from the first two, the keys are the catalogue's statuses.
+STATUSES = {
+    "new": Term("New", "not in the catalogue, though it may have been reported upstream"),
+    "back": Term("Fails again", "the catalogue has it as gone in this version, yet it fails"),
+    "unreported": Term("No report found", "in the catalogue; a search found no upstream report"),
+    "open": Term("Open", "reported upstream, and not fixed"),
+    "fixed": Term("Fixed", "fixed upstream"),
+    "disputed": Term("Disputed", "upstream doubts that it is a bug"),
+    "invalid": Term("Unsupported input", "the compiler says that it does not support this input"),
+    "documented": Term("By design", "the compiler is meant to behave so"),
+}

@@ -113,6 +113,14 @@ def test_star_arguments_from_python_and_from_a_compiled_caller_are_two_signature
     assert (kinds(outcome), outcome.counts()["calls"]) == ([], 2)
 
 
+def test_a_second_dispatcher_of_a_recursive_function_may_share_its_cache_entry(runner):
+    recursive = t("recur", [t("cached:flag")], "f1", 1, "v1", 1, [], "v1")
+    again = t("rewrap", "f2", [t("cached")], "f1", S="two[small,int]")
+    steps = [Call(name, given=t("args:two", t("small", 3), 1)) for name in ("f1", "f2")]
+    outcome = runner.run(program(recursive, again, steps=steps))
+    assert (kinds(outcome), outcome.counts()["cache_hits"]) == ([], 1)
+
+
 def test_a_closure_over_a_user_of_the_scripts_class_need_not_hit_the_cache(runner):
     user = function("f1", ONE, t("field:x", t("point", "Point", "p", "p")))
     captured = {"V": "fn[one[int],int]", "W": "int", "S": "one[int]"}

@@ -13,7 +13,7 @@ from homonym.case.model import MAIN, Call, Case, Definition, Module, Process, Tr
 from homonym.programs.tree import types
 from homonym.programs.tree.check import Part, bindings_of
 from homonym.programs.tree.forest import Forest, prune
-from homonym.programs.tree.grow import Builder, Given, Stuck
+from homonym.programs.tree.grow import Builder, Given, Stuck, same
 from homonym.programs.tree.rules import RULES
 from homonym.programs.tree.scope import Scope
 from homonym.programs.tree.statements import Author
@@ -99,16 +99,12 @@ class _Plain(Author):
             if hole.kind and type_ in types.STORABLE:
                 let, scope = self.build(RULES["let"], {"V": type_}, scope, 0, {1: operand})
                 statements.append(let)
-                operand = functools.partial(_same, let.parts[0])
+                operand = functools.partial(same, let.parts[0])
             elif hole.kind:
                 raise Stuck
             given[hole.position] = operand
         rule = RULES[construct.rule]
         return statements + self.featuring(rule, bindings_of(construct), given, scope)[0]
-
-
-def _same(part: Part, scope: Scope) -> Part:
-    return part
 
 
 def _operand(type_: str, variant: str, scope: Scope) -> Part:

@@ -70,8 +70,8 @@ class Builder:
     def expression(self, type_: str, scope: Scope, depth: int = 0) -> Part:
         ways = sorted(self.producers(type_), key=lambda way: not way[0].is_leaf)
         variables = [name for name, variable in scope.variables.items() if variable.type == type_]
-        for rule, bindings in ways if depth > _FLOOR else ():
-            if variables and not rule.is_leaf:
+        for rule, bindings in ways:
+            if depth <= _FLOOR or (variables and not rule.is_leaf):
                 break
             with contextlib.suppress(Stuck):
                 return self.build(rule, self.bound(rule, bindings, scope), scope, depth - 1)[0]
@@ -88,7 +88,7 @@ class Builder:
         return self.completed(rule, bindings, scope)
 
     def completed(self, rule: Rule, bindings: Bindings, scope: Scope) -> Bindings:
-        return {x: bindings.get(x) or self.pick(_choices(rule, x)) for x in rule.letters}
+        return {x: bindings.get(x) or self.pick(choices(rule, x)) for x in rule.letters}
 
     def build(
         self, rule: Rule, bindings: Bindings, scope: Scope, depth: int, given: Given | None = None
@@ -157,6 +157,18 @@ class Builder:
         return Tree(parts=items)
 
 
+def parameters(wanted: Sequence[str]) -> tuple[str, Tree]:
+    """The signature of up to three plain parameters of these types, and its tree."""
+    count = ("none", "one", "two", "three")[len(wanted)]
+    signature = f"{count}[{','.join(wanted)}]" if wanted else count
+    return signature, Tree(f"params:{count}", tuple(wanted), tuple("pqr"[: len(wanted)]))
+
+
+def same(part: Part, scope: Scope) -> Part:
+    """For a `Given` that is there already."""
+    return part
+
+
 def _after(block: Part, scope: Scope) -> Scope:
     assert isinstance(block, Tree)
     for statement in block.parts:
@@ -164,7 +176,7 @@ def _after(block: Part, scope: Scope) -> Scope:
     return scope
 
 
-def _choices(rule: Rule, letter: str) -> tuple[str, ...]:
+def choices(rule: Rule, letter: str) -> tuple[str, ...]:
     domain = rule.domains.get(letter, types.ASSIGNABLE)
     return domain if isinstance(domain, tuple) else tuple(t for t in types.VALUES if t in domain)
 
@@ -210,12 +222,14 @@ class Grower(Builder):
         ):
             # Python would fold what has only literals, and Numba not see it.
             ends, depth = False, 0
-        ways = self.by_weight(self.producers(type_) if depth > _FLOOR else (), lambda way: way[0])
+        if depth <= _FLOOR:
+            return self.pick(variables)
+        ways = self.by_weight(self.producers(type_), lambda way: way[0])
         if ends and is_value:
             ways.sort(key=lambda way: (not _is_terminal(way[0]), not way[0].is_plain))
         for rule, bindings in itertools.islice(self._fitting(ways, scope), _TRIES):
             with contextlib.suppress(Stuck):
-                below = depth - (is_value or not rule.is_plain)
+                below = depth - 1 if is_value or not rule.is_plain else depth
                 return self.build(rule, bindings, scope, below)[0]
         return self.pick(variables)
 
@@ -244,9 +258,9 @@ class Grower(Builder):
             *(word for type_ in self.palette for word in sorted(types.words(type_))),
         ]
         for letter in (letter for letter in rule.letters if letter not in bindings):
-            choices = _choices(rule, letter)
-            usual = [type_ for type_ in known if type_ in choices] if self.chance(0.96) else []
-            bindings = bindings | {letter: self.pick(usual or choices)}
+            allowed = choices(rule, letter)
+            usual = [type_ for type_ in known if type_ in allowed] if self.chance(0.96) else []
+            bindings = bindings | {letter: self.pick(usual or allowed)}
         return bindings
 
     def _matching(
@@ -365,7 +379,8 @@ class Grower(Builder):
 
 def _uses(part: Part, names: list[str]) -> float:
     found = set(texts(part))
-    return sum(name in found for name in names) + 0.5 * (not found.issubset(names))
+    count = sum(name in found for name in names)
+    return count if found.issubset(names) else count + 0.5
 
 
 def _sites(part: Part, type_: str, scope: Scope) -> list[Place]:

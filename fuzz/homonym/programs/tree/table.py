@@ -178,5 +178,6 @@ def _pieces(template: str) -> Iterator[str | Hole]:
             elif bounds := _RANGE.fullmatch(pattern):
                 kind, pattern, span = "literal", "int", range(int(bounds[1]), int(bounds[2]) + 1)
             named[name] = Hole(position, name, kind, pattern, bool(inner), line, span)
-            position += kind not in SPELLINGS
+            if kind not in SPELLINGS:
+                position += 1
             yield named[name]

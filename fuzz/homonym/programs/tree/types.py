@@ -29,7 +29,7 @@ def split(type_: str) -> tuple[str, tuple[str, ...]]:
     word, _, inside = type_.partition("[")
     parts, depth, start = [], 0, 0
     for at, character in enumerate(inside):
-        depth += (character == "[") - (character == "]")
+        depth += {"[": 1, "]": -1}.get(character, 0)
         if depth < 0 or (depth == 0 and character == ","):
             parts.append(inside[start:at])
             start = at + 1
@@ -128,6 +128,7 @@ ARGUMENTS = (
     "records",
 )
 ARGUMENTS += ("tlist[int]", "rng")
+OPERANDS = (*ARGUMENTS, "small", "index")
 # Those that a variable can be given again. Each function and iterator has a type of its own.
 ASSIGNABLE = Heads([*map(head, VALUES), "frozen", "box", "cell"])
 STORABLE = Heads([*ASSIGNABLE, "fn", "iter", "flat", "rng"])

@@ -82,7 +82,9 @@ class Watcher(Writer):
 
     def _named_operands(self, tree: Tree, number: int) -> str:
         rule, items = RULES[tree.rule], []
-        for hole in rule.operands if rule.when else ():
+        if not rule.when:
+            return ""
+        for hole in rule.operands:
             text = str(tree.parts[hole.position])
             if hole.kind == "literal":
                 text = literals.spelled(text, types.filled(hole.pattern, bindings_of(tree)))

@@ -14,14 +14,14 @@ from homonym_oracles.evidence import Defined, Evidence, Loaded, Missed, Returned
 LOADING = "<loading the code>"  # Among the names of entry points.
 
 
-class CacheEntry(msgspec.Struct, frozen=True):
+class EntryUse(msgspec.Struct, frozen=True):
     body: str = ""  # Of the function that it is for. Empty if it was only seen being loaded.
     symbols: tuple[str, ...] = ()
 
 
 class Usage(msgspec.Struct):
     bodies: dict[str, str] = {}  # By a digest of the symbol.
-    entries: dict[str, CacheEntry] = {}  # By a digest of the index and the key.
+    entries: dict[str, EntryUse] = {}  # By a digest of the index and the key.
     functions: dict[str, set[str]] = {}  # Each cached one, with those entries of it.
     shuns_forks: bool = False  # OpenMP has ended it in one.
     unraced: set[str] = set()  # Functions at which the code itself cannot bear a worker's halt.
@@ -73,10 +73,10 @@ def observed(case: Case, evidence: Evidence) -> Observed:
         elif isinstance(event, Missed | Loaded | Stored):
             entry = key_of(event.subject)
             usage.functions.setdefault(event.subject.label, set()).add(entry)
-            usage.entries.setdefault(entry, CacheEntry())
+            usage.entries.setdefault(entry, EntryUse())
             if isinstance(event, Stored):  # A function is lowered after all that it calls.
                 symbols = (s for s in map(digest, event.symbols) if s in usage.bodies)
-                usage.entries[entry] = CacheEntry(latest, tuple(symbols))
+                usage.entries[entry] = EntryUse(latest, tuple(symbols))
         elif isinstance(event, Returned):
             found.checked.add(name)
         elif isinstance(event, Shown):

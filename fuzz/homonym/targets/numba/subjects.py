@@ -131,7 +131,9 @@ def _outline(dispatcher: Any) -> object:
 
 def _parts(dispatcher: Any) -> dict[str, str]:
     file = _file(dispatcher.py_func)
-    named = [other for other in reachable(*_globals(dispatcher)) if other is not dispatcher]
+    # A second dispatcher of a recursive function calls the first, which is no other code.
+    own = _outline(dispatcher)
+    named = [other for other in reachable(*_globals(dispatcher)) if _outline(other) != own]
     near = [_outline(other) for other in named if _file(other.py_func) == file]
     far = [_outline(other) for other in named if _file(other.py_func) != file]
     parts = {

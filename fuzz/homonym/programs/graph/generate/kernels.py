@@ -129,7 +129,7 @@ class _Family:
                 modules = [kernel.scope for kernel in scope.kernels if kernel.scope]
                 module = choose.pick(modules) if modules and choose.chance(0.8) else self.any_name()
                 options += chosen
-        params = ("x", "k")[: 1 + choose.uses("scalar operands", 0.3)]
+        params = ("x", "k") if choose.uses("scalar operands", 0.3) else ("x",)
         body = self.chain(params, home, depth=0)
         scope.kernels.append(self.define("kernel", name, params, body, options, module))
         return scope.kernels[-1]

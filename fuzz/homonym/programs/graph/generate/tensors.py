@@ -72,11 +72,14 @@ class _Family:
         self.may_be_large = self.profile.most_layers > 10  # The target compiles quickly enough.
         self.many = self.may_be_large and choose.feature("many layers", 0.02)
         huge = not self.many and choose.feature("one huge size", 0.12)
-        pool = _SIZES[:3] if huge else _SIZES + _ODD_SIZES * choose.feature("odd sizes", 0.3)
+        pool: tuple[int, ...] = _SIZES[:3] if huge else _SIZES
+        if not huge and choose.feature("odd sizes", 0.3):
+            pool = _SIZES + _ODD_SIZES
         if self.may_be_large and not (huge or self.many) and choose.feature("large sizes", 0.15):
             pool = _LARGE_SIZES
         self.sizes = [choose.pick(pool) for _ in range(choose.between(1, 3))]
-        shape = [choose.between(1, 3) for _ in range(choose.pick([0, 0, 0, 1, 1, 2]) * (not huge))]
+        batch_rank = choose.pick([0, 0, 0, 1, 1, 2])
+        shape = [] if huge else [choose.between(1, 3) for _ in range(batch_rank)]
         shape += [choose.pick(self.sizes), choose.pick(self.sizes)]
         if huge:  # Past a power of two, where tiles leave a remainder. A larger one passes more.
             shape[choose.between(0, 1)] = 2 ** max(choose.between(6, 16), choose.between(6, 16)) + 1

@@ -104,11 +104,10 @@ def _more_basic(node: Node, function: Function, case: Case) -> Iterator[tuple[No
         yield (replace(node, op="div"),)
     elif node.op == "amax":
         yield (replace(node, op="sum"),)
-    elif node.op == "neg":
-        for type_ in evaluate(case).types.get((function.id, node.id), [])[:1]:
-            zero = Tensor(type_.dtype, (plain_number(0, type_.dtype),))
-            id_ = next(edit.unused_ids(case, "t"))
-            yield Node(id_, "const", value=zero), Node(node.id, "sub", (id_, *node.args))
+    elif node.op == "neg" and (found := evaluate(case).types.get((function.id, node.id))):
+        zero = Tensor(found[0].dtype, (plain_number(0, found[0].dtype),))
+        id_ = next(edit.unused_ids(case, "t"))
+        yield Node(id_, "const", value=zero), Node(node.id, "sub", (id_, *node.args))
 
 
 def inline_calls(case: Case, failing: int) -> Iterator[Case]:

@@ -1,14 +1,16 @@
-"""Cases of trees: wide functions on many inputs, or small twins under a history."""
+"""Cases of trees: wide functions, single operations, or small twins under a history."""
 
 from homonym.case.model import Case
 from homonym.generate.draft import Draft
-from homonym.programs.tree.generate.repair import repaired
+from homonym.programs.tree.generate.focused import focused
+from homonym.programs.tree.generate.repair import repaired, without_traps
 from homonym.programs.tree.generate.twins import twins
 from homonym.programs.tree.generate.wide import wide
 from homonym.programs.tree.generate.workshop import Shape, Workshop
 from homonym.programs.tree.grow import Stuck
 
-_SHAPES: dict[Shape, int] = {"small": 5, "narrow": 10, "broad": 5}
+_SHAPES: dict[Shape, int] = {"small": 5, "narrow": 8, "broad": 3, "focused": 4}
+_HISTORIES = {"small": twins, "narrow": wide, "broad": wide, "focused": focused}
 
 
 def trees(draft: Draft, target: str) -> Case | None:
@@ -16,7 +18,8 @@ def trees(draft: Draft, target: str) -> Case | None:
     shape: Shape = "small" if draft.profile.is_core else draft.choose.weighted(_SHAPES)
     shop = Workshop(draft, shape)
     try:
-        history = twins(shop) if shape == "small" else wide(shop)
+        history = _HISTORIES[shape](shop)
     except Stuck:
         return None
-    return repaired(Case(target, shop.modules(), history), shop.author)
+    case = Case(target, shop.modules(), history)
+    return without_traps(case) if shape == "focused" else repaired(case, shop.author)

@@ -22,7 +22,6 @@ _SHARE_THAT_MAY_TRAP = 0.5
 
 
 def repaired(case: Case, author: Author) -> Case | None:
-    """Calls that still trap are left out, since a compiler may do anything in them."""
     case, tries = prune(case), Counter[Path]()
     author.edges = author.budget = 0
     try:
@@ -37,12 +36,20 @@ def repaired(case: Case, author: Author) -> Case | None:
             tries[site.path] += 1
             changes = _changes(site, tries[site.path], author, typed)
             case = prune(mended(typed.forest.with_parts(changes)))
-        traps = {n: a.path for n, a in answers(case).items() if isinstance(a, Trapped)}
+    except (BadInput, Stuck):
+        return None
+    return without_traps(case)
+
+
+def without_traps(case: Case) -> Case | None:
+    """A compiler may do anything in a call that traps, so each is left out."""
+    try:
+        traps = [n for n, answer in answers(case).items() if isinstance(answer, Trapped)]
         case = prune(edit.splice(case, dict.fromkeys(traps, ())))
         Typed(case)
         if any(isinstance(answer, Trapped) for answer in answers(case).values()):
             return None
-    except (BadInput, Stuck):
+    except BadInput:
         return None
     return case
 

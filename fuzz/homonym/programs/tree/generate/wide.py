@@ -30,7 +30,9 @@ def wide(shop: Workshop) -> Process:
     plans = []
     for _ in range(_NARROW_ENTRIES if shop.shape == "narrow" else 1):
         author.owed = [name for name in names if not shop.type_of(name).startswith("host")]
-        budget = author.pick(_BUDGETS[shop.shape]) + 4 * shop.has("parallel")
+        budget = author.pick(_BUDGETS[shop.shape])
+        if shop.has("parallel"):
+            budget += 4
         (entry,) = shop.define(rule, {"R": "results"}, budget, is_cached=is_cached)
         plans.append(shop.plan(entry, _INPUTS))
     for name in (name for name in names if shop.type_of(name) in types.CALLABLE):

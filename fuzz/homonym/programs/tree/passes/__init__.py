@@ -33,6 +33,7 @@ _STRUCTURE = (
     expressions.simpler_expressions,
     expressions.earlier_globals,
     definitions.unwrap_factories,
+    definitions.plain_functions,
     expressions.earlier_rules,
 )
 _DETAILS = (

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from homonym.case import edit
-from homonym.case.model import MAIN, Call, Case, Definition, Edit, Make, Module, Tree
+from homonym.case.model import MAIN, Call, Case, Definition, Edit, Make, Module, Process, Tree
 from homonym.programs.tree import types
-from homonym.programs.tree.check import Part, Path, bindings_of, renamed, rule_of
+from homonym.programs.tree.check import Part, Path, bindings_of, nodes, renamed, rule_of
 from homonym.programs.tree.forest import Forest, defined_by
-from homonym.programs.tree.grow import Builder, Stuck
-from homonym.programs.tree.validate import Typed
-
-_COUNTS = ("none", "one", "two", "three")
+from homonym.programs.tree.grow import Builder, Stuck, parameters
+from homonym.programs.tree.rules.functions import RESULTS
+from homonym.programs.tree.scope import Scope
+from homonym.programs.tree.validate import Typed, is_expression
 
 
 def drop_routes(case: Case, failing: int) -> Iterator[Case]:
@@ -69,6 +69,31 @@ def earlier_callees(case: Case, failing: int) -> Iterator[Case]:
         first = next(other for other, type_ in known.items() if type_ == known[name])
         if first != name:
             yield _redirected(case, name, first)
+
+
+def plain_functions(case: Case, failing: int) -> Iterator[Case]:
+    """Call only a plain function that computes one thing of a recursion, a class or a kernel."""
+    typed, builder = Typed(case), Builder(Forest(case).names)
+    for site in typed.sites:
+        root = typed.forest.roots[site.path[0]]
+        is_own = len(site.path) == 2 and site.hole and site.hole.is_inner and is_expression(site)
+        if not is_own or root.rule in ("def", "parallel") or site.type not in RESULTS:
+            continue
+        if all(rule_of(node).is_plain for node in nodes(site.part)):
+            continue
+        known = {
+            name: v.type for name, v in site.scope.variables.items() if name in ("p", "q", "r")
+        }
+        signature, params = parameters(list(known.values()))
+        name, result = builder.name("f"), renamed(site.part, dict(zip(known, "pqr", strict=False)))
+        function = Tree("def", (site.type, signature), (Tree(), name, params, Tree(), result))
+        with contextlib.suppress(Stuck):
+            args = builder.expression(f"args[{signature}]", Scope(facts=frozenset(["const"])))
+            assert isinstance(args, Tree)
+            *libraries, main = case.program
+            main = replace(main, definitions=(*main.definitions, Definition(function)))
+            history = Process((Call(name, given=args),))
+            yield replace(case, program=(*libraries, main), history=history)
 
 
 def unwrap_factories(case: Case, failing: int) -> Iterator[Case]:
@@ -128,15 +153,9 @@ def drop_parameters(case: Case, failing: int) -> Iterator[Case]:
 def _with_parameters(
     typed: Typed, path: Path, definition: Tree, params: Tree, kept: dict[str, str]
 ) -> Case:
-    count, letters = _COUNTS[len(kept)], tuple(kept.values())
-    signature = f"{count}[{','.join(letters)}]" if kept else count
+    signature, plain = parameters(list(kept.values()))
     rule, names = rule_of(definition), dict(zip(kept, "pqr", strict=False))
-    parts = [
-        Tree(f"params:{count}", letters, tuple(names.values()))
-        if part is params
-        else renamed(part, names)
-        for part in definition.parts
-    ]
+    parts = [plain if part is params else renamed(part, names) for part in definition.parts]
     bindings = bindings_of(definition) | {"S": signature}
     changes: dict[Path, list[Part]] = {
         path: [Tree(rule.name, tuple(bindings[x] for x in rule.letters), tuple(parts))]
@@ -151,7 +170,9 @@ def _with_parameters(
         given = defaults | {h.name: args.parts[h.position] for h in rule_of(args).holes}
         if not given.keys() >= kept.keys():
             raise Stuck
-        return Tree(f"args:{count}", letters, tuple(given[name] for name in kept))
+        return Tree(
+            f"args:{types.head(signature)}", plain.types, tuple(given[name] for name in kept)
+        )
 
     callees = set(defined_by(definition))
     callees |= {make.id for make in typed.forest.case.makes if make.function in callees}

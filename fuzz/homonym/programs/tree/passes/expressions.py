@@ -86,9 +86,8 @@ def earlier_rules(case: Case, failing: int) -> Iterator[Case]:
     """The first rule that takes the same parts, so that one fault ends with one set of features."""
     typed = Typed(case)
     for site in typed.sites:
-        if _family(site.part) and _is_open(site):
-            for other in _alike(site)[:1]:
-                yield typed.forest.with_parts({site.path: [other]})
+        if _family(site.part) and _is_open(site) and (others := _alike(site)):
+            yield typed.forest.with_parts({site.path: others[:1]})
 
 
 def earlier_globals(case: Case, failing: int) -> Iterator[Case]:

@@ -5,6 +5,7 @@ from homonym.programs.tree.types import (
     ARGUMENTS,
     ASSIGNABLE,
     CONSTANTS,
+    OPERANDS,
     PLAIN,
     STORABLE,
     VALUES,
@@ -39,22 +40,22 @@ row("call", "{var F[S,R]}({args[S]})", "R", F=("fn", "inner"), R=Heads(STORABLE)
 row("global", "{new V} = {const V}", needs="module", V=CONSTANTS)
 
 row("params:none", "", "params[none]", plain=True, weight=0.3)
-row("params:one", "{p:named P}", "params[one[P]]", P=ARGUMENTS, plain=True)
+row("params:one", "{p:named P}", "params[one[P]]", P=OPERANDS, plain=True)
 row(
     "params:two",
     "{p:named P}, {q:named Q}",
     "params[two[P,Q]]",
-    P=ARGUMENTS,
-    Q=ARGUMENTS,
+    P=OPERANDS,
+    Q=OPERANDS,
     plain=True,
 )
 row(
     "params:three",
     "{p:named P}, {q:named Q}, {r:named R}",
     "params[three[P,Q,R]]",
-    P=ARGUMENTS,
-    Q=ARGUMENTS,
-    R=ARGUMENTS,
+    P=OPERANDS,
+    Q=OPERANDS,
+    R=OPERANDS,
     plain=True,
     weight=2,
 )

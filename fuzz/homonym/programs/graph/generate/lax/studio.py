@@ -166,7 +166,9 @@ class Studio:
         modes = (
             inputs.MODES[1:] if self.scale != "large" else [self.source.choice(inputs.MODES[2:])]
         )
-        for mode in modes if sum(v.lo.size for v in sketch.values.values()) < 1 << 20 else ():
+        if sum(value.lo.size for value in sketch.values.values()) >= 1 << 20:
+            modes = []
+        for mode in modes:
             args = tuple(inputs.fill(self.source, slot, mode) for slot in sketch.slots.values())
             if self.results(instance, args):
                 calls.append(args)
