@@ -57,7 +57,7 @@ def _cause(saved: Saved, runner: Runner) -> str | None:
 
 def list_(corpus: Path | None, as_json: bool) -> None:
     rows = []
-    for saved in folders.in_corpus(corpus or folders.SHIPPED):
+    for saved in folders.drafts_in(corpus or folders.SHIPPED):
         cause = saved.name if saved.shelf == "failing" else None
         entry = catalogue().get(cause or "")
         rows.append(

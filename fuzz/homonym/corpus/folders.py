@@ -5,7 +5,8 @@ index, so two people can add to it without a conflict, and moving a file changes
 """
 
 import os
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 from typing import Literal
@@ -56,12 +57,21 @@ def is_corpus(folder: Path) -> bool:
     return (folder / _MARKER).is_file()
 
 
-def in_corpus(folder: Path, place: Workload | None = None) -> list[Saved]:
+def in_corpus(
+    folder: Path, place: Workload | None = None, targets: Collection[str] = ()
+) -> list[Saved]:
+    """The cases of those targets, or of all."""
+    wanted = (saved for saved in drafts_in(folder) if saved.case.target in targets or not targets)
+    return [replace(saved, case=_shelved(saved, place)) for saved in wanted]
+
+
+def drafts_in(folder: Path) -> list[Saved]:
+    """Well-formed cases. It takes far longer to tell whether their calls have a meaning."""
     if not is_corpus(folder):
         raise BadInput(f"{folder}: is no corpus: it has no {_MARKER}. `corpus add` starts one")
     files.read_document(folder / _MARKER, _Marker, FORMAT)
     shelved_files = ((file, shelf) for shelf in _SHELVES for file in _listed(folder / shelf))
-    found = [Saved(file, _shelved(file, place), shelf) for file, shelf in shelved_files]
+    found = [Saved(file, load_draft(file), shelf) for file, shelf in shelved_files]
     shelved = {saved.file.resolve() for saved in found}
     for file in _listed(folder):
         # It would never be replayed. A baseline may stay.
@@ -70,9 +80,9 @@ def in_corpus(folder: Path, place: Workload | None = None) -> list[Saved]:
     return found
 
 
-def _shelved(file: Path, place: Workload | None) -> Case:
+def _shelved(draft: Saved, place: Workload | None) -> Case:
     """A corpus is its owner's, so it is trusted to say where their code is."""
-    own = load_draft(file).workload
+    file, own = draft.file, draft.case.workload
     if own and own.paths and not (place and place.kind == own.kind):
         place = places.absolute(own, file)
     return loaded(file, place=place)
@@ -99,9 +109,7 @@ def under(path: Path, targets: list[str], place: Workload | None = None) -> list
     for name in targets:
         target_named(name)
     if is_corpus(path):
-        return [
-            saved for saved in in_corpus(path, place) if saved.case.target in targets or not targets
-        ]
+        return in_corpus(path, place, targets)
     return [Saved(f, loaded(f, name, place)) for f in case_files(path) for name in targets or [""]]
 
 
