@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from homonym import load
-from homonym.case.model import Call, Process
+from homonym.case.model import Call, Make, Process
 from homonym.errors import HarnessError
 from homonym.run.probing import Probing
 from homonym.run.runner import Runner
@@ -131,6 +131,18 @@ def test_a_closure_over_a_user_of_the_scripts_class_need_not_hit_the_cache(runne
     step = Call("f4", given=t("args:one", 3))
     case = program(t("namedtuple"), user, factory, made, steps=[Process((step,), "fresh"), step])
     assert "missed-hit" not in kinds(runner.run(patched(case, "keys-without-uuids")))
+
+
+def test_closures_over_equal_arrays_in_two_layouts_need_not_share_an_entry(runner):
+    rows, frozen = t("array:rows"), "frozen[mat[int]]"
+    length = t("len", t("thawed", "k", V="mat[int]"))
+    factory = t("factory", "f1", [t("cached")], "f2", ONE, [], length, V=frozen)
+    steps = []
+    for id_, array in {"h1": t("fortran", rows), "h2": rows}.items():
+        given = t("args:single", t("frozen", array))
+        steps += [Make(id_, "f1", (), given), Call(id_, given=t("args:one", 1))]
+    outcome = runner.run(program(factory, steps=steps))
+    assert (kinds(outcome), outcome.counts()["calls"]) == ([], 2)
 
 
 def test_a_typed_set_is_numbas(runner):

@@ -212,12 +212,13 @@ def subject(dispatcher: Any, signature: Any, unnamed: str) -> dict[str, Any]:
     arguments = tuple(sigutils.normalize_signature(signature)[0])
     parts = _parts(dispatcher)
     # A key holds the signature as it was spelled. Two classes of one name print alike, and so do a
-    # tuple and the star arguments of a compiled caller.
+    # tuple and the star arguments of a compiled caller. Equal arrays may differ in layout.
     context = (
         [type(each).__name__ for each in (signature, *arguments)],
         [function.py_func.__module__ for function in reachable(dispatcher)],
         [getattr(getattr(a, "instance_class", a), "serial", None) for a in arguments],
         [_options(function) for function in reachable(dispatcher)],
+        [_layouts(value) for each in reachable(dispatcher) for _, value in captures(each)],
         sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_")),
     )
     return {
@@ -228,6 +229,12 @@ def subject(dispatcher: Any, signature: Any, unnamed: str) -> dict[str, Any]:
         "parts": list(parts.items()),
         "context": _digest_of(context),
     }
+
+
+def _layouts(value: Any) -> object:
+    if isinstance(value, tuple):
+        return [_layouts(item) for item in value]
+    return (value.strides, value.flags.writeable) if isinstance(value, np.ndarray) else None
 
 
 def _in_scope() -> Iterator[tuple[str, Any]]:
