@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Without bytecode, each of the many processes that these start would compile Homonym again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: fuzz test test-catalogue test-newest test-lowest lint
+.PHONY: fuzz test test-slow test-newest test-lowest lint
 
 export NEWEST_JAX := jax==0.12.1
 
@@ -23,9 +23,9 @@ $(VENV)/.newest: $(VENV)/.all Makefile
 test: $(VENV)/.all
 	$(BIN)/pytest -n auto
 
-# The tests of single known causes that `make test` has no time for.
-test-catalogue: $(VENV)/.all
-	$(BIN)/pytest -n auto -m catalogue
+# What `make test` has no time for.
+test-slow: $(VENV)/.all
+	$(BIN)/pytest -n auto -m slow
 
 # The newest JAX needs a newer Python, so it gets a toolchain of its own. One job and one target
 # at a time, so that every run has the same cases.

@@ -114,7 +114,7 @@ def wait_for(condition):
 def a_few(causes, *always, step=6):
     """As parameters. The catalogue keeps growing, so `make test` runs only some of them."""
     return [
-        pytest.param(cause, marks=() if n % step == 0 or cause in always else pytest.mark.catalogue)
+        pytest.param(cause, marks=() if n % step == 0 or cause in always else pytest.mark.slow)
         for n, cause in enumerate(sorted(causes))
     ]
 

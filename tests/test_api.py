@@ -13,6 +13,7 @@ from support import PLANTS, case_of, closure, latent_collision, use
     suppress_health_check=list(HealthCheck),
 )
 @given(homonym.cases("numba").filter(lambda case: not case.has_trees))  # Those find new bugs.
+@pytest.mark.slow
 def test_generated_cases_show_only_known_causes(case):
     assert [failure for failure in homonym.check(case) if failure.known is None] == []
 

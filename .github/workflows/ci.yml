@@ -15,12 +15,14 @@ jobs:
   test:
     runs-on: ubuntu-latest
     container: python:3.11-bookworm
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       # The newest JAX needs Python 3.12.
       - run: pip install uv && uv python install 3.12
       - run: .ci/run
+      - run: make test-slow
+        if: github.event_name == 'schedule'
 
   shard:
     if: github.event_name != 'schedule'

@@ -42,7 +42,9 @@ def test_a_crash_in_every_case_is_one_finding_and_the_run_goes_on(tmp_path):
     assert [folder.name for folder in (tmp_path / "out/findings").iterdir()] == [finding["id"]]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "stop", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGKILL]
+)
 def test_stopping_keeps_findings_and_leaves_nothing_behind(tmp_path, stop):
     temporary = tmp_path / "tmp"
     temporary.mkdir()

@@ -97,6 +97,7 @@ def has_ended(process):
         return True
 
 
+@pytest.mark.slow
 def test_a_campaign_on_dask_survives_a_killed_worker_and_leaves_no_job(here):
     address = here.scheduler()
     doomed, campaign = here.worker(address), here.campaign(address, 3)
@@ -113,6 +114,7 @@ def test_a_campaign_on_dask_survives_a_killed_worker_and_leaves_no_job(here):
     assert cases_done(here.folder) == 3
 
 
+@pytest.mark.slow
 def test_a_worker_on_another_machine_is_cut_off_midway(two_machines):
     near, far = two_machines
     address = near.scheduler({"DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL": "8s"})
@@ -151,6 +153,7 @@ def test_tls_without_certificates_exits_2(tmp_path, env):
     assert "distributed.comm.tls.ca-file" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_is_not_there_exits_3(tmp_path):
     with socket.socket() as ours:  # Bound, so that no one else has the port, but not listening.
         ours.bind(("127.0.0.1", 0))

@@ -42,6 +42,7 @@ def test_minimize_writes_a_finding_that_replays_until_it_is_mitigated(cwd):
     assert homonym("minimize", "bad.json", "--out", "found", cwd=cwd).returncode == 2
 
 
+@pytest.mark.slow
 def test_excused_findings_are_listed_but_do_not_count(cwd):
     assert homonym("replay", "bad.json", "--write-baseline", "base", cwd=cwd).returncode == 1
     for flags in (["--baseline", "base"], ["--allow-known"], ["--exit-zero"]):

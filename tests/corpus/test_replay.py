@@ -47,6 +47,7 @@ def test_a_result_is_compared_with_the_catalogue(
     )
 
 
+@pytest.mark.slow
 def test_a_users_corpus_from_a_finding_to_a_guard(runner, tmp_path):
     suspect = examine(runner, latent_collision(), None).suspects[0]
     described(runner, suspect).write(tmp_path / "found")

@@ -72,7 +72,7 @@ def test_every_feature_is_in_some_cases_and_not_in_all(sample):
         assert 0 < tally[feature] < len(sample), feature
 
 
-@pytest.mark.parametrize("name", ["numba", "jax", "mlir-gpu"])
+@pytest.mark.parametrize("name", ["numba", pytest.param("jax", marks=pytest.mark.slow), "mlir-gpu"])
 def test_every_op_of_a_profile_is_generated(name):
     """The other tensor targets draw from the table that `jax` does."""
     missing = set(TARGETS[name].profile.ops) - {"special"}  # Only imported programs have that.

@@ -65,6 +65,7 @@ def test_each_part_of_a_lit_test_is_accounted_for(tmp_path):
     assert summary["modules"][0]["outputs"] == ["output 0, float32[4], is checked exactly"]
 
 
+@pytest.mark.slow
 def test_the_module_is_compiled_as_it_was_written(tmp_path):
     (tmp_path / "t.mlir").write_text(LIT.partition("// -----")[0])
     (tmp_path / "fault.py").write_text(MISREADS_A_SPLAT)
@@ -96,6 +97,7 @@ def test_bad_input_is_named(words, cause, tmp_path):
 
 
 @pytest.mark.parametrize("model", ["transformer", "convnet"])
+@pytest.mark.slow
 def test_a_training_step_is_bounded_and_a_dropped_term_leaves_its_bounds(model, runner):
     types = runpy.run_path(str(MODELS))[model.upper()]
     (module,) = read(runner, TARGETS["jax"], sources([f"{MODELS}:{model}_step"], types))
@@ -105,6 +107,7 @@ def test_a_training_step_is_bounded_and_a_dropped_term_leaves_its_bounds(model, 
         assert {v.kind for v in planted.run(module.cases[-1]).verdicts} == {"wrong-result"}
 
 
+@pytest.mark.slow
 def test_a_projection_has_its_known_cause_and_the_flags_that_it_needs(tmp_path, runner):
     require_the_bugs_of_jax_0_10(runner)
     types = typed(["f32[16,64]", "float32[64, 32]", "f32[32]"])
@@ -116,6 +119,7 @@ def test_a_projection_has_its_known_cause_and_the_flags_that_it_needs(tmp_path, 
     assert "passes with default flags" in run.stdout
 
 
+@pytest.mark.slow
 def test_two_equal_fusions_are_reduced_together(tmp_path, runner):
     require_the_bugs_of_jax_0_10(runner)
     (tmp_path / "m.hlo").write_text(TWINS)
@@ -134,6 +138,7 @@ def require_the_bugs_of_jax_0_10(runner):
         pytest.skip("needs jax 0.10.2 with its CUDA plugin")
 
 
+@pytest.mark.slow
 def test_a_mutant_of_a_seed_finds_what_the_seed_does_not(tmp_path):
     (tmp_path / "seeds").mkdir()
     (tmp_path / "seeds" / "t.mlir").write_text(LIT)
@@ -144,6 +149,7 @@ def test_a_mutant_of_a_seed_finds_what_the_seed_does_not(tmp_path):
     assert (status, [f["kind"] for f in summary["findings"]]) == (1, ["wrong-result"])
 
 
+@pytest.mark.slow
 def test_one_call_checks_a_function_on_a_tree_of_arguments():
     import jax
     import numpy as np

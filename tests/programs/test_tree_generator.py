@@ -57,6 +57,15 @@ def test_programs_and_histories_vary(sample):
         assert 0 < tally[trait] < len(sample), trait
 
 
+def test_some_programs_try_single_operations_on_many_inputs(sample):
+    def is_focused(case):
+        calls = Counter(step.callee for step in case.steps if isinstance(step, Call))
+        is_flat = sum(isinstance(step, Process) for step in case.steps) == 1
+        return is_flat and max(calls.values()) > 20
+
+    assert 0.08 < sum(map(is_focused, sample)) / len(sample) < 0.35
+
+
 def test_rule_names_are_distinct_and_cover_much_of_numpy():
     assert len(RULES) == sum(len(section.rules) for section in SECTIONS)
     names = {name for r in RULES.values() for name in re.findall(r"np\.([\w.]+)\(", r.template)}

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+from pytest import mark
+
 from homonym.corpus import folders
 from support import PLANTS, case_of, closure, latent_collision, use, wait_for
 
@@ -41,6 +43,7 @@ def test_shards_collect_each_case_once(tmp_path):
     assert (refused.returncode, "is no shard" in refused.stderr) == (4, True)
 
 
+@mark.slow
 def test_failures_are_the_same_under_xdist_and_reach_junit_minimized(tmp_path):
     (tmp_path / "plant.py").write_text(
         "import os\nfrom numba.core.lowering import Lower\nLower.lower = lambda self: os.abort()\n"

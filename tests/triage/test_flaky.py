@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from homonym import save
 from homonym.case.model import Call
 from homonym.run.runner import Runner
@@ -42,6 +44,7 @@ def test_a_call_that_is_wrong_now_and_then_is_found_reduced_and_looped_over(tmp_
     assert run_script(finding.reproducer, tmp_path) == 1
 
 
+@pytest.mark.slow
 def test_a_run_that_fails_now_and_then_is_a_finding_and_stays_one(tmp_path):
     """Every second run fails, so that the test itself does not depend on luck."""
     plant = (PLANTS / "numba/sometimes.py").read_text()

@@ -45,6 +45,7 @@ def two_faults():
         yield planted
 
 
+@pytest.mark.slow
 def test_two_faults_in_two_passes_are_two_causes(two_faults):
     first = shrink(two_faults, examine(two_faults, arithmetic("max", "sub")).suspects[0]).result
     assert (first.guilty, first.issue.off) == (("generic_rewrites",), ("generic_rewrites",))
@@ -142,6 +143,7 @@ def test_a_patch_that_happens_to_apply_stays_out_of_a_new_finding():
 
 
 @needs("jax_plugins")
+@pytest.mark.slow
 def test_a_cause_whose_patch_is_not_the_first_to_apply_is_still_reduced(runner):
     small = load(case_file("xla-fusion-inner-transpose"))
     twice = edit.splice(small, {1: [small.steps[1]] * 2})

@@ -1,12 +1,14 @@
 import math
 
 import msgspec
+import pytest
 
 from homonym.triage.examine import examine
 from homonym.triage.shrink import Progress, shrink, shrink_some
 from support import case_of, closure, fork, runner_with, use
 
 
+@pytest.mark.slow
 def test_minimizing_in_slices_repeats_no_run_and_ends_at_the_same_case():
     steps = (*use("a", 3.0, 1.0), fork(*use("b", 7.0, 1.0)))
     case = case_of([closure("sub", options=("nogil",))], *steps)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 
 from command import answer, homonym
 from hosted import LIBRARIES, written
@@ -31,6 +32,7 @@ GUFUNC = """
 """
 
 
+@pytest.mark.slow
 def test_a_librarys_collision_is_found_and_minimized(tmp_path):
     shutil.copy(LIBRARIES / "closures.py", tmp_path / "own.py")
     theirs = {"NUMBA_CACHE_DIR": str(tmp_path / "theirs"), "NUMBA_DISABLE_JIT": "1"}
@@ -51,6 +53,7 @@ def test_a_librarys_collision_is_found_and_minimized(tmp_path):
     assert "give --library FILE" in homonym("replay", bare, cwd=tmp_path).stderr
 
 
+@pytest.mark.slow
 def test_a_race_in_a_suite_goes_from_a_finding_to_a_corpus_and_a_shipped_fix(tmp_path):
     project = tmp_path / "project"
     project.mkdir()
@@ -73,6 +76,7 @@ def test_a_race_in_a_suite_goes_from_a_finding_to_a_corpus_and_a_shipped_fix(tmp
         assert said in run.stdout
 
 
+@pytest.mark.slow
 def test_compare_names_the_tests_that_an_upgrade_breaks(tmp_path):
     source = """
         from numba import njit
@@ -92,6 +96,7 @@ def test_compare_names_the_tests_that_an_upgrade_breaks(tmp_path):
     assert (status, report["calls_compared"]) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_campaign_is_locked_interrupted_resumed_and_says_what_it_did(tmp_path):
     source = """
         import numba
@@ -137,6 +142,7 @@ def test_a_campaign_is_locked_interrupted_resumed_and_says_what_it_did(tmp_path)
     assert "own.py has changed" in homonym(*FUZZ, cwd=tmp_path).stderr
 
 
+@pytest.mark.slow
 def test_a_test_that_hangs_does_not_keep_the_next_from_being_checked(tmp_path):
     source = (
         "import numba, time\ndef test_a(): time.sleep(99)\ndef test_b(): numba.njit(lambda: 1)()"

@@ -70,6 +70,7 @@ def test_tests_that_fail_by_themselves_are_set_aside_and_nothing_is_written(job,
     assert [path.name for path in Path(own.paths[0]).parent.iterdir()] == ["test_own.py"]
 
 
+@pytest.mark.slow
 def test_symbols_and_the_cache_are_oracles_though_every_assertion_holds(job, own):
     of = "test_own.scale.locals.lambda"
     race = (

@@ -12,7 +12,7 @@ from support import needs
 pytestmark = needs("jax")
 
 
-@pytest.mark.parametrize("name", ["jax", "jax-cudnn"])
+@pytest.mark.parametrize("name", ["jax", pytest.param("jax-cudnn", marks=pytest.mark.slow)])
 def test_every_op_gives_a_legal_result_and_passes_are_counted(runner, name):
     totals = Totals(runner.describe(TARGETS[name]))
     for file in sorted((folders.SHIPPED / "passing").glob(f"{name}-????????.json")):

@@ -58,6 +58,7 @@ def test_each_back_end_is_bit_exact(runner, dtype, options):
     assert (outcome.verdicts, counts["calls_bit_exact"], counts["fusions_requested"]) == ([], 1, 2)
 
 
+@pytest.mark.slow
 def test_a_layer_applied_twice_is_minimized_to_two_fusions(runner):
     require(runner, "compiled", "graph", "device", before=(0, 11, 2))
     case = model(("call", "x y z", CALL), ("call", "t1 y z", CALL), ("neg", "t2"))

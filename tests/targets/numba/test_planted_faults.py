@@ -115,6 +115,7 @@ def test_slow_steps_are_no_hang():
         assert runner.run(case_of([closure()], *steps)).verdicts == []
 
 
+@pytest.mark.slow
 def test_a_missing_uid_needs_one_process_and_no_cache():
     with runner_with("numba/no_uid") as runner:
         finding = shrink(runner, examine(runner, latent_collision()).suspects[0]).result

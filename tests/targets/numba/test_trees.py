@@ -145,6 +145,16 @@ def test_closures_over_equal_arrays_in_two_layouts_need_not_share_an_entry(runne
     assert (kinds(outcome), outcome.counts()["calls"]) == ([], 2)
 
 
+def test_a_list_of_constants_and_another_list_are_two_signatures(runner):
+    callee = function("f2", t("params:one", P="list[int]"), 1)
+    lists = t("list", ["p", "p"], V="int"), t("list", [0, 2, 0], V="int")
+    first, second = (t("call", "f2", t("args:one", items)) for items in lists)
+    steps = [Call(name, given=t("args:one", 3)) for name in ("f1", "f3")]
+    callers = function("f1", ONE, first), function("f3", ONE, second)
+    outcome = runner.run(program(callee, *callers, steps=steps))
+    assert (kinds(outcome), outcome.counts()["symbols"]) == ([], 4)
+
+
 def test_a_typed_set_is_numbas(runner):
     outcome = runner.run(
         program(function("f1", ONE, t("Set", "v1", "p"), t("len:set", "v1", H="tset")))

@@ -215,6 +215,7 @@ def subject(dispatcher: Any, signature: Any, unnamed: str) -> dict[str, Any]:
     # tuple and the star arguments of a compiled caller. Equal arrays may differ in layout.
     context = (
         [type(each).__name__ for each in (signature, *arguments)],
+        [str(each) for each in arguments],  # Only this shows the constants that fill a list.
         [function.py_func.__module__ for function in reachable(dispatcher)],
         [getattr(getattr(a, "instance_class", a), "serial", None) for a in arguments],
         [_options(function) for function in reachable(dispatcher)],

@@ -23,7 +23,7 @@ _BUDGET = 16  # For a program, in a section's units of cost.
 _COST_OF_A_FUNCTION = 1
 _INPUTS = 16  # For each length of sequence.
 _OTHER_LENGTHS = (1, 2, 4, 5, 8, 20)
-_PARALLEL = 0.1
+_PARALLEL = 0.25  # Of the programs that are about arrays.
 
 
 class _Operands(Author):

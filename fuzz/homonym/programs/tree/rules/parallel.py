@@ -13,7 +13,7 @@ from homonym.programs.tree.table import Section
 from homonym.programs.tree.types import PLAIN, of
 
 PARALLEL = Section(
-    "parallel", 0.25, 2, along=(ARRAY,), brings=of("A[T]", ("vec", "vec", "mat"), PLAIN)
+    "parallel", 0.4, 2, along=(ARRAY,), brings=of("A[T]", ("vec", "vec", "mat"), PLAIN)
 )
 row = PARALLEL.row
 row(
