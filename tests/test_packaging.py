@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import tomllib
@@ -34,3 +35,8 @@ def test_the_page_of_bugs_is_the_catalogues():
     root = Path(__file__).parents[1]
     made = subprocess.check_output([sys.executable, root / "ci" / "bugs-page"], encoding="utf-8")
     assert made == (root / "docs" / "bugs.md").read_text(encoding="utf-8")
+    counts = re.findall(r"(?m)^\| (?:Of (\d+) causes|Live[^|]*\| (\d+))", made)
+    total, unreported, reported = (int("".join(groups)) for groups in counts)
+    readme = (root / "README.md").read_text(encoding="utf-8")
+    assert f"[{total} bugs]" in readme
+    assert f"{unreported + reported} are live, and for {unreported} of those" in readme

@@ -97,7 +97,6 @@ def has_ended(process):
         return True
 
 
-@pytest.mark.slow
 def test_a_campaign_on_dask_survives_a_killed_worker_and_leaves_no_job(here):
     address = here.scheduler()
     doomed, campaign = here.worker(address), here.campaign(address, 3)

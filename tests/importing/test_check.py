@@ -149,7 +149,6 @@ def test_a_mutant_of_a_seed_finds_what_the_seed_does_not(tmp_path):
     assert (status, [f["kind"] for f in summary["findings"]]) == (1, ["wrong-result"])
 
 
-@pytest.mark.slow
 def test_one_call_checks_a_function_on_a_tree_of_arguments():
     import jax
     import numpy as np

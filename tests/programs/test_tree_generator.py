@@ -58,12 +58,12 @@ def test_programs_and_histories_vary(sample):
 
 
 def test_some_programs_try_single_operations_on_many_inputs(sample):
-    def is_focused(case):
+    def is_of_singles(case):
         calls = Counter(step.callee for step in case.steps if isinstance(step, Call))
         is_flat = sum(isinstance(step, Process) for step in case.steps) == 1
         return is_flat and max(calls.values()) > 20
 
-    assert 0.08 < sum(map(is_focused, sample)) / len(sample) < 0.35
+    assert 0.08 < sum(map(is_of_singles, sample)) / len(sample) < 0.35
 
 
 def test_rule_names_are_distinct_and_cover_much_of_numpy():

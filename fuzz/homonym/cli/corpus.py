@@ -70,13 +70,14 @@ def list_(corpus: Path | None, as_json: bool) -> None:
             }
         )
         if not as_json:
-            about = ", ".join(sorted(program_of(saved.case).features))
             if entry:
                 about = f"{entry.known} ({entry.status})"
                 if entry.since:
                     about += f" since {entry.since}"
                 if entry.until:
                     about += f" until {entry.until}"
+            else:
+                about = ", ".join(sorted(program_of(saved.case).features))
             start = f"{saved.shelf}  {saved.case.target:9}  {one_line(saved.name):34}"
             print(start, one_line(about, 70))
     if as_json:

@@ -11,6 +11,7 @@ from homonym.programs.user import places
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.text import command_line, counted, one_line, printable
 from homonym.triage.folder import about
+from homonym.triage.glance import status
 from homonym.triage.words import KINDS, depth_words
 
 # The counts that tell a reader what was checked. `--json` has all the others.
@@ -69,8 +70,8 @@ class Printout:
         names = [one_line(item.path.name) for item in shown]
         width = max(map(len, names))
         for name, item in zip(names, shown, strict=True):
-            finding, entry = item.finding, item.finding.entry
-            notes: list[str] = [entry.status if entry else "new"]
+            finding = item.finding
+            notes = ["fails again" if status(finding) == "back" else status(finding)]
             if self._excuse(item):
                 notes.append("not counted")
             if not finding.minimized:

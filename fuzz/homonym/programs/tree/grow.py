@@ -281,8 +281,7 @@ class Grower(Builder):
     def build(
         self, rule: Rule, bindings: Bindings, scope: Scope, depth: int, given: Given | None = None
     ) -> tuple[Tree, Scope]:
-        patterns = (rule.gives, *(hole.pattern for hole in rule.holes))
-        if not all(types.is_usual(types.filled(pattern, bindings)) for pattern in patterns):
+        if not rule.is_usual(bindings):
             raise Stuck
         if not rule.is_plain or (rule.is_leaf and "const" not in scope.facts):
             use, cost = (rule, *sorted(bindings.items())), rule.section.cost

@@ -104,6 +104,11 @@ class Rule:
     def admits(self, bindings: Bindings) -> bool:
         return all(bindings[x] in domain for x, domain in self.domains.items() if x in bindings)
 
+    def is_usual(self, bindings: Bindings) -> bool:
+        """Whether Numba promises every type that it then has."""
+        patterns = (self.gives, *(hole.pattern for hole in self.holes))
+        return all(types.is_usual(types.filled(pattern, bindings)) for pattern in patterns)
+
     def matched(self, pattern: str, type_: str, bindings: Bindings) -> Bindings | None:
         found = types.match(pattern, type_, bindings)
         return found if found is not None and self.admits(found) else None

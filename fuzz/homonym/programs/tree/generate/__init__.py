@@ -2,15 +2,15 @@
 
 from homonym.case.model import Case
 from homonym.generate.draft import Draft
-from homonym.programs.tree.generate.focused import focused
 from homonym.programs.tree.generate.repair import repaired, without_traps
+from homonym.programs.tree.generate.singles import singles
 from homonym.programs.tree.generate.twins import twins
 from homonym.programs.tree.generate.wide import wide
 from homonym.programs.tree.generate.workshop import Shape, Workshop
 from homonym.programs.tree.grow import Stuck
 
-_SHAPES: dict[Shape, int] = {"small": 5, "narrow": 8, "broad": 3, "focused": 4}
-_HISTORIES = {"small": twins, "narrow": wide, "broad": wide, "focused": focused}
+_SHAPES: dict[Shape, int] = {"small": 5, "narrow": 8, "broad": 3, "singles": 4}
+_HISTORIES = {"small": twins, "narrow": wide, "broad": wide, "singles": singles}
 
 
 def trees(draft: Draft, target: str) -> Case | None:
@@ -22,4 +22,4 @@ def trees(draft: Draft, target: str) -> Case | None:
     except Stuck:
         return None
     case = Case(target, shop.modules(), history)
-    return without_traps(case) if shape == "focused" else repaired(case, shop.author)
+    return without_traps(case) if shape == "singles" else repaired(case, shop.author)

@@ -24,7 +24,7 @@ _MOST_COSTLY = 3  # Sections in one program.
 _FEW_RULES = (5, 10, 20)  # Of a section, in a narrow program.
 
 # A broad program has many rules, once each. A narrow one has few, which meet in many ways.
-Shape = Literal["small", "narrow", "broad", "focused"]
+Shape = Literal["small", "narrow", "broad", "singles"]
 
 
 @dataclass(eq=False)
@@ -58,7 +58,7 @@ class Workshop:
         )
         if shape == "narrow":
             self.sections = _few_sections(source)
-        elif shape == "focused":
+        elif shape == "singles":
             self.sections = []
         elif shape == "small":
             drawn = _some_sections(source, 0.1 if draft.profile.is_core else 0.6)

@@ -72,7 +72,7 @@ def earlier_callees(case: Case, failing: int) -> Iterator[Case]:
 
 
 def plain_functions(case: Case, failing: int) -> Iterator[Case]:
-    """Call only a plain function that computes one thing of a recursion, a class or a kernel."""
+    """Move an expression out of a recursion, a class or a kernel, and call only its function."""
     typed, builder = Typed(case), Builder(Forest(case).names)
     for site in typed.sites:
         root = typed.forest.roots[site.path[0]]

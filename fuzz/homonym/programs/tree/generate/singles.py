@@ -1,11 +1,12 @@
 """Functions of one operation each, with its operands as parameters, on many inputs.
 
 In a longer function an operation sees few values, and most of them are ordinary. Here it sees
-dozens, with every type and layout that its row allows, for the price of one small compile.
+dozens, of any one type that its row allows, at the price of a few small compiles.
 """
 
 import contextlib
 import functools
+import itertools
 import random
 
 from homonym.case.model import Call, Process, Tree
@@ -21,6 +22,8 @@ from homonym.programs.tree.types import Bindings
 
 _BUDGET = 16  # For a program, in a section's units of cost.
 _COST_OF_A_FUNCTION = 1
+_TRIES = 8  # At a way to return what a rule gives.
+_TYPINGS = 200  # Few of all types can be a container's items.
 _INPUTS = 16  # For each length of sequence.
 _OTHER_LENGTHS = (1, 2, 4, 5, 8, 20)
 _PARALLEL = 0.25  # Of the programs that are about arrays.
@@ -30,14 +33,21 @@ class _Operands(Author):
     """Has a new parameter for each value that a caller can pass, while there are names for them."""
 
     def __init__(self, source: random.Random) -> None:
-        super().__init__(source, [rule for rule in RULES.values() if rule.is_plain], types.PLAIN)
+        plain = (rule for rule in RULES.values() if rule.is_plain)
+        super().__init__(source, [*plain, RULES["list-of"]], types.PLAIN)  # To see an iterable.
         self.parameters: dict[str, str] = {}
-        self._chosen: dict[object, str] = {}
+        self._chosen: dict[object, Bindings] = {}
 
     def typed(self, rule: Rule) -> Bindings:
-        """Any type that the row allows, and the same one wherever the choice is the same."""
-        allowed = {letter: choices(rule, letter) for letter in rule.letters}
-        return {x: self._chosen.setdefault((x, ts), self.pick(ts)) for x, ts in allowed.items()}
+        """Any types that the row allows: if they fit, those of the last rule with that choice."""
+        allowed = tuple((letter, choices(rule, letter)) for letter in rule.letters)
+        drawn = ({x: self.pick(options) for x, options in allowed} for _ in range(_TYPINGS))
+        earlier = [self._chosen[allowed]] if allowed in self._chosen else []
+        for bindings in itertools.chain(earlier, drawn):
+            if rule.is_usual(bindings):
+                self._chosen[allowed] = bindings
+                return bindings
+        raise Stuck
 
     def expression(self, type_: str, scope: Scope, depth: int = 0) -> Part:
         free = "pqr"[len(self.parameters) :]
@@ -48,19 +58,21 @@ class _Operands(Author):
         return super().expression(type_, scope, depth)
 
 
-def focused(shop: Workshop) -> Process:
+def singles(shop: Workshop) -> Process:
     """A program keeps to one section and a few types, so that Numba's own helpers compile once."""
     author, source, calls = _Operands(shop.source), shop.source, list[Call]()
     sections = _operations()
     weights = [len(rules) / _cost(rules[0]) ** 0.5 for rules in sections]
     (rules,) = source.choices(sections, weights)
     # Only what works on arrays is compiled in another way for threads.
-    is_parallel = "read" in rules[0].opens and author.chance(_PARALLEL)
+    is_parallel = rules[0].section.opens == "read" and author.chance(_PARALLEL)
     definition = RULES["parallel" if is_parallel else "def"]
     count = min(round(_BUDGET / _cost(rules[0])), len(rules))
     for rule in source.sample(rules, count):
-        with contextlib.suppress(Stuck):
-            calls += _calls(shop, _define(shop, author, definition, rule))
+        for _ in range(_TRIES):
+            with contextlib.suppress(Stuck):
+                calls += _calls(shop, _define(shop, author, definition, rule))
+                break
     return Process(tuple(calls))
 
 
