@@ -49,7 +49,9 @@ def test_using_the_result_of_a_function_that_always_raises_is_a_refusal(runner):
     assert "TypingError" in outcome.refusal
 
 
-@pytest.mark.parametrize("name", ["constant-beyond-64-bits", "list-that-is-never-filled"])
+@pytest.mark.parametrize(
+    "name", ["constant-beyond-64-bits", "constant-below-int64", "list-that-is-never-filled"]
+)
 def test_a_value_that_constants_leave_with_no_type_is_a_refusal(runner, name):
     outcome = runner.run(load(Path(__file__).with_name("declined") / f"{name}.json"))
     assert (kinds(outcome), "TypingError" in outcome.refusal) == ([], True)

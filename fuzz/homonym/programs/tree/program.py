@@ -74,7 +74,8 @@ class TreeProgram(Program):
         routes = (make.route for make in self.case.makes if make.route)
         families = (rule.family for rule in self._forest.rules if not rule.is_plain)
         found = {*families, *routes, *history_features(self.case)}
-        if any("inner" in rule.words for rule in self._forest.rules):
+        local = (rule for rule in self._forest.rules if "module" not in rule.needs)
+        if any("inner" in rule.words for rule in local):
             found.add("inner")
         if any(isinstance(a, Answer) and a.overlaps for a in answers(self.case).values()):
             found.add("overlap")

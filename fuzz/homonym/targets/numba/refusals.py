@@ -53,7 +53,7 @@ def _is_too_large(inferer: Any) -> bool:
     """Python folds constants with no limit, also on a path that never runs."""
     values = (a.value for block in inferer.blocks.values() for a in block.find_insts(ir.Assign))
     numbers = (v.value for v in values if isinstance(v, ir.Const) and type(v.value) is int)
-    return any(number.bit_length() > 64 for number in numbers)
+    return any(not -(2**63) <= number < 2**64 for number in numbers)
 
 
 def _never_fills_a_list(code: CodeType) -> bool:
