@@ -11,7 +11,7 @@ export NEWEST_JAX := jax==0.12.1
 
 # Every target that can run here. Findings are the expected result, so they do not fail the make.
 fuzz: $(VENV)/.all $(VENV)/.newest
-	$(BIN)/homonym fuzz --time 90s --exit-zero $$(cat $(VENV)/.newest)
+	$(BIN)/homonym fuzz --time 100s --exit-zero $$(cat $(VENV)/.newest)
 
 # The newest JAX needs Python 3.12, and Enzyme-JAX needs 3.11. Where the newest installs, this
 # file has the flags that give it to JAX's own targets.

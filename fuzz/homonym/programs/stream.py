@@ -36,6 +36,7 @@ FAMILIES: dict[str, Callable[[GraphDraft], None]] = {
 }
 _BUFFER_BYTES = 16384
 _ATTEMPTS = 200
+_EARLY = 60  # So many cases of a stream may keep to the core of their profile.
 
 
 @st.composite
@@ -86,7 +87,8 @@ class Stream:
     Each is drawn from its own random buffer. Under `@given`, Hypothesis would mutate earlier
     examples, and three quarters of them would be duplicates once dead code is gone.
 
-    Early cases have fewer features, so what needs few is met first, and in a small case.
+    Early cases are small and have fewer features. What needs little is then met first, and a short
+    run is not spent on a few large programs.
     """
 
     def __init__(
@@ -97,7 +99,6 @@ class Stream:
     ) -> None:
         self._key = f"{target.name} {seed}"
         self._drawn: list[Case] = []
-        self._widens_over = target.profile.widens_over
         core = copy.copy(target)
         core.profile = target.profile.core()
         self._wide, self._core = self._drawer(strategy(target)), self._drawer(strategy(core))
@@ -112,7 +113,7 @@ class Stream:
 
     def case(self, index: int) -> Case:
         source = random.Random(f"{self._key} {index}")
-        wide = random.Random(f"{self._key} {index} wide").random() * self._widens_over <= index
+        wide = random.Random(f"{self._key} {index} wide").random() <= (index / _EARLY) ** 2
         for _ in range(_ATTEMPTS):
             (self._wide if wide else self._core)(source.randbytes(_BUFFER_BYTES))
             if self._drawn:

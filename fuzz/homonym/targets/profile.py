@@ -41,7 +41,6 @@ class Profile:
     share_with_feedback: float = 0.05  # Of cases run, those that run again under a harvested name.
     # How often the generator draws each family of programs.
     families: Mapping[str, int] = field(default_factory=dict)
-    widens_over: int = 0  # A stream's cases start in `core`, and leave it by this index.
     is_core: bool = False
 
     @property
@@ -53,10 +52,15 @@ class Profile:
         return (*self.options, *((option,) for option in self.entry_options))
 
     def core(self) -> "Profile":
-        """Functions, closures and processes, with no further feature of Python or of a history."""
-        ops = self.ops - FORMS.keys()
+        """Small programs and processes, with no further feature of Python or of a history."""
         return replace(
-            self, ops=ops, special_kinds=(), extras=frozenset(), settings=(), is_core=True
+            self,
+            ops=self.ops - FORMS.keys(),
+            special_kinds=(),
+            extras=frozenset(),
+            settings=(),
+            families={name: weight for name, weight in self.families.items() if name != "models"},
+            is_core=True,
         )
 
     def check(self, case: Case, meaning: Meaning) -> None:

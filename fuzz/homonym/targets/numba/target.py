@@ -73,7 +73,6 @@ class Numba(ScriptTarget):
         extras=SPELLINGS | DISRUPTIONS | {"signatures"},
         caches=True,
         sends=True,
-        widens_over=40,
         families={"trees": 100, "closures": 24, "tensors": 1},
     )
 

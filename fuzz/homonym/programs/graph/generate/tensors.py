@@ -69,9 +69,10 @@ class _Family:
         )
         self.ops = ops & {*_DIFFERENTIATED, "loop"} if self.differentiates else ops
         self.may_break_rule = bool(self.profile.fusible) and choose.feature("a broken rule", 0.08)
-        self.may_be_large = self.profile.most_layers > 10  # The target compiles quickly enough.
+        is_early, compiles_quickly = self.profile.is_core, self.profile.most_layers > 10
+        self.may_be_large = compiles_quickly and not is_early
         self.many = self.may_be_large and choose.feature("many layers", 0.02)
-        huge = not self.many and choose.feature("one huge size", 0.12)
+        huge = not (self.many or is_early) and choose.feature("one huge size", 0.12)
         pool: tuple[int, ...] = _SIZES[:3] if huge else _SIZES
         if not huge and choose.feature("odd sizes", 0.3):
             pool = _SIZES + _ODD_SIZES

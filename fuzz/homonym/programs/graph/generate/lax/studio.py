@@ -64,6 +64,8 @@ class Studio:
         self.share_captured = source.choice([0, 0, 0.7])
         # Compilers change their strategy with size, so a fair share of programs is large.
         self.scale = source.choices(["small", "medium", "large"], [55, 27, 18])[0]
+        if self.profile.is_core:
+            self.scale = "small"
         self.most_elements = {"small": 1 << 12, "medium": 1 << 16, "large": 1 << 21}[self.scale]
         self.sizes = source.choices(_MEDIUM if self.scale == "medium" else _SMALL, k=3)
         if self.scale == "large":
