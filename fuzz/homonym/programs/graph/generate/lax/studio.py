@@ -64,8 +64,9 @@ class Studio:
         self.share_captured = source.choice([0, 0, 0.7])
         # Compilers change their strategy with size, so a fair share of programs is large.
         self.scale = source.choices(["small", "medium", "large"], [55, 27, 18])[0]
+        self.most_operations = _MOST_OPERATIONS
         if self.profile.is_core:
-            self.scale = "small"
+            self.scale, self.most_operations = "small", _MOST_OPERATIONS // 5
         self.most_elements = {"small": 1 << 12, "medium": 1 << 16, "large": 1 << 21}[self.scale]
         self.sizes = source.choices(_MEDIUM if self.scale == "medium" else _SMALL, k=3)
         if self.scale == "large":
@@ -116,7 +117,7 @@ class Studio:
         need(not sketch.is_fused or node.op in self.profile.fusible, "a fusion cannot hold it")
         evaluator = self._evaluator()
         evaluator.transforms = sketch.transforms
-        evaluator.machine.most_operations = _MOST_OPERATIONS
+        evaluator.machine.most_operations = self.most_operations
         caller = Instance("", Function("", "", (), (), ()), {}, {c.id: c for c in callees})
         with np.errstate(all="ignore"):
             result = evaluator.apply(node, caller, dict(sketch.values), 0)
@@ -179,7 +180,7 @@ class Studio:
     def results(self, instance: Instance, args: Sequence[Tensor]) -> tuple[Value, ...]:
         """None, unless the call is defined, and the reference bounds some of what it gives."""
         evaluator = self._evaluator()
-        evaluator.machine.most_operations = 8 * _MOST_OPERATIONS
+        evaluator.machine.most_operations = 8 * self.most_operations
         try:
             with np.errstate(all="ignore"):
                 found = leaves(evaluator.enter(instance, args, Surroundings()))
