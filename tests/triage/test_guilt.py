@@ -94,7 +94,9 @@ def test_a_failure_keeps_its_stack_and_names_the_pass_that_it_stopped_in(plant, 
     assert "site-packages" not in found.trace
 
 
-WITH_A_PASS = [id_ for id_, entry in catalogue().items() if entry.guilty]
+# Whether this race shows in a run depends on the machine's load. test_flaky.py plants one instead.
+RACE = "xla-sum-of-broadcast"
+WITH_A_PASS = [id_ for id_, entry in catalogue().items() if entry.guilty and id_ != RACE]
 
 
 @pytest.mark.parametrize("cause", a_few(WITH_A_PASS, "xla-bias-across-slice"))
