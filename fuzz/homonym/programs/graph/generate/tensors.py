@@ -69,14 +69,15 @@ class _Family:
         )
         self.ops = ops & {*_DIFFERENTIATED, "loop"} if self.differentiates else ops
         self.may_break_rule = bool(self.profile.fusible) and choose.feature("a broken rule", 0.08)
-        is_early, compiles_quickly = self.profile.is_core, self.profile.most_layers > 10
-        self.may_be_large = compiles_quickly and not is_early
-        self.many = self.may_be_large and choose.feature("many layers", 0.02)
-        huge = not (self.many or is_early) and choose.feature("one huge size", 0.12)
+        self.may_be_large = self.profile.most_layers > 10  # The target compiles quickly enough.
+        is_late = not self.profile.is_core
+        self.many = is_late and self.may_be_large and choose.feature("many layers", 0.02)
+        huge = is_late and not self.many and choose.feature("one huge size", 0.12)
         pool: tuple[int, ...] = _SIZES[:3] if huge else _SIZES
         if not huge and choose.feature("odd sizes", 0.3):
             pool = _SIZES + _ODD_SIZES
-        if self.may_be_large and not (huge or self.many) and choose.feature("large sizes", 0.15):
+        is_open = is_late and self.may_be_large and not (huge or self.many)
+        if is_open and choose.feature("large sizes", 0.15):
             pool = _LARGE_SIZES
         self.sizes = [choose.pick(pool) for _ in range(choose.between(1, 3))]
         batch_rank = choose.pick([0, 0, 0, 1, 1, 2])
