@@ -4,7 +4,6 @@ import sys
 from collections import Counter
 
 import pytest
-from hypothesis import HealthCheck, given, settings
 
 from homonym.case.edit import find, prune
 from homonym.case.files import digest
@@ -25,26 +24,14 @@ def sample():
 
 @pytest.mark.parametrize("name", TARGETS)
 def test_drafts_are_well_formed_and_few_are_discarded(name):
-    tally = Counter()
-
-    @settings(
-        max_examples=50,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-    )
-    @given(drafts(drawing(name)))
-    def draw(case):
+    stream, discarded = Stream(drawing(name), 7, drafts), 0
+    for case in map(stream.case, range(60, 120)):
         validate(case)
         try:
             TARGETS[name].interpret(case)
         except BadInput:
-            tally["discarded"] += 1
-        tally["all"] += 1
-
-    draw()
-    assert tally["discarded"] < 0.15 * tally["all"]
+            discarded += 1
+    assert discarded < 0.15 * 60
 
 
 def test_cases_are_live_and_nearly_all_distinct(sample):
