@@ -133,9 +133,9 @@ def _parts(dispatcher: Any) -> dict[str, str]:
     file = _file(dispatcher.py_func)
     # A second dispatcher of a recursive function calls the first, which is no other code.
     own = _outline(dispatcher)
-    named = [other for other in reachable(*_globals(dispatcher)) if _outline(other) != own]
-    near = [_outline(other) for other in named if _file(other.py_func) == file]
-    far = [_outline(other) for other in named if _file(other.py_func) != file]
+    named = [(_file(other.py_func), _outline(other)) for other in reachable(*_globals(dispatcher))]
+    near = [outline for its_file, outline in named if its_file == file and outline != own]
+    far = [outline for its_file, outline in named if its_file != file]
     parts = {
         "definition": _place(dispatcher),
         "source": (

@@ -73,7 +73,8 @@ def earlier_callees(case: Case, failing: int) -> Iterator[Case]:
 
 def plain_functions(case: Case, failing: int) -> Iterator[Case]:
     """Move an expression out of a recursion, a class or a kernel, and call only its function."""
-    typed, builder = Typed(case), Builder(Forest(case).names)
+    typed = Typed(case)
+    builder = Builder(typed.forest.names)
     for site in typed.sites:
         root = typed.forest.roots[site.path[0]]
         is_own = len(site.path) == 2 and site.hole and site.hole.is_inner and is_expression(site)
