@@ -74,6 +74,7 @@ class TreeProgram(Program):
         routes = (make.route for make in self.case.makes if make.route)
         families = (rule.family for rule in self._forest.rules if not rule.is_plain)
         found = {*families, *routes, *history_features(self.case)}
+        # A construct of another family, such as `nonlocal`, may define an inner function too.
         local = (rule for rule in self._forest.rules if "module" not in rule.needs)
         if any("inner" in rule.words for rule in local):
             found.add("inner")

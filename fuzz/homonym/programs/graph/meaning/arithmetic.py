@@ -1,5 +1,6 @@
 """The operations on floats that round. Operands have one dtype and one rank."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -196,7 +197,7 @@ def _corners(op: np.ufunc, a: Value, b: Value) -> tuple[Array, Array]:
         point = op(a.lo, b.lo)
         return point, point
     corners = [op(x, y) for x in (a.lo, a.hi) for y in (b.lo, b.hi)]
-    return np.minimum.reduce(corners), np.maximum.reduce(corners)
+    return functools.reduce(np.minimum, corners), functools.reduce(np.maximum, corners)
 
 
 def _sum_trail(a: Trail, b: Trail) -> Trail:

@@ -8,6 +8,7 @@ Invariants:
 """
 
 import enum
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -193,8 +194,9 @@ def rounded(exact: Value, licence: Licence, *, may_skip: bool = False) -> Value:
     may_skip = may_skip or Licence.WIDER in licence
     lows = _roundings(exact.lo, exact.dtype, may_skip)
     highs = lows if exact.lo is exact.hi else _roundings(exact.hi, exact.dtype, may_skip)
-    lo = lows[0] if len(lows) == 1 else np.minimum.reduce(lows)
-    hi = highs[0] if len(highs) == 1 else np.maximum.reduce(highs)
+    lo, hi = functools.reduce(np.minimum, lows), functools.reduce(np.maximum, highs)
+    if lows is highs and lo.tobytes() == hi.tobytes():
+        hi = lo  # Later operations then compute one end for both.
     value = bounded(replace(exact, lo=lo, hi=hi), licence)
     return _flushed(value) if Licence.FLUSH_TO_ZERO in licence else value
 

@@ -29,13 +29,14 @@ class Machine:
         self.is_undefined = False
         self.is_unordered = False  # A GPU may use atomics, and so differ from call to call.
         self.operations = self.work = 0
-        self.most_operations = limits.OPERATIONS
+        self.most_operations, self.most_work = limits.OPERATIONS, limits.WORK
 
     def spend(self, work: int, operations: int = 0) -> None:
         self.operations += operations
         self.work += work
         limits.check_work(self.operations, self.work)
         need(self.operations <= self.most_operations, "it takes too many operations")
+        need(self.work <= self.most_work, "it computes too many elements")
 
     def noted(self, result: Value, *pulls: tuple[Value, Pull]) -> Value:
         if self.tapes and result.is_float:

@@ -31,7 +31,9 @@ _DTYPES: dict[DType, float] = {
 }
 _IN_A_FUSION: tuple[DType, ...] = ("float32", "bfloat16", "float16", "float64", "int32", "int8")
 _SMALL, _MEDIUM = (1, 2, 2, 3, 3, 4, 5, 7, 8), (3, 8, 16, 17, 32, 33, 48, 64, 100, 128, 129)
-_MOST_OPERATIONS = 1500  # That the reference takes for one node.
+# What the reference may spend on one node. A loop over a large array would take it seconds.
+_MOST_OPERATIONS, _MOST_WORK = 1500, 1 << 22
+_NODES_IN_A_CALL = 8  # It may spend as much on a call as on so many of those.
 
 
 class Studio:
@@ -108,16 +110,17 @@ class Studio:
     def allowed_dtypes(self, sketch: Sketch) -> tuple[DType, ...]:
         return (*_IN_A_FUSION, "bool") if sketch.is_fused else self.profile.dtypes
 
-    def _evaluator(self) -> Evaluator:
+    def _evaluator(self, nodes: int) -> Evaluator:
         evaluator = Evaluator(Meaning(), {})
         evaluator.machine.licence = self.licence
+        evaluator.machine.most_operations = nodes * self.most_operations
+        evaluator.machine.most_work = nodes * _MOST_WORK
         return evaluator
 
     def evaluated(self, sketch: Sketch, node: Node, callees: Sequence[Instance]) -> Result:
         need(not sketch.is_fused or node.op in self.profile.fusible, "a fusion cannot hold it")
-        evaluator = self._evaluator()
+        evaluator = self._evaluator(nodes=1)
         evaluator.transforms = sketch.transforms
-        evaluator.machine.most_operations = self.most_operations
         caller = Instance("", Function("", "", (), (), ()), {}, {c.id: c for c in callees})
         with np.errstate(all="ignore"):
             result = evaluator.apply(node, caller, dict(sketch.values), 0)
@@ -179,8 +182,7 @@ class Studio:
 
     def results(self, instance: Instance, args: Sequence[Tensor]) -> tuple[Value, ...]:
         """None, unless the call is defined, and the reference bounds some of what it gives."""
-        evaluator = self._evaluator()
-        evaluator.machine.most_operations = 8 * self.most_operations
+        evaluator = self._evaluator(_NODES_IN_A_CALL)
         try:
             with np.errstate(all="ignore"):
                 found = leaves(evaluator.enter(instance, args, Surroundings()))
