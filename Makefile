@@ -21,11 +21,11 @@ $(VENV)/.newest: $(VENV)/.all Makefile
 	else echo 'Going on with the JAX in $(VENV). To try again, delete $@.'; : >$@; fi
 
 test: $(VENV)/.all
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 # What `make test` has no time for.
 test-slow: $(VENV)/.all
-	$(BIN)/pytest -n auto -m slow
+	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 # The newest JAX needs a newer Python, so it gets a toolchain of its own. One job and one target
 # at a time, so that every run has the same cases.

@@ -1,3 +1,4 @@
+import gc
 import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -5,6 +6,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pytest
 
 from support import runner_with
+
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -43,6 +43,7 @@ def as_a_file(case, folder, number):
     return sources([f"{path}:{source.handle(call.callee)}"], types)[0]
 
 
+@pytest.mark.slow
 def test_each_op_comes_back_from_hlo_with_the_meaning_that_xla_gives_it(runner, tmp_path):
     files = sorted((folders.SHIPPED / "passing").glob("jax-????????.json"))
     cases = [case for case in map(folders.loaded, files) if len(case.program) == 1]

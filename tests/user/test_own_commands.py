@@ -53,6 +53,7 @@ def test_a_librarys_collision_is_found_and_minimized(tmp_path):
     assert "give --library FILE" in homonym("replay", bare, cwd=tmp_path).stderr
 
 
+@pytest.mark.slow
 def test_a_race_in_a_suite_goes_from_a_finding_to_a_corpus_and_a_shipped_fix(tmp_path):
     project = tmp_path / "project"
     project.mkdir()

@@ -1,6 +1,8 @@
 """The `homonym` command's entry point, which turns errors into exit statuses."""
 
+import atexit
 import contextlib
+import gc
 import os
 import sys
 import traceback
@@ -16,6 +18,10 @@ from homonym.text import printable
 def main() -> None:
     # The reference's matrices are small, and jobs are forked: BLAS threads would only cost.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The collector's passes over the imported modules, at the start and the end, would take a
+    # third of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     streams.harden()
     try:
         app(prog_name="homonym")
