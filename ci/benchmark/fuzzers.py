@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ _NNSMITH = (
     "z3-solver==5.5.0.0",
     "hydra-core==1.3.8",
 )
+_WARM_UPS = 4  # NNSmith now and then fails an assertion of its own as it builds its cache.
 _DAY = 86400  # Both take only wall time, so the meter stops them.
 
 
@@ -98,11 +100,13 @@ def _warm_up(command: list[str], out: Path) -> set[str]:
     """Builds its cache of the ops that XLA supports, and gives the passes that run in a compile."""
 
     def run(seconds: int, env: dict[str, str]) -> None:
-        options = [f"fuzz.time={seconds}", "fuzz.seed=1", f"fuzz.root=warm-up-{seconds}"]
         with (out / "warm-up.log").open("a") as log:
-            subprocess.run(
-                [*command, *options], cwd=out, env=env, stdout=log, stderr=log, check=True
-            )
+            for seed in range(1, _WARM_UPS + 1):
+                options = [f"fuzz.time={seconds}", f"fuzz.seed={seed}"]
+                words = [*command, *options, f"fuzz.root=warm-up-{seconds}-{seed}"]
+                if subprocess.call(words, cwd=out, env=env, stdout=log, stderr=log) == 0:
+                    return
+        sys.exit(f"NNSmith did not start: see {log.name}")
 
     run(0, _environment(None))
     with tempfile.TemporaryDirectory() as folder:

@@ -10,6 +10,7 @@ from homonym_oracles.evidence import (
     Event,
     Evidence,
     Loaded,
+    Raised,
     Started,
     Stored,
 )
@@ -86,8 +87,11 @@ def unstable_names(evidence: Evidence) -> Iterator[Verdict]:
     firsts: dict[tuple[str, str, str], Defined] = {}
     # A reproducer reads a name when its step has ended, which a halt puts off or prevents.
     halted = {event.step for event in evidence if isinstance(event, Disturbed)}
+    failed = {event.step for event in evidence if isinstance(event, Raised)}  # It leaves no name.
     for event in evidence:
         if not (isinstance(event, Defined) and event.subject and event.stem is not None):
+            continue
+        if event.step in failed:
             continue
         key = event.subject.construction, event.subject.signature, event.subject.context
         first = firsts.get(key, event) if event.step in halted else firsts.setdefault(key, event)

@@ -61,6 +61,12 @@ def test_a_fork_holds_what_its_parent_held_and_not_the_reverse():
     assert kinds(Started(pid=2, **at(0)), forked, defined(1, B), defined(0, A)) == []
 
 
+def test_a_compile_that_fails_leaves_no_name_to_compare():
+    first, second = defined(1, A, stem="one"), defined(2, A, stem="two")
+    assert kinds(first, second) == ["unstable-name"]
+    assert kinds(first, second, Raised("TypeError", "no", False, **at(2))) == ["rejected"]
+
+
 def test_scopes_keep_names_apart():
     assert kinds(defined(0, A, scope="one"), defined(0, B, scope="two")) == []
 

@@ -5,13 +5,14 @@ from collections import Counter
 
 import pytest
 
+from homonym.case.edit import find
 from homonym.case.files import digest
 from homonym.case.model import Call, Edit, Process, Tree
 from homonym.programs.kinds import program_of
 from homonym.programs.stream import Stream
 from homonym.programs.tree import calibration, types
 from homonym.programs.tree.forest import Forest
-from homonym.programs.tree.grow import Builder
+from homonym.programs.tree.grow import Builder, choices
 from homonym.programs.tree.rules import RULES, SECTIONS
 from homonym.programs.tree.scope import Scope
 from homonym.targets.registry import TARGETS
@@ -81,6 +82,16 @@ def test_a_trial_of_any_rules_is_a_valid_case(section):
     trial = program_of(calibration.trial("numba", constructs))
     trial.validate()
     assert len(trial.expectations) == 1
+
+
+@pytest.mark.parametrize("before", range(3))
+def test_a_long_trial_keeps_each_variable_with_its_uses(before):
+    """One statement for each variable, and one to swap them, wherever a block is full."""
+    swaps = {Tree("swap", (type_,)) for type_ in choices(RULES["swap"], RULES["swap"].letters[0])}
+    others = {Tree(name) for name in ["str.lower", "str.upper"][:before]}
+    trial = program_of(calibration.trial("numba", swaps | others))
+    trial.validate()
+    assert sum(tree.rule == "swap" for tree in find(trial.case, Tree)) > 20
 
 
 def test_a_function_that_is_seen_rounded_can_be_taken_out():

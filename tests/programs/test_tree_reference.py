@@ -48,3 +48,10 @@ def test_an_answer_has_the_result_the_changed_arguments_and_what_was_printed():
     found = answers(case)[1]
     assert isinstance(found, Answer)
     assert found.texts == ("11", "int64[2] [9, 2]", repr("2.5\n"), "0")  # It leaks nothing.
+
+
+@pytest.mark.parametrize("rule", ["str.split at blanks", "str.rsplit at blanks"])
+def test_a_count_below_minus_one_has_no_meaning(rule):
+    text = t("literal", "'a b'", T="str")
+    assert isinstance(answer(t(rule, text, -1), returns="list[str]"), Answer)
+    assert isinstance(answer(t(rule, text, -2), returns="list[str]"), Trapped)

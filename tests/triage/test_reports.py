@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from homonym.errors import CannotCheck
 from homonym.programs.files import load
+from homonym.programs.kinds import program_of
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets import ir
@@ -18,6 +19,7 @@ from homonym.targets.interface import Conditions
 from homonym.targets.registry import TARGETS
 from homonym.targets.switches import Guilt
 from homonym.text import code, command_line, fenced
+from homonym.triage.control import variants
 from homonym.triage.finding import Finding
 from homonym.triage.glance import standing
 from homonym.triage.issue import Issue, compose
@@ -207,3 +209,10 @@ def test_a_source_file_of_xla_keeps_its_path_in_that_repository(root):
     assert gist(f"RET_CHECK failure ({root}xla/service/hlo_verifier.cc:12) x") == (
         "RET_CHECK failure (xla/service/hlo_verifier.cc:12) x"
     )
+
+
+def test_no_control_of_an_unstable_name_leaves_out_a_process():
+    case = shipped("numba-record-name-counts")
+    verdict = Verdict("unstable-name", 0, len(case.steps) - 1, "one name", "another")
+    assert variants(program_of(case), replace(verdict, kind="crash"))
+    assert variants(program_of(case), verdict) == []

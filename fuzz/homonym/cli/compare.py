@@ -251,11 +251,11 @@ def _lines(report: dict[str, Any]) -> list[str]:
         same = f"All {compared} other results are bit-identical."
         lines += ["", same if compared else "No result could be compared."]
     doubts = {
-        "calls failed or went unchecked on a side": report["calls_not_compared"],
-        "cases were skipped": report["skipped"],
-        "harness errors": report["harness_errors"],
+        "Calls that failed, were killed or went unchecked on a side": report["calls_not_compared"],
+        "Cases that were skipped": report["skipped"],
+        "Harness errors": report["harness_errors"],
     }
-    lines += [f"{count} {what}." for what, count in doubts.items() if count]
+    lines += [f"{what}: {count}." for what, count in doubts.items() if count]
     lines += [f"Left out: {name!r}: {one_line(why)}" for name, why in report["left_out"].items()]
     lines.append(
         f"{report['cases']} cases with seed {report['seed']} in {report['cpu_seconds']:.0f} "

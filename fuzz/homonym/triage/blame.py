@@ -23,6 +23,9 @@ from homonym.triage.suspect import (
 from homonym_oracles.evidence import Noted
 from homonym_oracles.verdict import Verdict, rank
 
+# The runs of one case: by their patches, their last step, and how often their calls are repeated.
+_Runs = dict[tuple[tuple[str, ...], int, Rate], Outcome]
+
 
 def patched(case: Case, *names: str) -> Case:
     return replace(case, patches=(*case.patches, *names))
@@ -54,9 +57,10 @@ def blame(
     last = max(failing, default=0) if is_brief else len(outcome.case.steps)
     suspects: list[Suspect] = []
     verdicts = list(outcome.verdicts)
+    runs: _Runs = {}  # One cause may fail many calls, and each has the same patches to try.
     while verdicts:
         verdict = verdicts.pop(0)
-        search = _Search(runner, outcome, verdict, rate, last)
+        search = _Search(runner, outcome, verdict, rate, last, runs)
         found = search.run()
         if search.cured and not rate and _may_be_luck(verdict, outcome, search.cured.case):
             rate = rate_if_unsteady(runner, Suspect.of(outcome, verdict, None))
@@ -88,13 +92,21 @@ class _Search:
     """For the fewest patches that cure one verdict. Each of them is then a cause of it."""
 
     def __init__(
-        self, runner: Runner, outcome: Outcome, verdict: Verdict, rate: Rate | None, last: int = 0
+        self,
+        runner: Runner,
+        outcome: Outcome,
+        verdict: Verdict,
+        rate: Rate | None,
+        last: int = 0,
+        earlier: _Runs | None = None,
     ):
         self.cured: Outcome | None = None  # The run under those patches.
         self._runner, self._first, self._verdict = runner, outcome, verdict
         self._last = last
         self._rate = rate or Rate(calls=wrong_share(verdict, outcome))
         self._runs: dict[tuple[Patch, ...], Outcome] = {(): outcome}
+        # Where only some runs fail, a run was picked for how one verdict fared in it.
+        self._earlier = {} if earlier is None or self._rate.runs < 1 else earlier
 
     def run(self) -> list[Suspect]:
         """Patches add up, since a failure may have two causes, or hide a second one."""
@@ -122,9 +134,12 @@ class _Search:
     def _under(self, patches: tuple[Patch, ...]) -> Outcome:
         if patches not in self._runs:
             case = patched(self._first.case, *(patch.name for patch in patches))
-            self._runs[patches] = rerun(
-                self._runner, case, self._verdict, self._rate, last_step=self._last
-            )
+            key = case.patches, max(self._verdict.step, self._last), self._rate
+            if key not in self._earlier:
+                self._earlier[key] = rerun(
+                    self._runner, case, self._verdict, self._rate, last_step=self._last
+                )
+            self._runs[patches] = self._earlier[key]
         return self._runs[patches]
 
     def _obstacle(self, patches: tuple[Patch, ...]) -> Verdict | None:

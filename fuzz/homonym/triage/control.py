@@ -84,6 +84,8 @@ def _counterpart(case: Case, other: Case, verdict: Verdict) -> int | None:
         return None
     if len(new) < len(old) and verdict.kind in ("missed-hit", "unstable-name", "collision"):
         return None
+    if verdict.kind == "unstable-name" and len(other.steps) < len(case.steps):
+        return None  # In one process a function has only one name.
     if not isinstance(failing, Call):
         return verdict.step if verdict.step == 0 or len(other.steps) == len(case.steps) else None
     if len(new) == len(old):

@@ -261,6 +261,20 @@ def evaluate(body: str, *args: Array, before: str = "") -> Array:
     return run_hlo(parse_hlo(f"{before}\nENTRY %main () {{\n{body}\n}}"), [], [args])[0][0]
 
 
+def test_a_graph_of_integers_keeps_all_their_bits() -> None:
+    plain = {"dim": [1, 1, 1], "stride": [1, 1, 1], "data_type": "INT64", "pass_by_value": None}
+    tensors = [plain | {"uid": uid, "is_virtual": False} for uid in (1, 2, 3)]
+    ports = {"inputs": {"A": 1, "B": 2}, "outputs": {"C": 3}}
+    graph = {
+        "tensors": tensors,
+        "nodes": [{"tag": "MATMUL", "compute_data_type": "INT64", **ports}],
+    }
+    shape = probe("hlo").HloShape("s64", (1, 1), (0, 1))
+    operands = [np.array([[2**62 + 1]]), np.array([[-1]])]
+    result = probe("graph").run_cudnn_graph(graph, [shape, shape], shape, operands)
+    assert result.tolist() == [[-(2**62) - 1]]
+
+
 def test_a_bitcast_follows_both_layouts() -> None:
     x = np.arange(6, dtype=np.float32).reshape(2, 3)
     got = evaluate("%x = f32[2,3]{0,1} parameter(0)\nROOT %y = f32[6]{0} bitcast(%x)", x)

@@ -2,8 +2,10 @@
 
 import platform
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from msgspec.structs import replace
 
 from homonym import load
 from homonym.case.model import Call, Make, Process
@@ -11,6 +13,8 @@ from homonym.errors import HarnessError
 from homonym.run.probing import Probing
 from homonym.run.runner import Runner
 from homonym.run.toolchain import Limits, Toolchain
+from homonym.targets.registry import TARGETS
+from homonym.targets.switches import Patch
 from homonym.triage.blame import patched
 from homonym.triage.examine import examine
 from homonym.triage.glance import reaches
@@ -174,3 +178,18 @@ def test_each_cause_of_tree_programs_is_recognized_from_its_case(runner, cause):
         pytest.skip(f"needs Python {python}")
     suspects = examine(runner, load(case_file(cause)), None, probing=Probing()).suspects
     assert {suspect.cause for suspect in suspects} - {"numba-uid-drift"} == {cause}
+
+
+def test_a_patch_is_tried_once_however_many_calls_one_cause_fails():
+    case = load(case_file("numba-generator-leak"))
+    (call,) = case.history.steps
+
+    def runs(calls):
+        before = runner.runs
+        (suspect,) = examine(runner, replace(case, history=Process((call,) * calls))).suspects
+        assert suspect.cause == "numba-generator-leak"
+        return runner.runs - before
+
+    idle = Patch("own-flags")  # It is tried on any failure, and cures none of these.
+    with runner_with() as runner, mock.patch.object(TARGETS["numba"], "patches", (idle,)):
+        assert runs(1) == runs(4) == 2

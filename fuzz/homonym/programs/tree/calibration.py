@@ -11,7 +11,7 @@ from collections.abc import Hashable, Set
 
 from homonym.case.model import MAIN, Call, Case, Definition, Module, Process, Tree
 from homonym.programs.tree import types
-from homonym.programs.tree.check import Part, bindings_of
+from homonym.programs.tree.check import MOST_ITEMS, Part, bindings_of
 from homonym.programs.tree.forest import Forest, prune
 from homonym.programs.tree.grow import Builder, Given, Stuck, same
 from homonym.programs.tree.rules import RULES
@@ -55,10 +55,14 @@ def trial(target: str, constructs: Set[Hashable]) -> Case:
         statements.append(statement)
 
     def body(scope: Scope) -> Tree:
-        uses = [s for construct in ordered for s in author.uses(construct, scope)]
+        blocks: list[tuple[Tree, ...]] = [()]
+        for construct in ordered:
+            uses = author.uses(construct, scope)  # They share variables, and so a block.
+            if len(blocks[-1]) + len(uses) > MOST_ITEMS:
+                blocks.append(())
+            blocks[-1] += tuple(uses)
         test = Tree("compare:>", ("int",), ("p", _ZERO))
-        groups = (Tree(parts=tuple(uses[n : n + 60])) for n in range(0, len(uses), 60))
-        return Tree(parts=tuple(Tree("if", (), (test, group)) for group in groups))
+        return Tree(parts=tuple(Tree("if", (), (test, Tree(parts=b))) for b in blocks if b))
 
     given: Given = {0: lambda _: Tree(), 1: lambda _: "f0", 3: body, 4: lambda _: "p"}
     statements.append(

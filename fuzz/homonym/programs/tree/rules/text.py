@@ -7,6 +7,12 @@ _CASES = "upper lower title capitalize swapcase casefold strip lstrip rstrip exp
 _TESTS = "isalpha isalnum isdigit isdecimal isnumeric isspace isupper islower istitle isascii "
 _TESTS += "isidentifier isprintable"
 
+
+def _counts(*operands: int) -> bool:
+    """Python's manual gives a meaning to a count of -1, and to no lower one."""
+    return operands[-1] >= -1
+
+
 TEXT = Section("text", 0.08, 5, brings=("str",))
 row = TEXT.row
 row("add:text", "{str} + {str}", "str", weight=2)
@@ -35,9 +41,9 @@ row("str.$:between", "{str}.$({str}, {index}, {small})", "int", each="find rfind
 row("str.$", "{str}.$({small} + 2)", "str", each="center ljust rjust zfill")
 row("str.$:fill", '{str}.$({small} + 2, "é")', "str", each="center ljust rjust", weight=0.5)
 row("str.replace", "{str}.replace({str}, {str})", "str")
-row("str.replace:count", "{str}.replace({str}, {str}, {index})", "str", weight=0.5)
+row("str.replace:count", "{str}.replace({str}, {str}, {index})", "str", weight=0.5, when=_counts)
 row("str.$", "{str}.$()", "list[str]", each="split rsplit splitlines")
-row("str.$:at", "{str}.$({str}, {index})", "list[str]", each="split rsplit")
+row("str.$:at", "{str}.$({str}, {index})", "list[str]", each="split rsplit", when=_counts)
 row("str.$", "{str}.$({str})", "triple[str]", each="partition rpartition")
 row("str.join", "{str}.join({list[str]})", "str")
 row("slice:any of text", "{str}[{index}:{index}:{index}]", "str")
@@ -45,7 +51,8 @@ row("str.$:between", "{str}.$({str}, {index}, {index})", "int", each="index rind
 _AFFIXES = "startswith endswith"
 row("str.$:between", "{str}.$({str}, {small}, {index})", "bool", each=_AFFIXES, weight=0.5)
 row("str.$:either", "{str}.$(({str}, {str}))", "bool", each=_AFFIXES, weight=0.5)
-row("str.$ at blanks", "{str}.$(None, {index})", "list[str]", each="split rsplit", weight=0.5)
+_AT_BLANKS = "{str}.$(None, {index})"
+row("str.$ at blanks", _AT_BLANKS, "list[str]", each="split rsplit", weight=0.5, when=_counts)
 row("str.splitlines:ends", "{str}.splitlines({bool})", "list[str]", weight=0.5)
 row("str.expandtabs:size", "{str}.expandtabs({index})", "str", weight=0.5)
 row("str.join:characters", "{str}.join({str})", "str", weight=0.5)

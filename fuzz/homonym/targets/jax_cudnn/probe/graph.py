@@ -315,7 +315,7 @@ def run_cudnn_graph(
     outputs = []
     for uid, shape in enumerate(result.parts or [result], len(xs) + 1):
         size = math.prod(shape.dims)
-        flat = np.full(size, np.nan)
+        flat = widened(converted(np.full(size, np.nan), shape.element))
         for key in values:
             if tensors[key]["uid"] == uid and not tensors[key]["is_virtual"]:
                 offsets = tensor_offsets(tensors[key])
