@@ -5,7 +5,6 @@ from collections import Counter
 
 import pytest
 
-from homonym.case.edit import find
 from homonym.case.files import digest
 from homonym.case.model import Call, Edit, Process, Tree
 from homonym.programs.kinds import program_of
@@ -91,7 +90,7 @@ def test_a_long_trial_keeps_each_variable_with_its_uses(before):
     others = {Tree(name) for name in ["str.lower", "str.upper"][:before]}
     trial = program_of(calibration.trial("numba", swaps | others))
     trial.validate()
-    assert sum(tree.rule == "swap" for tree in find(trial.case, Tree)) > 20
+    assert len(re.findall(r"(v\d+), (v\d+) = \(\2, \1\)", trial.listing())) > 20
 
 
 def test_a_function_that_is_seen_rounded_can_be_taken_out():
