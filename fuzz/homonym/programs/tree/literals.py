@@ -9,6 +9,7 @@ from homonym.errors import BadInput
 from homonym.programs.tree import types
 
 _MOST_CHARACTERS = 200
+_ANY_MAGNITUDE = 0.35  # Of the numbers that are not small.
 _STRINGS = ("a", "b", "ab", "", "a b", "Ab1", "12", " a\t", "a,b,a", "é", "ß\n", "ǅ", "€a", "😀b")
 _EDGE_FLOATS = ("nan", "inf", "-inf", "-0.0", "0.1", "1e+30", "1e-30", "16777217.0")
 
@@ -45,8 +46,10 @@ def spelled(text: str, type_: str) -> str:
 
 
 def drawn(type_: str, source: random.Random, edges: float) -> str:
-    """`edges` is the chance of a value at an end of the type's range."""
+    """`edges` is the chance of a value at an end of the type's range, or of any magnitude."""
     is_edge = source.random() < edges
+    if is_edge and type_ in (*types.INTEGERS, *types.FLOATS) and source.random() < _ANY_MAGNITUDE:
+        return _of_any_magnitude(type_, source)
     if type_ in types.INTEGERS:
         limits = np.iinfo(types.dtype_name(type_))
         low, high = int(limits.min), int(limits.max)
@@ -58,6 +61,13 @@ def drawn(type_: str, source: random.Random, edges: float) -> str:
     if type_ in types.COMPLEXES:
         return repr(complex(source.randint(-3, 4), source.randint(-3, 4)))
     return source.choice(("True", "False") if type_ == "bool" else _STRINGS)
+
+
+def _of_any_magnitude(type_: str, source: random.Random) -> str:
+    if type_ in types.FLOATS:
+        return repr(float(f"{source.uniform(-1, 1) * 2.0 ** source.randint(-20, 70):.6g}"))
+    limits = np.iinfo(types.dtype_name(type_))
+    return str(source.randint(int(limits.min), int(limits.max)) >> source.randrange(limits.bits))
 
 
 def plainest(type_: str, span: range | None = None) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ import gc
 import importlib
 import importlib.util
 import json
+import linecache
 import os
 import select
 import signal
@@ -35,6 +36,8 @@ from homonym.run.worker.traces import print_native_stack_on_death
 
 def main(descriptor: int, probe: str, preload: str, *measured: str) -> None:
     control = socket.socket(fileno=descriptor)
+    # Python 3.13 keeps the text of `-c` as the source of "<string>", and so of all that is exec'd.
+    linecache.clearcache()
     reach.start(measured)
     stage = "preload"
     try:
