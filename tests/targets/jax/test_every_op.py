@@ -15,8 +15,10 @@ pytestmark = needs("jax")
 @pytest.mark.parametrize("name", ["jax", pytest.param("jax-cudnn", marks=pytest.mark.slow)])
 def test_every_op_gives_a_legal_result_and_passes_are_counted(runner, name):
     totals = Totals(runner.describe(TARGETS[name]))
-    for file in sorted((folders.SHIPPED / "passing").glob(f"{name}-????????.json")):
-        examination = examine(runner, folders.loaded(file), probing=Probing(measures=True))
+    for file in sorted((folders.SHIPPED / "passing").glob(f"{name}-*.json")):
+        if (case := folders.loaded(file)).target != name:
+            continue
+        examination = examine(runner, case, probing=Probing(measures=True))
         assert (examination.suspects, examination.refusal) == ([], None), file.name
         totals.add(examination)
     assert totals.counts["calls_bit_exact"] > totals.cases > 10

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -300,7 +301,18 @@ def _scattered(m: Machine, how: str, a: Value, places: Array, updates: Value) ->
     if how == "add":
         return m.add(a, m.summed_into(updates, places, a.shape))
     need(how != "mul" or not m.tapes, "it cannot be differentiated")
-    # Each element's first update is applied, then each one's second, and so on.
+    result = _updated_in_turn(m, how, a, places, updates)
+    if how == "set" or not (m.tapes and a.is_float):
+        return result
+    # JAX takes the old element's derivative away in equal parts, one an update, and those round.
+    counts = np.bincount(places.ravel(), minlength=math.prod(a.shape) + 1)[1:].reshape(1, *a.shape)
+    slack = np.where(counts, counts + 3, 0) * 2.0 ** (1 - legal.PRECISION[a.dtype])
+    left_over = Value(a.dtype, -slack, slack, signed_zeros=False)
+    return m.noted(replace(result), (result, lambda g: g), (a, lambda g: m.mul(g, left_over)))
+
+
+def _updated_in_turn(m: Machine, how: str, a: Value, places: Array, updates: Value) -> Value:
+    """Each element's first update is applied, then each one's second, and so on."""
     left, ids = places.ravel().copy(), numbered([places.size])
     for turn in range(_MOST_UPDATES):
         if turn and not left.any():
