@@ -37,7 +37,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     place: str | None = None
     """Of its signature."""
     needs: tuple[str, ...] = ()
-    """For a cause with one kind and no patch: the features that are left after reduction."""
+    """For a cause with no patch: the features that are left after reduction."""
     also: tuple[Way, ...] = ()
     """Other ways in which it shows."""
     guilty: tuple[str, ...] = ()

@@ -32,8 +32,10 @@ def recognized(runner: Runner, suspect: Suspect, seen: Seen) -> Suspect:
 def _recognized(runner: Runner, suspect: Suspect, seen: Seen) -> Suspect:
     case = suspect.case
     own = Identity.of(case, suspect.verdict.kind, suspect.place, None)
+    # An entry may know a compile error by what it needs, since one cause can end in many checks.
+    whole = replace(own, needs=program_of(case).features, is_located=False)
     for id_, known in catalogued(case.target):
-        if known.may_be_in(own) and _is_repeat(runner, suspect, own, [known]):
+        if known.may_be_in(whole) and _is_repeat(runner, suspect, whole, [known]):
             return replace(suspect, cause=id_)
     likely = [(id_, known) for id_, known in seen if known.may_be_in(own)]
     groups = [[one] for one in likely]

@@ -58,7 +58,7 @@ class Signature:
     """`signs` are words. Each says that something was so, up to the end of the failing step.
 
     | The verdict | Its kind and its aspect |
-    | The case | Its features, with `-` for a space; `same-names` and `same-class-names` |
+    | The case | Its features; `same-names` and `same-class-names` |
     | Symbols | `clash`, `clash-across-processes`, `misbound` |
     | The cache | `loaded`, `any-load`, `other-context`; `stale`, and `stale-PART` that differs |
     | The history | `after-edit`, `after-resume` and so on; `stale-with-a-writer-stopped` |
@@ -168,7 +168,7 @@ def _until(verdict: Verdict, evidence: Evidence) -> Evidence:
 
 
 def _of_the_case(program: Program) -> Iterator[str]:
-    yield from (feature.replace(" ", "-") for feature in program.features)
+    yield from program.features
     if program.names_may_meet:
         yield "same-names"
     records = set(find(program.case.history, Record))

@@ -193,3 +193,11 @@ def test_a_patch_is_tried_once_however_many_calls_one_cause_fails():
     idle = Patch("own-flags")  # It is tried on any failure, and cures none of these.
     with runner_with() as runner, mock.patch.object(TARGETS["numba"], "patches", (idle,)):
         assert runs(1) == runs(4) == 2
+
+
+@pytest.mark.parametrize(
+    "file", sorted(Path(__file__).with_name("symptoms").iterdir()), ids=lambda file: file.stem
+)
+def test_a_known_cause_is_recognized_by_what_it_needs_whatever_it_ends_in(runner, file):
+    suspects = examine(runner, load(file), None, probing=Probing()).suspects
+    assert {suspect.cause for suspect in suspects} - {"numba-uid-drift"} == {file.stem}
