@@ -10,12 +10,14 @@ from msgspec.structs import replace
 from homonym.case.edit import rewrite
 from homonym.case.model import Call, Function, Process
 from homonym.errors import CannotCheck
+from homonym.run.probing import Probing
 from homonym.run.runner import Runner
 from homonym.run.selftest import selftest
 from homonym.run.toolchain import Limits, Toolchain
 from homonym.targets.interface import Conditions
 from homonym.targets.registry import TARGETS
 from homonym.triage.blame import blame
+from homonym_oracles.evidence import Reached
 from support import case_of, define, matrix, needs, run_script, runner_with
 
 pytestmark = needs("enzyme_ad")
@@ -245,3 +247,14 @@ def test_a_missing_compiler_gets_its_install_command(tmp_path):
     missing = pytest.raises(CannotCheck, match="pip install enzyme-ad")
     with Runner(Toolchain.select(preload=preload), Limits()) as runner, missing:
         runner.describe(TARGET)
+
+
+def test_patterns_are_counted_in_a_module_of_several_functions():
+    """MLIR verifies those on a pool of threads, and the count is made in a fork."""
+    twice = define("f1", "x", ("neg", "x"), ("neg", "t1"), name="a")
+    square = define("f2", "x", ("mul", "x x"), name="b")
+    both = define("f9", "x", call_of("f1"), call_of("f2", "t1"), name="g", options=("optimizer",))
+    with runner_with(seconds=120) as runner:  # It has met no pattern yet.
+        outcome = runner.run(calling(twice, square, both), probing=Probing(measures=True))
+    assert outcome.verdicts == []
+    assert [event for event in outcome.evidence if isinstance(event, Reached)]

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from homonym.channel import emit
 
+from .modules import ir_context
+
 _KNOWN = Path("../patterns.json")  # Those found so far. It outlasts a case, and ends with its job.
 _MOST_NEW = 2  # For one module, which keeps the start of a campaign quick.
 _MOST_CHARACTERS = 20_000
@@ -40,6 +42,7 @@ def measure(text: str, run_passes: Callable[[str, str], str]) -> None:
         return
     try:
         signal.alarm(_SECONDS)
+        ir_context().enable_multithreading(False)  # A fork has none of the pool's threads.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         names = patterns()
         known = json.loads(_KNOWN.read_text()) if _KNOWN.exists() else []
