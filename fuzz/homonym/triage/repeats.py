@@ -32,8 +32,9 @@ def recognized(runner: Runner, suspect: Suspect, seen: Seen) -> Suspect:
 def _recognized(runner: Runner, suspect: Suspect, seen: Seen) -> Suspect:
     case = suspect.case
     own = Identity.of(case, suspect.verdict.kind, suspect.place, None)
-    # An entry may know a compile error by what it needs, since one cause can end in many checks.
-    whole = replace(own, needs=program_of(case).features, is_located=False)
+    whole = own
+    if own.is_located:  # An entry may know it by what it needs: one cause can end in many checks.
+        whole = replace(own, needs=program_of(case).features, is_located=False)
     for id_, known in catalogued(case.target):
         if known.may_be_in(whole) and _is_repeat(runner, suspect, whole, [known]):
             return replace(suspect, cause=id_)
